@@ -1,0 +1,1 @@
+"""crowdwise: the best labels for a budget."""

@@ -1,0 +1,1 @@
+"""The JSON API: handlers authorise, open a transaction and delegate."""

@@ -1,0 +1,89 @@
+"""Who is calling, and the other things a handler asks for by type."""
+
+from typing import Annotated
+
+from fastapi import Depends, Path, Query, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from crowdwise.db.database import Database
+from crowdwise.db.rows import Window
+from crowdwise.errors import ForbiddenError, UnauthenticatedError
+from crowdwise.schemas.common import MAX_ID
+from crowdwise.services import tokens
+from crowdwise.services.tokens import Caller
+from crowdwise.settings import Settings
+
+Id = Annotated[int, Path(ge=0, le=MAX_ID)]
+_bearer = HTTPBearer(auto_error=False, description="A manager's or an annotator's token.")
+
+
+# Dependencies that do no I/O are async, which spares them a trip through the thread pool.
+async def _database(request: Request) -> Database:
+    database: Database = request.app.state.database
+    return database
+
+
+Store = Annotated[Database, Depends(_database)]
+
+
+def _caller(
+    request: Request,
+    store: Store,
+    credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
+) -> Caller:
+    if credentials is None:
+        raise UnauthenticatedError("send a token in the header 'Authorization: Bearer TOKEN'")
+    settings: Settings = request.app.state.settings
+    admin_token = settings.admin_token
+    if admin_token and tokens.matches(credentials.credentials, admin_token.get_secret_value()):
+        return tokens.MANAGER
+    # The connection goes back to the pool before the handler asks for its own.
+    with store.read() as db:
+        return tokens.identify(db, credentials.credentials)
+
+
+Anyone = Annotated[Caller, Depends(_caller)]
+
+
+async def _manager(caller: Anyone) -> None:
+    if not caller.is_manager:
+        raise ForbiddenError("this needs a manager's token")
+
+
+async def _annotator_id(caller: Anyone) -> int:
+    if caller.annotator_id is None:
+        raise ForbiddenError("this needs an annotator's token")
+    return caller.annotator_id
+
+
+async def _member(project_id: Id, caller: Anyone) -> Caller:
+    if not caller.is_manager and caller.project_id != project_id:
+        raise ForbiddenError("this token belongs to another project")
+    return caller
+
+
+Member = Annotated[Caller, Depends(_member)]
+
+
+async def _reviewer(caller: Member) -> None:
+    if not (caller.is_manager or caller.reviewer):
+        raise ForbiddenError("this needs a manager's or a reviewer's token")
+
+
+async def _window(
+    cursor: Annotated[int, Query(ge=0, le=MAX_ID, description="A page's `next_cursor`.")] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> Window:
+    return Window(cursor, limit)
+
+
+async def _public_url(request: Request) -> str:
+    settings: Settings = request.app.state.settings
+    return (settings.public_url or str(request.base_url)).rstrip("/")
+
+
+MANAGERS_ONLY = [Depends(_manager)]
+REVIEWERS_ONLY = [Depends(_reviewer)]
+OwnId = Annotated[int, Depends(_annotator_id)]
+Paging = Annotated[Window, Depends(_window)]
+PublicUrl = Annotated[str, Depends(_public_url)]

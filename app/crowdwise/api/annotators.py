@@ -1,0 +1,74 @@
+from fastapi import APIRouter
+
+from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, PublicUrl, Store
+from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
+from crowdwise.schemas.annotators import (
+    Annotator,
+    AnnotatorCreate,
+    AnnotatorUpdate,
+    EligibleItems,
+    InvitedAnnotator,
+)
+from crowdwise.schemas.common import Page
+from crowdwise.services import annotators
+
+router = APIRouter(
+    prefix="/projects/{project_id}/annotators", tags=["annotators"], dependencies=MANAGERS_ONLY
+)
+
+
+@router.post("", status_code=201, responses=documented(409))
+def add_annotator(
+    project_id: Id, body: AnnotatorCreate, store: Store, public_url: PublicUrl
+) -> InvitedAnnotator:
+    """A name known from imported answers keeps those answers, and what was learned from them."""
+    with store.write() as db:
+        return annotators.add(db, project_id, body, public_url)
+
+
+@router.get("")
+def list_annotators(project_id: Id, window: Paging, store: Store) -> Page[Annotator]:
+    with store.read() as db:
+        return annotators.page(db, project_id, window)
+
+
+@router.get("/{annotator_id}")
+def get_annotator(project_id: Id, annotator_id: Id, store: Store) -> Annotator:
+    with store.read() as db:
+        return annotators.get(db, project_id, annotator_id)
+
+
+@router.patch("/{annotator_id}", responses=documented(409))
+def update_annotator(
+    project_id: Id, annotator_id: Id, body: AnnotatorUpdate, store: Store
+) -> Annotator:
+    """Changes the fields that are sent. A new price holds for new tasks only."""
+    with store.write() as db:
+        return annotators.update(db, project_id, annotator_id, body)
+
+
+@router.delete("/{annotator_id}")
+def remove_annotator(project_id: Id, annotator_id: Id, store: Store) -> Annotator:
+    """Ends their access and their open task. Their answers and earnings stay."""
+    with store.write() as db:
+        return annotators.remove(db, project_id, annotator_id)
+
+
+@router.post("/{annotator_id}/token", status_code=201, responses=documented(409))
+def reissue_annotator_token(
+    project_id: Id, annotator_id: Id, store: Store, public_url: PublicUrl
+) -> InvitedAnnotator:
+    """Revokes their token and invite link, and gives new ones."""
+    with store.write() as db:
+        return annotators.reinvite(db, project_id, annotator_id, public_url)
+
+
+@router.put(
+    "/{annotator_id}/eligible-items", responses=documented(409), max_body_size=BATCH_BODY_LIMIT
+)
+def set_eligible_items(
+    project_id: Id, annotator_id: Id, body: EligibleItems, store: Store
+) -> Annotator:
+    """Limits the annotator's new tasks to these items."""
+    with store.write() as db:
+        return annotators.limit_to(db, project_id, annotator_id, body.item_ids)

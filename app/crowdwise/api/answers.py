@@ -1,0 +1,39 @@
+from fastapi import APIRouter
+
+from crowdwise.api.access import MANAGERS_ONLY, Anyone, Id, Paging, Store
+from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
+from crowdwise.schemas.answers import Answer, AnswerBatch, Choice
+from crowdwise.schemas.common import Added, Page
+from crowdwise.services import answers, imported_answers
+
+router = APIRouter(tags=["answers"])
+
+
+@router.post(
+    "/projects/{project_id}/answers",
+    status_code=201,
+    dependencies=MANAGERS_ONLY,
+    responses=documented(409),
+    max_body_size=BATCH_BODY_LIMIT,
+)
+def import_answers(project_id: Id, body: AnswerBatch, store: Store) -> Added:
+    """Adds answers got elsewhere, at no charge: all of them or none."""
+    with store.write() as db:
+        return imported_answers.add(db, project_id, body.answers)
+
+
+@router.get("/projects/{project_id}/answers", dependencies=MANAGERS_ONLY)
+def list_answers(project_id: Id, window: Paging, store: Store) -> Page[Answer]:
+    """Every answer, oldest first, superseded ones included."""
+    with store.read() as db:
+        return answers.page(db, project_id, window)
+
+
+@router.post("/answers/{answer_id}/correction", responses=documented(409))
+def correct_answer(answer_id: Id, body: Choice, caller: Anyone, store: Store) -> Answer:
+    """Supersedes an answer, at no second charge. The same correction again changes nothing.
+
+    Annotators correct their own answers, and managers imported ones.
+    """
+    with store.write() as db:
+        return answers.correct(db, answer_id, caller.annotator_id, body.label)

@@ -1,0 +1,55 @@
+from importlib.metadata import version
+
+from fastapi import APIRouter, FastAPI
+from sqlalchemy import select
+
+from crowdwise.api import (
+    annotators,
+    answers,
+    exports,
+    items,
+    models,
+    problems,
+    projects,
+    review,
+    tasks,
+    tokens,
+)
+from crowdwise.api.access import Store
+from crowdwise.db.database import Database
+from crowdwise.settings import Settings
+
+DESCRIPTION = """
+Create a project, add items and priced annotators, and let `next-task` spend the budget.
+
+Send `Authorization: Bearer TOKEN` with every request under `/api/v1`. Money is a decimal string
+of up to six places. Unknown fields are refused, and every error has a `detail` with its cause.
+"""
+
+
+def health(store: Store) -> dict[str, str]:
+    """200 once requests can be served. Needs no token."""
+    with store.read() as db:
+        db.execute(select(1))
+    return {"status": "ok"}
+
+
+def create_app(settings: Settings, database: Database) -> FastAPI:
+    app = FastAPI(
+        title="crowdwise",
+        version=version("crowdwise"),
+        description=DESCRIPTION,
+        redoc_url=None,
+        max_body_size=problems.BODY_LIMIT,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.settings = settings
+    app.state.database = database
+    problems.install(app)
+
+    api = APIRouter(prefix="/api/v1", responses=problems.documented(401, 403, 404, 413, 422, 503))
+    for resource in (tasks, projects, items, annotators, answers, review, models, exports, tokens):
+        api.include_router(resource.router)
+    app.include_router(api)
+    app.get("/health", tags=["service"], responses=problems.documented(503))(health)
+    return app

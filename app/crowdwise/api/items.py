@@ -1,0 +1,38 @@
+from fastapi import APIRouter
+
+from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, Store
+from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
+from crowdwise.schemas.common import Added, ItemId, Page
+from crowdwise.schemas.items import Item, ItemBatch, ItemDetail, ItemUpdate
+from crowdwise.services import items, labels
+
+router = APIRouter(
+    prefix="/projects/{project_id}/items", tags=["items"], dependencies=MANAGERS_ONLY
+)
+
+
+@router.post("", status_code=201, responses=documented(409), max_body_size=BATCH_BODY_LIMIT)
+def add_items(project_id: Id, body: ItemBatch, store: Store) -> Added:
+    """Adds all of the items or none. A known id with other content is a conflict."""
+    with store.write() as db:
+        return items.add(db, project_id, body.items)
+
+
+@router.get("")
+def list_items(project_id: Id, window: Paging, store: Store) -> Page[Item]:
+    with store.read() as db:
+        return labels.page(db, project_id, window)
+
+
+@router.get("/{item_id:path}")
+def get_item(project_id: Id, item_id: ItemId, store: Store) -> ItemDetail:
+    """The item as stored, its answers and its label."""
+    with store.read() as db:
+        return labels.detail(db, project_id, item_id)
+
+
+@router.patch("/{item_id:path}")
+def update_item(project_id: Id, item_id: ItemId, body: ItemUpdate, store: Store) -> ItemDetail:
+    with store.write() as db:
+        items.update(db, project_id, item_id, body)
+        return labels.detail(db, project_id, item_id)

@@ -1,0 +1,30 @@
+from fastapi import APIRouter
+
+from crowdwise.api.access import MANAGERS_ONLY, Id, Store
+from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
+from crowdwise.schemas.items import PredictionRequest, Predictions
+from crowdwise.schemas.jobs import Job
+from crowdwise.services import jobs, predictions, retrains
+
+router = APIRouter(tags=["models"], dependencies=MANAGERS_ONLY)
+
+
+@router.post("/projects/{project_id}/retrain", status_code=202)
+def retrain(project_id: Id, store: Store) -> Job:
+    """Starts a job that covers every item and answer so far."""
+    with store.write() as db:
+        return jobs.get(db, retrains.request(db, project_id))
+
+
+@router.get("/jobs/{job_id}")
+def get_job(job_id: Id, store: Store) -> Job:
+    with store.read() as db:
+        return jobs.get(db, job_id)
+
+
+@router.post(
+    "/projects/{project_id}/predict", responses=documented(409), max_body_size=BATCH_BODY_LIMIT
+)
+def predict(project_id: Id, body: PredictionRequest, store: Store) -> Predictions:
+    """Asks the trained classifier about new items. They are not stored."""
+    return predictions.predict(store, project_id, body.items)

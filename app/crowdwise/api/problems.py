@@ -1,0 +1,81 @@
+"""Every error leaves as `{"detail": "the cause"}`."""
+
+import logging
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+
+from crowdwise import errors
+from crowdwise.schemas.common import Problem
+
+MEGABYTE = 1024 * 1024
+BODY_LIMIT = MEGABYTE
+BATCH_BODY_LIMIT = 64 * MEGABYTE
+_FAULTS_SHOWN = 5
+
+_STATUS = {
+    errors.UnauthenticatedError: 401,
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.TooLargeError: 413,
+    errors.InvalidError: 422,
+}
+_MEANING = {
+    401: "No valid token",
+    403: "Not allowed with this token",
+    404: "No such thing, or not yours",
+    409: "Conflicts with the present state",
+    413: "Past a limit",
+    422: "Invalid",
+    503: "The database is unavailable",
+}
+
+log = logging.getLogger(__name__)
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": Problem, "description": _MEANING[status]} for status in statuses}
+
+
+def _problem(status: int, detail: str) -> JSONResponse:
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    # A lone surrogate in a refused field's name cannot be written as UTF-8.
+    printable = detail.encode(errors="backslashreplace").decode()
+    return JSONResponse({"detail": printable}, status, headers)
+
+
+def _describe(fault: dict[str, Any]) -> str:
+    if fault["type"] == "json_invalid":
+        return f"the body is not JSON: {fault['ctx']['error']} at character {fault['loc'][1]}"
+    if isinstance(fault.get("input"), bytes):
+        return "send the body as JSON, with the header 'Content-Type: application/json'"
+    place = ".".join(str(step)[:200] for step in fault["loc"][1:] or fault["loc"])
+    if fault["type"] == "extra_forbidden":
+        return f"{place}: unknown field"
+    return f"{place}: {fault['msg'].removeprefix('Value error, ')}"
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(errors.RefusalError)
+    async def refused(_: Request, error: errors.RefusalError) -> JSONResponse:
+        return _problem(_STATUS[type(error)], str(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        faults = error.errors()
+        causes = [_describe(fault) for fault in faults[:_FAULTS_SHOWN]]
+        if len(faults) > _FAULTS_SHOWN:
+            causes.append(f"and {len(faults) - _FAULTS_SHOWN} more")
+        too_long = all(fault["type"] in ("too_long", "string_too_long") for fault in faults)
+        return _problem(413 if too_long else 422, "; ".join(causes))
+
+    @app.exception_handler(OperationalError)
+    @app.exception_handler(PoolTimeoutError)
+    async def unavailable(_: Request, error: Exception) -> JSONResponse:
+        log.error("The database is unavailable: %s", error)
+        return _problem(503, "the database is unavailable; try again shortly")

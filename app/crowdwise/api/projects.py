@@ -1,0 +1,41 @@
+from fastapi import APIRouter
+
+from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, Store
+from crowdwise.api.problems import documented
+from crowdwise.schemas.common import Page
+from crowdwise.schemas.projects import LedgerEntry, Project, ProjectCreate, ProjectUpdate
+from crowdwise.services import ledger, projects
+
+router = APIRouter(prefix="/projects", tags=["projects"], dependencies=MANAGERS_ONLY)
+
+
+@router.post("", status_code=201)
+def create_project(body: ProjectCreate, store: Store) -> Project:
+    with store.write() as db:
+        return projects.create(db, body)
+
+
+@router.get("")
+def list_projects(window: Paging, store: Store) -> Page[Project]:
+    with store.write() as db:
+        return projects.page(db, window)
+
+
+@router.get("/{project_id}")
+def get_project(project_id: Id, store: Store) -> Project:
+    with store.write() as db:
+        return projects.get(db, project_id)
+
+
+@router.patch("/{project_id}", responses=documented(409))
+def update_project(project_id: Id, body: ProjectUpdate, store: Store) -> Project:
+    """Changes the fields that are sent. The budget cannot go below spent plus reserved."""
+    with store.write() as db:
+        return projects.update(db, project_id, body)
+
+
+@router.get("/{project_id}/ledger")
+def list_ledger(project_id: Id, window: Paging, store: Store) -> Page[LedgerEntry]:
+    """Every charge, oldest first. The entries sum to `spent`."""
+    with store.read() as db:
+        return ledger.page(db, project_id, window)

@@ -1,0 +1,52 @@
+from fastapi import APIRouter
+
+from crowdwise.api.access import MANAGERS_ONLY, Id, Member, OwnId, Paging, Store
+from crowdwise.api.problems import documented
+from crowdwise.schemas.annotators import Me
+from crowdwise.schemas.answers import Answer, Choice
+from crowdwise.schemas.common import Page
+from crowdwise.schemas.tasks import NextTask, Skipped, TaskRecord
+from crowdwise.services import annotators, routing, tasks
+
+router = APIRouter(tags=["tasks"])
+
+
+@router.post("/projects/{project_id}/next-task")
+def next_task(project_id: Id, caller: Member, store: Store) -> NextTask:
+    """An annotator gets their open task, or else the best new one for them.
+
+    For a manager the router picks the item and the annotator, and leases the task to that
+    annotator, whose next call returns it.
+    """
+    with store.write() as db:
+        if caller.annotator_id is None:
+            return routing.assign(db, project_id)
+        return routing.pull(db, project_id, caller.annotator_id)
+
+
+@router.post("/tasks/{task_id}/answer", responses=documented(409))
+def answer_task(task_id: Id, body: Choice, annotator_id: OwnId, store: Store) -> Answer:
+    """The same answer again changes nothing. A late one counts if money and a place remain."""
+    with store.write() as db:
+        return tasks.answer(db, task_id, annotator_id, body.label)
+
+
+@router.post("/tasks/{task_id}/skip", responses=documented(409))
+def skip_task(task_id: Id, annotator_id: OwnId, store: Store) -> Skipped:
+    """Costs nothing. The item is never offered to this annotator again."""
+    with store.write() as db:
+        return tasks.skip(db, task_id, annotator_id)
+
+
+@router.get("/me")
+def get_me(annotator_id: OwnId, store: Store) -> Me:
+    """The calling annotator's project, classes and earnings."""
+    with store.read() as db:
+        return annotators.me(db, annotator_id)
+
+
+@router.get("/projects/{project_id}/tasks", dependencies=MANAGERS_ONLY)
+def list_tasks(project_id: Id, window: Paging, store: Store) -> Page[TaskRecord]:
+    """Every task, oldest first, with why it went to whom."""
+    with store.write() as db:
+        return tasks.page(db, project_id, window)

@@ -1,0 +1,1 @@
+"""The method, in numpy alone: arrays in, arrays out."""

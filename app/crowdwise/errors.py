@@ -1,0 +1,29 @@
+"""Refusals. Each message names its cause, for the person who made the request."""
+
+
+class RefusalError(Exception):
+    """A request that was understood and turned down. Nothing was changed."""
+
+
+class UnauthenticatedError(RefusalError):
+    """No valid token."""
+
+
+class ForbiddenError(RefusalError):
+    """A valid token that may not do this."""
+
+
+class NotFoundError(RefusalError):
+    """No such thing, or not the caller's."""
+
+
+class ConflictError(RefusalError):
+    """At odds with the present state."""
+
+
+class TooLargeError(RefusalError):
+    """Past a stated limit."""
+
+
+class InvalidError(RefusalError):
+    """Wrong whatever the state."""

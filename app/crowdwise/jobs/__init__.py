@@ -1,0 +1,1 @@
+"""Background work, the same under Celery and the embedded trainer."""

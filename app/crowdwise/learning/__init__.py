@@ -1,0 +1,1 @@
+"""Fitting models with scikit-learn and torch. Nothing here touches the database."""

@@ -1,0 +1,92 @@
+from datetime import datetime
+
+from pydantic import Field
+
+from crowdwise.schemas.common import (
+    Amount,
+    Count,
+    ItemId,
+    Money,
+    Name,
+    Reply,
+    Request,
+    Tags,
+    example,
+    unchanged,
+)
+
+
+class AnnotatorCreate(Request):
+    model_config = example(name="annotator-1", price="0.05", max_tasks_per_day=500)
+
+    name: Name
+    price: Money
+    """Paid for each answer."""
+    max_tasks: Count | None = None
+    max_tasks_per_day: Count | None = None
+    """Days begin at midnight UTC."""
+    excluded_tags: Tags = Field(default=[])
+    """Items with any of these tags are never offered."""
+    reviewer: bool = False
+    """May also use the review queue."""
+
+
+class AnnotatorUpdate(Request):
+    model_config = example(price="0.08", paused=False)
+
+    name: Name = unchanged()
+    price: Money = unchanged()
+    max_tasks: Count | None = None
+    max_tasks_per_day: Count | None = None
+    excluded_tags: Tags = unchanged()
+    reviewer: bool = unchanged()
+    paused: bool = unchanged()
+
+
+class EligibleItems(Request):
+    model_config = example(item_ids=["mail/1", "mail/2"])
+
+    item_ids: list[ItemId] | None = Field(max_length=1_000_000)
+    """Null lifts the limit."""
+
+
+class Annotator(Reply):
+    id: int
+    name: str
+    price: Amount
+    max_tasks: int | None
+    max_tasks_per_day: int | None
+    excluded_tags: list[str]
+    reviewer: bool
+    paused: bool
+    removed: bool
+    imported: bool
+    """Known only from imported answers: has no token and gets no tasks."""
+    has_eligible_items: bool
+    answer_count: int
+    """Bought answers."""
+    earned: Amount
+    estimated_accuracy: float | None
+    """From the last retrain; null until the annotator model has seen their answers."""
+    at_chance: bool
+    """Shown to answer no better than chance, and so given no work."""
+    last_seen_at: datetime | None
+
+
+class InvitedAnnotator(Annotator):
+    token: str
+    """Shown this once."""
+    invite_url: str
+
+
+class Me(Reply):
+    """What an annotator may know of themselves and their project."""
+
+    id: int
+    name: str
+    project_id: int
+    project_name: str
+    classes: list[str]
+    price: Amount
+    answer_count: int
+    earned: Amount

@@ -1,0 +1,42 @@
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from crowdwise.schemas.common import MAX_BATCH, Amount, ItemId, Name, Reply, Request, example
+
+AnswerSource = Literal["annotator", "knowledge_base", "import"]
+
+
+class Choice(Request):
+    model_config = example(label="spam")
+
+    label: Name
+
+
+class ImportedAnswer(Request):
+    item_id: ItemId
+    annotator: Name
+    """A name. An unknown one is recorded, and gets no tasks until it is added as an annotator."""
+    label: Name
+
+
+class AnswerBatch(Request):
+    model_config = example(answers=[{"item_id": "mail/2", "annotator": "vendor-7", "label": "ham"}])
+
+    answers: list[ImportedAnswer] = Field(max_length=MAX_BATCH)
+
+
+class Answer(Reply):
+    id: int
+    item_id: str
+    annotator: str
+    label: str
+    price: Amount
+    """What the task was paid. A correction carries its task's price and is not paid again."""
+    source: AnswerSource
+    answered_at: datetime
+    task_id: int | None
+    replaces_id: int | None
+    live: bool
+    """False once another answer has superseded this one."""

@@ -1,0 +1,112 @@
+"""Field types and limits that every shape shares."""
+
+from decimal import Decimal
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    StringConstraints,
+    WithJsonSchema,
+)
+
+MAX_BATCH = 10_000
+MAX_COUNT = 1_000_000_000
+MAX_ID = 2**63 - 1
+MILLIONTHS = 1_000_000
+
+
+def to_millionths(amount: Decimal) -> int:
+    return int(amount * MILLIONTHS)
+
+
+def from_millionths(millionths: int) -> Decimal:
+    return Decimal(millionths) / MILLIONTHS
+
+
+def format_money(amount: Decimal) -> str:
+    """Two decimal places, or as many of the six as the amount needs."""
+    whole, fraction = f"{abs(amount):.6f}".split(".")
+    return f"{whole}.{fraction.rstrip('0'):0<2}"
+
+
+def _storable(text: str) -> str:
+    # PostgreSQL refuses NUL and SQLite does not; refusing it here makes them alike.
+    if "\0" in text:
+        raise ValueError("text may not contain the NUL character")
+    return text
+
+
+def _not_blank(text: str) -> str:
+    if text.isspace():
+        raise ValueError("a name may not be blank")
+    return text
+
+
+def _whole_millionths(amount: Decimal) -> Decimal:
+    if amount != round(amount, 6):
+        raise ValueError("money has at most six decimal places")
+    return round(amount, 6).normalize() + 0
+
+
+Storable = AfterValidator(_storable)
+Name = Annotated[
+    str, StringConstraints(min_length=1, max_length=200), Storable, AfterValidator(_not_blank)
+]
+ItemId = Annotated[str, StringConstraints(min_length=1, max_length=500), Storable]
+Tags = Annotated[list[Name], Field(max_length=100)]
+Count = Annotated[int, Field(ge=0, le=MAX_COUNT, strict=True)]
+
+_MONEY_TEXT = {"type": "string", "pattern": r"^\d+(\.\d{1,6})?$", "examples": ["0.05"]}
+Amount = Annotated[
+    Decimal, PlainSerializer(format_money, when_used="json"), WithJsonSchema(_MONEY_TEXT)
+]
+Money = Annotated[
+    Decimal,
+    Field(ge=0, le=MAX_COUNT),
+    AfterValidator(_whole_millionths),
+    PlainSerializer(format_money, when_used="json"),
+    WithJsonSchema({"anyOf": [_MONEY_TEXT, {"type": "number", "minimum": 0}]}),
+]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Reply(BaseModel):
+    """Ignores unknown fields, so that an older client reads a newer server."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+def example(**fields: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [fields]})
+
+
+def unchanged() -> Any:
+    """The default of a PATCH field that may be left out but may not be null."""
+    return Field(default=None, json_schema_extra=lambda schema: schema.pop("default", None))
+
+
+Entry = TypeVar("Entry")
+
+
+class Page(Reply, Generic[Entry]):
+    results: list[Entry]
+    next_cursor: int | None
+    """Pass this as `cursor` to get the next page; null on the last one."""
+
+
+class Added(Reply):
+    added: int
+    duplicates: int
+    """Entries that were already there, unchanged."""
+
+
+class Problem(Reply):
+    detail: str
+    """The cause."""

@@ -1,0 +1,134 @@
+from typing import Annotated, Literal
+
+from pydantic import (
+    Field,
+    PlainValidator,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+)
+
+from crowdwise.schemas.answers import Answer
+from crowdwise.schemas.common import (
+    MAX_BATCH,
+    MAX_COUNT,
+    ItemId,
+    Name,
+    Reply,
+    Request,
+    Storable,
+    Tags,
+    example,
+    unchanged,
+)
+
+MAX_FEATURES = 5000
+# Variances of larger numbers overflow.
+MAX_FEATURE_MAGNITUDE = 1e100
+
+FeatureValue = bool | int | float | str | None
+Text = Annotated[str, StringConstraints(max_length=1_000_000), Storable]
+_text: TypeAdapter[str] = TypeAdapter(Text)
+
+
+def _feature_value(value: object) -> FeatureValue:
+    # One plain message, where a union would give one for each member.
+    if isinstance(value, str):
+        try:
+            return _text.validate_python(value)
+        except ValidationError as error:
+            raise ValueError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+    if value is None or (isinstance(value, int | float) and abs(value) <= MAX_FEATURE_MAGNITUDE):
+        return value
+    raise ValueError("a feature is text, null, or a finite number between -1e100 and 1e100")
+
+
+Features = Annotated[
+    dict[
+        Name,
+        Annotated[
+            FeatureValue, PlainValidator(_feature_value, json_schema_input_type=FeatureValue)
+        ],
+    ],
+    Field(max_length=MAX_FEATURES),
+]
+Priority = Annotated[int, Field(ge=-MAX_COUNT, le=MAX_COUNT, strict=True)]
+LabelSource = Literal["gold", "review", "crowd", "knowledge_base", "model", "none"]
+
+
+class Content(Request):
+    text: Text | None = None
+    features: Features | None = None
+    """Named numbers, categories and nulls."""
+
+
+class ItemCreate(Content):
+    id: ItemId
+    gold: Name | None = None
+    """The true class, where it is known."""
+    tags: Tags = Field(default=[])
+    priority: Priority = 0
+    """Higher goes first."""
+
+
+class ItemBatch(Request):
+    model_config = example(
+        items=[
+            {"id": "mail/1", "text": "You have won a cruise", "gold": "spam"},
+            {"id": "mail/2", "text": "Lunch at noon?", "features": {"links": 0}, "priority": 1},
+        ]
+    )
+
+    items: list[ItemCreate] = Field(max_length=MAX_BATCH)
+
+
+class ItemUpdate(Request):
+    model_config = example(priority=5, tags=["urgent"])
+
+    gold: Name | None = None
+    tags: Tags = unchanged()
+    priority: Priority = unchanged()
+
+
+class Item(Reply):
+    id: str
+    text: str | None
+    features: dict[str, FeatureValue] | None
+    gold: str | None
+    tags: list[str]
+    priority: int
+    label: str | None
+    confidence: float | None
+    source: LabelSource
+    tied: bool
+    """Another class is exactly as likely as `label`."""
+    probabilities: dict[str, float] | None
+    answer_count: int
+    """Live answers, bought or imported. The knowledge base's copies are not counted."""
+
+
+class ItemDetail(Item):
+    answers: list[Answer]
+    """The live answers."""
+
+
+class ReviewDecision(Request):
+    model_config = example(item_id="mail/2", label="ham")
+
+    item_id: ItemId
+    label: Name
+
+
+class PredictionRequest(Request):
+    model_config = example(items=[{"text": "Claim your prize today"}])
+
+    items: list[Content] = Field(max_length=MAX_BATCH)
+
+
+class Prediction(Reply):
+    label: str
+    probabilities: dict[str, float]
+
+
+class Predictions(Reply):
+    predictions: list[Prediction]

@@ -1,0 +1,131 @@
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from crowdwise.core import strategy as parts
+from crowdwise.schemas.common import (
+    Amount,
+    Count,
+    Money,
+    Name,
+    Reply,
+    Request,
+    example,
+    unchanged,
+)
+
+
+def _known_preset(name: str) -> str:
+    parts.preset(name)
+    return name
+
+
+def _distinct(classes: list[str]) -> list[str]:
+    for position, name in enumerate(classes):
+        if name in classes[:position]:
+            raise ValueError(f"the class {name!r} is listed twice")
+    return classes
+
+
+Routing = Literal["best", "open"]
+Preset = Annotated[Name, AfterValidator(_known_preset)]
+Classes = Annotated[list[Name], Field(min_length=2, max_length=1000), AfterValidator(_distinct)]
+Confidence = Annotated[float, Field(gt=0, le=1, strict=True)]
+AnswerLimit = Annotated[int, Field(ge=1, le=1000, strict=True)]
+Seconds = Annotated[int, Field(ge=1, le=30 * 86_400, strict=True)]
+Seed = Annotated[int, Field(ge=0, lt=2**63, strict=True)]
+
+
+class StrategyParts(Request):
+    """Replaces single parts of the preset. A null keeps the preset's part."""
+
+    annotator_model: parts.AnnotatorModel | None = None
+    item_selection: parts.ItemSelection | None = None
+    annotator_selection: parts.AnnotatorSelection | None = None
+    knowledge_base: parts.KnowledgeBase | None = None
+    classifier: parts.Classifier | None = None
+    overlap: AnswerLimit | None = None
+    """A fixed number of answers for each item."""
+
+
+class ProjectCreate(Request):
+    model_config = example(name="Support mail", classes=["spam", "ham"], budget="25.00")
+
+    name: Name
+    classes: Classes
+    budget: Money
+    strategy: Preset = "auto"
+    """auto, clara, clara-agb, agb, gb, ceal, alc, all, random or majority-N."""
+    strategy_parts: StrategyParts = StrategyParts()
+    routing: Routing = "best"
+    """best: an item waits for the annotator worth most on it. open: whoever asks is served."""
+    seed: Seed = 0
+    retrain_every: Count | None = None
+    """Bought answers between retrains. Null: from the project's size. 0: only on request."""
+    target_confidence: Confidence | None = None
+    """An item that reaches this confidence is bought no more."""
+    max_answers_per_item: AnswerLimit = 10
+    """The most answers to buy for one item."""
+    min_human_answers: Count = 0
+    """An item with fewer answers from people goes first, and is never taken as settled."""
+    lease_seconds: Seconds = 600
+    max_wait_seconds: Seconds = 60
+    """Under `best`: how long an annotator waits for others, and how long one counts as present."""
+
+
+class ProjectUpdate(Request):
+    model_config = example(budget="40.00", paused=False)
+
+    name: Name = unchanged()
+    budget: Money = unchanged()
+    strategy: Preset = unchanged()
+    strategy_parts: StrategyParts = unchanged()
+    routing: Routing = unchanged()
+    seed: Seed = unchanged()
+    retrain_every: Count | None = None
+    target_confidence: Confidence | None = None
+    max_answers_per_item: AnswerLimit = unchanged()
+    min_human_answers: Count = unchanged()
+    lease_seconds: Seconds = unchanged()
+    max_wait_seconds: Seconds = unchanged()
+    paused: bool = unchanged()
+
+
+class Project(Reply):
+    id: int
+    name: str
+    classes: list[str]
+    budget: Amount
+    spent: Amount
+    reserved: Amount
+    """The prices of the open tasks."""
+    strategy: str
+    strategy_parts: dict[str, str | int]
+    routing: Routing
+    seed: int
+    retrain_every: int | None
+    target_confidence: float | None
+    max_answers_per_item: int
+    min_human_answers: int
+    lease_seconds: int
+    max_wait_seconds: int
+    paused: bool
+    item_count: int
+    answer_count: int
+    """Bought answers."""
+    next_retrain_at: int | None
+    """The `answer_count` that starts the next retrain; null when retrains are on request."""
+    retrain_job_id: int | None
+    """The newest retrain that is queued or running."""
+    trained_at: datetime | None
+    warnings: list[str]
+    created_at: datetime
+
+
+class LedgerEntry(Reply):
+    id: int
+    amount: Amount
+    annotator_id: int | None
+    task_id: int | None
+    created_at: datetime

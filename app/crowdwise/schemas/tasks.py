@@ -1,0 +1,104 @@
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from crowdwise.schemas.common import Amount, Reply, example
+from crowdwise.schemas.items import FeatureValue
+
+Purpose = Literal["routed", "boot", "gold_check"]
+TaskState = Literal["open", "answered", "skipped", "expired", "cancelled"]
+WaitReason = Literal["others_are_better_placed", "budget_reserved", "tasks_outstanding", "paused"]
+DoneReason = Literal["budget_spent", "nothing_left", "target_reached", "quota_reached"]
+
+
+def _left_out_when_null() -> Any:
+    return Field(default=None, exclude_if=lambda value: value is None)
+
+
+class TaskItem(Reply):
+    id: str
+    text: str | None = _left_out_when_null()
+    features: dict[str, FeatureValue] | None = _left_out_when_null()
+
+
+class Task(Reply):
+    id: int
+    annotator_id: int
+    item: TaskItem
+    price: Amount
+    expires_at: datetime
+
+
+class Contender(Reply):
+    annotator_id: int
+    estimated_accuracy: float
+    agb_score: float
+    """Their worth on this item by the strategy's criterion, which in `auto` is AGB's."""
+
+
+class Why(Reply):
+    mode: Literal["explore", "relabel"]
+    purpose: Purpose
+    item_score: float
+    annotators: list[Contender]
+    """The chosen annotator, then the best of the others."""
+
+
+class TaskOffered(Reply):
+    model_config = example(
+        status="task",
+        task={
+            "id": 7,
+            "annotator_id": 3,
+            "item": {"id": "mail/2", "text": "Lunch at noon?"},
+            "price": "0.05",
+            "expires_at": "2027-01-15T12:10:00Z",
+        },
+    )
+
+    status: Literal["task"]
+    task: Task
+    why: Why | None = _left_out_when_null()
+    """For managers only."""
+
+
+class Wait(Reply):
+    """Something under way could change the reply."""
+
+    model_config = example(status="wait", reason="others_are_better_placed", retry_after=5)
+
+    status: Literal["wait"]
+    reason: WaitReason
+    retry_after: int
+    """Seconds."""
+
+
+class Done(Reply):
+    """Nothing under way can change the reply. More money or more items can."""
+
+    model_config = example(status="done", reason="budget_spent")
+
+    status: Literal["done"]
+    reason: DoneReason
+
+
+NextTask = Annotated[TaskOffered | Wait | Done, Field(discriminator="status")]
+
+
+class Skipped(Reply):
+    task_id: int
+    state: Literal["skipped"]
+
+
+class TaskRecord(Reply):
+    """A task as its manager sees it."""
+
+    id: int
+    item_id: str
+    annotator_id: int
+    state: TaskState
+    price: Amount
+    why: Why
+    created_at: datetime
+    expires_at: datetime
