@@ -1,0 +1,1 @@
+"""Simulated and recorded crowds, which reach the service through the client alone."""

@@ -1,0 +1,88 @@
+"""Items, with their true classes kept apart from them."""
+
+import random
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+from sklearn.datasets import load_digits
+
+from crowdwise.errors import InvalidError
+from crowdwise.formats.tables import Table, read_table
+from crowdwise.schemas.items import ItemCreate
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    classes: list[str]
+    items: Sequence[ItemCreate]
+    """What the service is given: content only."""
+    truth: Mapping[str, str]
+    """By item id. A recorded crowd's data may lack some or all."""
+
+    def choose_gold(self, share: float, seed: int) -> list[str]:
+        """The ids of a random share of the items whose class is known."""
+        known = [item.id for item in self.items if item.id in self.truth]
+        return random.Random(f"gold {seed}").sample(known, round(share * len(known)))
+
+
+def read_dataset(path: Path, truth_column: str = "truth") -> Dataset:
+    """A row for each item: its true class, optionally `id` and `text`, and any features."""
+    table = read_table(path)
+    truth_column = table.require(truth_column)
+    labels = table.names(truth_column)
+    classes = sorted(set(labels))
+    if len(classes) < 2:
+        raise InvalidError(f"{path}: the column {truth_column!r} needs at least two classes")
+    items = read_items(table, leave_out=[truth_column])
+    truth = {item.id: label for item, label in zip(items, labels, strict=True)}
+    return Dataset(path.stem, classes, items, truth)
+
+
+def read_items(table: Table, leave_out: Collection[str] = ()) -> list[ItemCreate]:
+    """Without an `id` column the rows are numbered from 1."""
+    id_column, text_column = (
+        None if column in leave_out else column for column in (table.find("id"), table.find("text"))
+    )
+    # As features, these two would hand the router the answers.
+    not_features = {id_column, text_column, table.find("truth"), table.find("gold"), *leave_out}
+    features = {name: table.values(name) for name in table.columns if name not in not_features}
+    count = len(table.rows)
+    ids = unique_names(table, id_column) if id_column else [str(row + 1) for row in range(count)]
+    texts = table.texts(text_column) if text_column else [None] * count
+    items = []
+    for row in range(count):
+        named = {name: values[row] for name, values in features.items()}
+        try:
+            items.append(ItemCreate(id=ids[row], text=texts[row], features=named or None))
+        except ValidationError as error:
+            raise table.fault(row, first_cause(error)) from error
+    return items
+
+
+def unique_names(table: Table, column: str) -> list[str]:
+    first_rows: dict[str, int] = {}
+    for row, name in enumerate(table.names(column)):
+        if first_rows.setdefault(name, row) != row:
+            line = table.rows[first_rows[name]].line
+            raise table.fault(row, f"the {column} {name!r} is already on line {line}")
+    return list(first_rows)
+
+
+def first_cause(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    place = ".".join(str(step)[:40] for step in fault["loc"])
+    return f"{place}: {fault['msg'].removeprefix('Value error, ')}"
+
+
+def handwritten_digits() -> Dataset:
+    """The 1,797 images of 8 by 8 pixels that ship with scikit-learn."""
+    digits = load_digits()
+    items = [
+        ItemCreate(id=f"digit-{row}", features=dict(zip(digits.feature_names, pixels, strict=True)))
+        for row, pixels in enumerate(digits.data.astype(int).tolist())
+    ]
+    truth = {item.id: str(digit) for item, digit in zip(items, digits.target, strict=True)}
+    return Dataset("handwritten digits", sorted(set(truth.values())), items, truth)
