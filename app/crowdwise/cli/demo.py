@@ -1,0 +1,50 @@
+"""`crowdwise demo`. Its imports wait until it runs, to keep `crowdwise --help` quick."""
+
+from typing import Annotated
+
+import typer
+
+_STRATEGIES = ("auto", "majority-3")
+
+
+def demo(
+    budget: Annotated[str, typer.Option(metavar="AMOUNT", help="For each strategy.")] = "25.00",
+    seed: Annotated[int, typer.Option(min=0, help="The same seed repeats a run.")] = 0,
+) -> None:
+    """Have a simulated crowd label handwritten digits, and compare with three-vote majority."""
+    from crowdwise.cli import simulation_output as output
+    from crowdwise.cli.private_service import private_service
+    from crowdwise.schemas.common import format_money
+    from crowdwise.schemas.projects import ProjectCreate
+    from crowdwise.simulation import loop, presets, scoring
+    from crowdwise.simulation.dataset import handwritten_digits
+    from crowdwise.simulation.project import set_up
+
+    console = output.plain_console()
+    digits = handwritten_digits()
+    crowd = presets.mixed(digits, seed)
+    comparison = output.figures_table("Strategy", *output.SCORE_HEADINGS, named_rows=True)
+    with output.failures_explained():
+        shared = ProjectCreate.model_validate(
+            {"name": digits.name, "classes": digits.classes, "budget": budget, "seed": seed}
+        )
+        console.print(
+            f"{len(crowd.members)} simulated annotators label {len(digits.items):,} handwritten "
+            f"digits through the API of a temporary service. Each strategy may spend "
+            f"{format_money(shared.budget)}, and is told no true label and nobody's skill."
+        )
+        with private_service() as client:
+            for strategy in _STRATEGIES:
+                with output.spending_bar(strategy, shared.budget) as show:
+                    settings = shared.model_copy(update={"strategy": strategy})
+                    project = set_up(client, settings, digits, crowd)
+                    outcome = loop.run(project, on_answer=show)
+                comparison.add_row(strategy, *output.score_cells(scoring.score(project, outcome)))
+                annotators = client.list_annotators(project.id)
+                payments = output.payments_table(annotators, outcome, digits.truth)
+                console.print(f"\nWhom {strategy} paid:", payments)
+    console.print("\nThe labels that the money bought:", comparison)
+    console.print(
+        f"\nAccuracy is over all {len(digits.items):,} digits. Under both strategies, a classifier "
+        "trained on the answers labels the items that nobody was asked about."
+    )
