@@ -40,6 +40,7 @@ def test_the_ways_of_saving_a_table_read_alike(table, content):
     ("cells", "values"),
     [
         (["1", "-2.5", "1e3", ""], [1, -2.5, 1000.0, None]),
+        (["−2", "１．５"], [-2, 1.5]),
         (["007", "7"], ["007", "7"]),
         (["NA", "None", "null", "nan", "inf"], ["NA", "None", "null", "nan", "inf"]),
         (["1", "2", "NA"], [1, 2, "NA"]),

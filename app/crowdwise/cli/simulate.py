@@ -20,6 +20,7 @@ CrowdName = Literal["mixed", "regional", "by-class", "spammers"]
 _DEFAULT_ANSWERS_AN_ITEM = 2
 _MOST_DEFAULT_ANSWERS = 1000
 _CHECKPOINTS = 8
+_CLASSES_SHOWN = 12
 _ENDINGS = {
     "budget_spent": "the budget is spent",
     "target_reached": "the target confidence is reached",
@@ -140,6 +141,9 @@ def _introduce(
     if features := dataset.items[0].features:
         content.append(f"{len(features)} feature{'s' * (len(features) > 1)}")
     typer.echo(f"{dataset.name}: {', '.join(content)}.")
+    # Shown so that a misspelt class in the file is noticed.
+    more = ["..."] * (len(dataset.classes) > _CLASSES_SHOWN)
+    typer.echo(f"Classes: {', '.join([*map(repr, dataset.classes[:_CLASSES_SHOWN]), *more])}")
     typer.echo(
         f"{len(crowd.members)} {'recorded' if recorded else 'simulated'} annotators, "
         f"strategy {settings.strategy}, budget {format_money(settings.budget)}."

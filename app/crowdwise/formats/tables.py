@@ -19,13 +19,14 @@ _ROWS_SAMPLED = 50
 _COLUMNS_SHOWN = 12
 _LONGEST_FIELD = 2**31 - 1
 
+_TO_ASCII = str.maketrans("０１２３４５６７８９．－−", "0123456789.--")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _CODE = re.compile(r"0[0-9]+")
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _FORMATTED_NUMBER = re.compile(
-    r"[-+−($€£¥\s]*([0-9]+|[0-9]{1,3}([\s,.'’][0-9]{3})+)([.,][0-9]+)?[-)%$€£¥\s]*"
+    r"[-+($€£¥\s]*([0-9]+|[0-9]{1,3}([\s,.'’][0-9]{3})+)([.,][0-9]+)?[-)%$€£¥\s]*"
 )
 
 
@@ -85,9 +86,9 @@ class Table:
         A word among numbers, such as NA, stays text. So does a whole column of codes like 007.
         """
         cells = [text and text.strip() for text in self.texts(column)]
-        numerals = {row: cell for row, cell in enumerate(cells) if cell and _is_numeral(cell)}
-        filled = len(cells) - cells.count(None)
-        if 2 * len(numerals) < filled or any(map(_CODE.fullmatch, numerals.values())):
+        filled = {row: cell.translate(_TO_ASCII) for row, cell in enumerate(cells) if cell}
+        numerals = {row: cell for row, cell in filled.items() if _is_numeral(cell)}
+        if 2 * len(numerals) < len(filled) or any(map(_CODE.fullmatch, numerals.values())):
             return list(cells)
         numbers = self._numbers(column, numerals)
         return [numbers.get(row, cell) for row, cell in enumerate(cells)]
