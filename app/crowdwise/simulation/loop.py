@@ -104,6 +104,8 @@ class _Loop:
                 self._answer(task)
             case Done(reason=reason):
                 self._done[caller] = reason
+                # The service may retrain when someone runs out of work.
+                self._catch_up()
             case Wait() as wait:
                 self._waiting[caller] = wait
                 # No task is open between calls, so a retrain is all that can be under way.
