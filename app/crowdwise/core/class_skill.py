@@ -1,0 +1,98 @@
+"""Class-dependent skill: confusion tables, used only as far as the evidence bears them out.
+
+Each annotator has several candidate tables, from their own counts shrunk by different amounts
+toward the table that one accuracy implies, and one in which they ignore the item altogether.
+The candidates are weighed by how well they predict each answer from the annotator's others.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crowdwise.core.arrays import Floats, Ints, normalise, softmax, sum_by
+from crowdwise.core.bayesian_skill import confusion
+
+# Each candidate's prior is worth this many answers for each true class.
+SHRINKAGES = (3.0, 12.0, 60.0, 1e4)
+CROWD_SHRINKAGE = 30.0
+SPAMMER_PRIOR = 0.03
+_WEIGHT_STEPS = 5
+
+
+class ClassSkill(NamedTuple):
+    table: Floats
+    """(A + 1, truth, answer)."""
+    spammer: Floats
+    """(A + 1,): the probability that their answers do not depend on the item."""
+    held_out_likelihood: Floats
+    """(V, C): P(answer | truth), from the author's other answers."""
+
+
+def count(truth: Floats, annotator: Ints, label: Ints, annotator_count: int) -> Floats:
+    """Expected counts. truth (V, C) → (annotators, truth, answer)."""
+    class_count = truth.shape[1]
+    sums = sum_by(annotator * class_count + label, truth, annotator_count * class_count)
+    return sums.reshape(annotator_count, class_count, class_count).transpose(0, 2, 1)
+
+
+def crowd_tilt(counts: Floats, accuracy: Floats, tilt: Floats) -> Floats:
+    """One step toward the confusions that the whole crowd shares. → (C, C)."""
+    class_count = len(tilt)
+    expected = (confusion(accuracy, tilt[None]) * counts.sum(axis=2, keepdims=True)).sum(axis=0)
+    padding = CROWD_SHRINKAGE / class_count
+    stepped: Floats = (counts.sum(axis=0) + padding) / (expected / tilt + padding)
+    return stepped
+
+
+def estimate(
+    counts: Floats,
+    truth: Floats,
+    without_own: Floats,
+    annotator: Ints,
+    label: Ints,
+    expected: Floats,
+    held_out_expected: tuple[Floats, Floats],
+    regional_odds: Floats,
+) -> ClassSkill:
+    """`expected` (A + 1, C, C) is what to shrink toward, and `held_out_expected` its entries for
+    each answer (the answer given, and the right one; both (V, C)) at the held-out accuracy.
+    `regional_odds` (V,) scales the odds of being right where the answer was given.
+    """
+    class_count = truth.shape[1]
+    chosen = label[:, None] == np.arange(class_count)
+    totals = counts.sum(axis=2)
+    same_answer = np.maximum(counts[annotator, :, label] - truth, 0)
+    right_answers = np.maximum(np.einsum("acc->ac", counts)[annotator] - truth * chosen, 0)
+    all_answers = np.maximum(totals[annotator] - truth, 0)
+    odds = regional_odds[:, None]
+
+    candidates = []
+    for shrinkage in SHRINKAGES:
+        given = same_answer + shrinkage * held_out_expected[0]
+        right = right_answers + shrinkage * held_out_expected[1]
+        scaled_total = all_answers + shrinkage + (odds - 1) * right
+        candidates.append(given * np.where(chosen, odds, 1) / scaled_total)
+    habits = counts.sum(axis=1) + 1
+    habit = (habits[annotator, label] - 1) / (habits.sum(axis=1)[annotator] - 1)
+    candidates.append(np.broadcast_to(habit[:, None], truth.shape))
+
+    predicted = np.stack([(each * without_own).sum(axis=1) for each in candidates], axis=1)
+    weights = _weigh(sum_by(annotator, np.log(predicted), len(counts)))
+    table = weights[:, -1, None, None] * normalise(habits)[:, None, :]
+    for position, shrinkage in enumerate(SHRINKAGES):
+        table = table + weights[:, position, None, None] * normalise(counts + shrinkage * expected)
+    likelihood = sum(weights[annotator, k, None] * each for k, each in enumerate(candidates))
+    return ClassSkill(table, weights[:, -1], np.asarray(likelihood))
+
+
+def _weigh(log_evidence: Floats) -> Floats:
+    """The crowd says how much shrinkage is usual. (A + 1, candidates) → weights of that shape.
+
+    The share of spammers is fixed: with little overlap, "everyone spams" explains anything.
+    """
+    usual = np.full(len(SHRINKAGES), 1 / len(SHRINKAGES))
+    for _ in range(_WEIGHT_STEPS):
+        prior = np.append((1 - SPAMMER_PRIOR) * usual, SPAMMER_PRIOR)
+        weights = softmax(log_evidence + np.log(prior))
+        usual = normalise(weights[:, :-1].sum(axis=0) + 1)
+    return weights

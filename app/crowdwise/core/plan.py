@@ -1,0 +1,47 @@
+"""The part of a retrain's result that is not about single items, and its stored form."""
+
+import io
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from crowdwise.core.arrays import Ints
+from crowdwise.core.bayesian_skill import BayesianSkill
+from crowdwise.core.skill import NeighbourSkill, NetworkSkill, Skill
+from crowdwise.core.strategy import Strategy
+
+# Raise this when the arrays change their meaning: a plan in another layout is retrained.
+LAYOUT = 1
+_KINDS: dict[str, type[Skill]] = {
+    "equal": Skill,
+    "network": NetworkSkill,
+    "neighbours": NeighbourSkill,
+    "bayesian": BayesianSkill,
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    skill: Skill
+    shortlists: Ints = field(default_factory=lambda: np.zeros((0, 0), dtype=int))
+    """(A, length): the ids of the items each annotator is worth most on. May have no rows."""
+
+    @classmethod
+    def blank(cls, strategy: Strategy, class_count: int) -> "Plan":
+        return cls((BayesianSkill if strategy.is_bayesian else Skill).blank(class_count))
+
+    def to_bytes(self) -> bytes:
+        kind = next(name for name, kind in _KINDS.items() if type(self.skill) is kind)
+        arrays: dict[str, Any] = {f.name: getattr(self.skill, f.name) for f in fields(self.skill)}
+        buffer = io.BytesIO()
+        np.savez(buffer, layout=LAYOUT, kind=kind, shortlists=self.shortlists, **arrays)
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Plan | None":
+        arrays = dict(np.load(io.BytesIO(stored), allow_pickle=False))
+        if arrays.pop("layout") != LAYOUT:
+            return None
+        kind, shortlists = _KINDS[str(arrays.pop("kind"))], arrays.pop("shortlists")
+        return cls(kind(**arrays), shortlists)

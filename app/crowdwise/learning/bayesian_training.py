@@ -1,0 +1,52 @@
+"""A retrain for `auto`: the annotator model and the classifier, each refining the other."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from crowdwise.core import inference, knowledge_base
+from crowdwise.core.arrays import Floats, normalise
+from crowdwise.learning import blend, copying
+from crowdwise.learning.lesson import Lesson, Outcome
+
+ROUNDS = 2
+_ITERATIONS_IN_ROUND = 5
+
+
+def train(lesson: Lesson) -> Outcome:
+    pool, kind = lesson.pool, lesson.strategy.classifier
+    regional = lesson.strategy.annotator_model == "bayesian"
+    cells = pool.cells if regional else np.zeros((len(pool), 0), dtype=int)
+    evidence = inference.Evidence(
+        lesson.answers, lesson.annotator_ids, lesson.gold, lesson.class_count, cells
+    )
+    fit = inference.fit(replace(evidence, cells=cells[:, :0]))
+    prior = np.tile(fit.frequencies, (len(pool), 1))
+    rows = lesson.training_rows(lesson.answers, fit.item_likelihood)
+    for _ in range(ROUNDS if len(rows) else 0):
+        # The prior learns from the answers alone, or it would feed on its own mistakes.
+        answers_alone = normalise(fit.item_likelihood[rows] * fit.frequencies)
+        classify, held_out = blend.train(kind, pool, rows, answers_alone, fit.item_likelihood[rows])
+        others = np.setdiff1d(np.flatnonzero(pool.has_content), rows)
+        prior[rows] = held_out
+        if len(others):
+            prior[others] = classify(pool.matrix[others])
+        fit = inference.fit(evidence, prior, fit, _ITERATIONS_IN_ROUND)
+
+    new_copies = copying.find(lesson, fit.skill, fit.profiles)
+    copies = lesson.copies + new_copies.as_votes(lesson.answers)
+    skill = replace(fit.skill, copy_trust=np.array(_copy_trust(lesson, fit, prior)))
+    posterior = normalise(prior * fit.item_likelihood)
+    posterior = skill.combine(posterior, fit.profiles, copies).posterior
+    return Outcome(
+        skill, fit.profiles, prior, posterior, new_copies, classify if len(rows) else None
+    )
+
+
+def _copy_trust(lesson: Lesson, fit: inference.Fit, prior: Floats) -> float:
+    if lesson.strategy.knowledge_base != "audited":
+        return 1.0
+    checked = lesson.copies.where(lesson.has_votes(lesson.answers)[lesson.copies.item])
+    items, item = np.unique(checked.item, return_inverse=True)
+    likelihood = fit.skill.likelihood(fit.profiles, checked)
+    return knowledge_base.measure_trust(prior[items], likelihood, item, fit.item_likelihood[items])

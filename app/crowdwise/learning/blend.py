@@ -1,0 +1,90 @@
+"""A classifier whose mix of models, and whose confidence, are fitted to held-out answers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+
+from crowdwise.core.arrays import Floats, Ints, normalise, softmax
+from crowdwise.core.strategy import Classifier
+from crowdwise.learning import members
+from crowdwise.learning.encoding import Matrix
+from crowdwise.learning.members import Member, Scorer
+from crowdwise.learning.pool import Pool
+
+MAX_TRAINING_ROWS = 20_000
+_BLOCK = 10_000
+# With few answers the members' weights stay small, and so does the classifier's confidence.
+WEIGHT_PENALTY = 0.03
+
+
+@dataclass(frozen=True)
+class Blend:
+    scorers: list[Scorer]
+    weights: Floats
+    bias: Floats
+
+    def __call__(self, matrix: Matrix) -> Floats:
+        """Class probabilities. (N, D) → (N, C)."""
+        starts = range(0, matrix.shape[0], _BLOCK)
+        blocks = [[score(matrix[at : at + _BLOCK]) for score in self.scorers] for at in starts]
+        return self.mix(np.concatenate(blocks, axis=1))
+
+    def mix(self, scores: Floats) -> Floats:
+        return softmax(np.tensordot(self.weights, scores, 1) + self.bias)
+
+
+def train(
+    kind: Classifier, pool: Pool, rows: Ints, soft_labels: Floats, likelihood: Floats
+) -> tuple[Blend, Floats]:
+    """Learns `soft_labels` on these rows, then calibrates against the answers' `likelihood`.
+
+    Both are (rows, C). Also gives each row's probabilities as if it had been left out.
+    """
+    class_count = soft_labels.shape[1]
+    sureness = (soft_labels.max(axis=1) * class_count - 1) / (class_count - 1)
+    weights = np.maximum(sureness, 0.05)
+    frequencies = normalise(weights @ soft_labels + 1)
+    fitted = _fit_members(kind, pool, pool.matrix[rows], soft_labels - frequencies, weights)
+    held_out = np.array([member.held_out for member in fitted])
+    member_weights, bias = _calibrate(held_out, likelihood, np.log(frequencies))
+    blend = Blend([member.score for member in fitted], member_weights, bias)
+    return blend, blend.mix(held_out)
+
+
+def _fit_members(
+    kind: Classifier, pool: Pool, matrix: Matrix, targets: Floats, weights: Floats
+) -> list[Member]:
+    if kind == "extra-trees":
+        return [members.forest(matrix, targets, weights, pool.seed)]
+    if sparse.issparse(matrix):
+        return [members.sparse_ridge(matrix, targets, weights)]
+    linear = members.ridge(matrix, targets, weights)
+    if kind == "logistic":
+        return [linear]
+    kernels = [members.ridge(matrix, targets, weights, each) for each in pool.kernel_maps]
+    return [linear, *kernels, members.forest(matrix, targets, weights, pool.seed)]
+
+
+def _calibrate(scores: Floats, likelihood: Floats, usual_bias: Floats) -> tuple[Floats, Floats]:
+    """The weights (M,) ≥ 0 and bias (C,) under which the answers are most probable.
+
+    scores (M, rows, C). No true label is needed: P(answers) = Σ_y P(y | x) P(answers | y).
+    """
+    count = len(scores)
+
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        weights, shift = parameters[:count], parameters[count:]
+        prior = softmax(np.tensordot(weights, scores, 1) + usual_bias + shift)
+        joint = prior * likelihood + 1e-12
+        slope = prior - normalise(joint)
+        value = WEIGHT_PENALTY * weights @ weights + shift @ shift - np.log(joint.sum(1)).sum()
+        by_weight = 2 * WEIGHT_PENALTY * weights + np.tensordot(scores, slope, 2)
+        return float(value), np.concatenate([by_weight, 2 * shift + slope.sum(axis=0)])
+
+    start = np.concatenate([np.ones(count), np.zeros_like(usual_bias)])
+    # The floor keeps a classifier that has proved nothing yet from calling every item alike.
+    bounds = [(0.05, None)] * count + [(None, None)] * len(usual_bias)
+    best = minimize(loss, start, jac=True, bounds=bounds, options={"maxiter": 50}).x
+    return best[:count], usual_bias + best[count:]

@@ -1,0 +1,63 @@
+"""Applies each annotator's knowledge base to the items that resemble what they answered."""
+
+import numpy as np
+from scipy import sparse
+
+from crowdwise.core import knowledge_base
+from crowdwise.core.arrays import Floats, Ints
+from crowdwise.core.skill import Skill
+from crowdwise.learning.lesson import Lesson, NewCopies
+
+# Audited copies count only as far as they prove right, so they may come from farther away.
+AUDITED_SIMILARITY = 0.9
+MAX_COPIES_PER_ITEM = 3
+_BLOCK = 1000
+
+
+def find(lesson: Lesson, skill: Skill, profiles: Floats) -> NewCopies:
+    mode, answers = lesson.strategy.knowledge_base, lesson.answers
+    if mode == "off" or not len(skill.annotator_ids) or lesson.pool.encoder.is_empty:
+        return NewCopies(np.zeros(0, dtype=int), np.zeros(0, dtype=int))
+    audited = mode == "audited"
+    threshold = AUDITED_SIMILARITY if audited else knowledge_base.SIMILARITY_THRESHOLD
+    entries: Ints = np.flatnonzero(~skill.at_chance[answers.annotator])
+    if not audited:
+        entries = _confident_entries(lesson, skill, profiles)
+    similarity = lesson.pool.neighbours(threshold, cosine=not audited)[
+        answers.item[entries]
+    ].T.tocsr()
+
+    votes = answers + lesson.copies
+    shape = (len(lesson.gold), len(lesson.annotator_ids))
+    voters = sparse.csr_matrix((np.ones(len(votes)), (votes.item, votes.annotator)), shape)
+    room = MAX_COPIES_PER_ITEM - np.bincount(lesson.copies.item, minlength=shape[0])
+    items, originals = [], []
+    for item in np.flatnonzero((np.diff(similarity.indptr) > 0) & lesson.may_copy & (room > 0)):
+        near = slice(*similarity.indptr[item : item + 2])
+        nearby, closeness = entries[similarity.indices[near]], similarity.data[near]
+        confidence = skill.local_accuracy(profiles[item : item + 1], np.arange(shape[1]))[0]
+        confidence[voters.indices[slice(*voters.indptr[item : item + 2])]] = -1
+        # CLA-RA consults the one annotator it would ask next; an audit can afford several.
+        asked = (
+            np.unique(answers.annotator[nearby]) if audited else confidence.argmax(keepdims=True)
+        )
+        asked = asked[confidence[asked] >= 0]
+        for annotator in asked[np.argsort(-confidence[asked], kind="stable")][: room[item]]:
+            theirs = np.where(answers.annotator[nearby] == annotator, closeness, 0)
+            [entry] = knowledge_base.recall(theirs[None], threshold)
+            if entry != knowledge_base.NO_ENTRY:
+                items.append(item)
+                originals.append(nearby[entry])
+    return NewCopies(np.array(items, dtype=int), np.array(originals, dtype=int))
+
+
+def _confident_entries(lesson: Lesson, skill: Skill, profiles: Floats) -> Ints:
+    answers, columns = lesson.answers, np.arange(len(lesson.annotator_ids))
+    blocks = np.split(np.arange(len(answers)), range(_BLOCK, len(answers), _BLOCK))
+    admitted = [
+        knowledge_base.admits(
+            skill.local_accuracy(profiles[answers.item[block]], columns), answers.annotator[block]
+        )
+        for block in blocks
+    ]
+    return np.flatnonzero(np.concatenate(admitted))

@@ -1,0 +1,27 @@
+"""Nyström features: a linear model on them is a Gaussian-kernel model on the rows."""
+
+import numpy as np
+from sklearn.kernel_approximation import Nystroem
+
+from crowdwise.core.arrays import Floats
+
+_LANDMARKS = 400
+
+
+class KernelMap:
+    def __init__(self, sample: Floats, sharpness: float) -> None:
+        """`sharpness` is the kernel's γ, in units of one over the mean squared distance."""
+        landmarks = self._tame(sample[:_LANDMARKS])
+        squared_distance = 2 * float(landmarks.var(axis=0).sum()) or 1.0
+        gamma = sharpness / squared_distance
+        self._map = Nystroem(gamma=gamma, n_components=len(landmarks), random_state=0)
+        self._map.fit(landmarks)
+
+    def __call__(self, matrix: Floats) -> Floats:
+        return np.asarray(self._map.transform(self._tame(matrix)))
+
+    @staticmethod
+    def _tame(matrix: Floats) -> Floats:
+        # Distances would otherwise be ruled by the long tails of counts and amounts.
+        tamed: Floats = np.arcsinh(2 * matrix.astype(float))
+        return tamed

@@ -1,0 +1,80 @@
+"""A project's items in the forms that models need. Each is computed once, on first use."""
+
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.decomposition import TruncatedSVD
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
+
+from crowdwise.core.arrays import Floats, Ints
+from crowdwise.learning import near_duplicates
+from crowdwise.learning.encoding import Content, Encoder
+from crowdwise.learning.kernel_map import KernelMap
+
+PARTITION_SIZES = (2, 3, 3, 4, 4, 4, 5, 5, 5, 6, 6, 6, 7, 8, 8, 12, 20)
+_ITEMS_IN_SMALLEST_CELL = 10
+_EMBEDDING_WIDTH = 64
+_SAMPLE_SIZE = 5000
+
+
+class Pool:
+    def __init__(self, contents: Sequence[Content], seed: int) -> None:
+        self.seed = seed % 2**31
+        self.encoder = Encoder(contents)
+        self.matrix = self.encoder.transform(contents)
+        self.has_content = np.array(
+            [bool(text or features) and not self.encoder.is_empty for text, features in contents]
+        )
+        self._neighbours: dict[tuple[float, bool], sparse.csr_matrix] = {}
+
+    def __len__(self) -> int:
+        return len(self.has_content)
+
+    @cached_property
+    def _sample(self) -> Ints:
+        return np.random.default_rng(self.seed).permutation(len(self))[:_SAMPLE_SIZE]
+
+    @cached_property
+    def embedding(self) -> Floats:
+        """Dense, and narrow where the matrix is sparse. (N, D)."""
+        if not sparse.issparse(self.matrix):
+            return np.asarray(self.matrix)
+        if min(self.matrix.shape) <= _EMBEDDING_WIDTH:
+            return np.asarray(self.matrix.toarray())
+        reducer = TruncatedSVD(_EMBEDDING_WIDTH, n_iter=3, random_state=self.seed)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            reducer.fit(self.matrix[self._sample])
+        return np.asarray(normalize(reducer.transform(self.matrix)))
+
+    @cached_property
+    def cells(self) -> Ints:
+        """Each item's k-means cell, in several partitions. (N, P); P is 0 without content."""
+        sizes = [k for k in PARTITION_SIZES if k * _ITEMS_IN_SMALLEST_CELL <= len(self)]
+        if self.encoder.is_empty or not sizes:
+            return np.zeros((len(self), 0), dtype=int)
+        sample = self.embedding[self._sample]
+        with warnings.catch_warnings():
+            # Duplicates can leave fewer cells than were asked for, which does no harm.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            partitions = [
+                KMeans(k, n_init=1, max_iter=50, random_state=self.seed + position).fit(sample)
+                for position, k in enumerate(sizes)
+            ]
+        return np.column_stack([each.predict(self.embedding) for each in partitions]).astype(int)
+
+    @cached_property
+    def kernel_maps(self) -> list[KernelMap]:
+        return [KernelMap(self.matrix[self._sample], sharpness) for sharpness in (0.5, 2.0)]
+
+    def neighbours(self, threshold: float, *, cosine: bool) -> sparse.csr_matrix:
+        """Similarities above the threshold between different items. (N, N)."""
+        key = (threshold, cosine)
+        if key not in self._neighbours:
+            matrix = normalize(self.matrix) if cosine else self.matrix
+            self._neighbours[key] = near_duplicates.find(matrix, threshold, self.seed)
+        return self._neighbours[key]
