@@ -87,18 +87,26 @@ def example(**fields: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [fields]})
 
 
+def _drop_default(schema: dict[str, Any]) -> None:
+    schema.pop("default", None)
+
+
 def unchanged() -> Any:
     """The default of a PATCH field that may be left out but may not be null."""
-    return Field(default=None, json_schema_extra=lambda schema: schema.pop("default", None))
+    return Field(default=None, json_schema_extra=_drop_default)
 
 
 Entry = TypeVar("Entry")
 
 
 class Page(Reply, Generic[Entry]):
+    """Pass `next_cursor` as `cursor` to get the next page. It is null on the last one."""
+
+    # Pydantic would look for each `Page[...]`'s source at the place that names it.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     results: list[Entry]
     next_cursor: int | None
-    """Pass this as `cursor` to get the next page; null on the last one."""
 
 
 class Added(Reply):

@@ -1,0 +1,3 @@
+from crowdwise.cli.main import app
+
+app(prog_name="crowdwise")

@@ -1,0 +1,12 @@
+import typer
+
+from crowdwise.cli import demo, service, simulate
+
+app = typer.Typer(
+    help="The best labels for a budget.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (service.serve, service.worker, service.token, demo.demo, simulate.simulate):
+    app.command()(command)

@@ -1,0 +1,120 @@
+"""Commands that run and look after the service. They import it only when called."""
+
+import socket
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+from pydantic import ValidationError
+
+from crowdwise.settings import Settings
+
+if TYPE_CHECKING:
+    from crowdwise.db.database import Database
+
+
+def _fail(cause: str) -> NoReturn:
+    typer.echo(f"crowdwise: {cause}", err=True)
+    raise typer.Exit(1)
+
+
+def _settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = f"CROWDWISE_{str(fault['loc'][0]).upper()}"
+        _fail(f"{name} {fault['msg'].removeprefix('Value error, ')}")
+
+
+def _migrated_database(settings: Settings) -> "Database":
+    from sqlalchemy.exc import ArgumentError, DatabaseError
+
+    from crowdwise.db import migrate
+    from crowdwise.db.database import Database
+
+    try:
+        database = Database(settings.prepare_database_url())
+        migrate.upgrade(database)
+    except DatabaseError as error:
+        _fail(f"cannot open the database: {error.orig}")
+    except (ArgumentError, OSError, ValueError, migrate.MigrationError) as error:
+        _fail(f"cannot open the database: {error}")
+    return database
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        _fail(f"cannot listen on {host}:{port}: {error.strerror}")
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    access_log: Annotated[bool, typer.Option(help="Log every request.")] = False,
+) -> None:
+    """Migrate the database and serve. With no settings: SQLite and an embedded trainer."""
+    import uvicorn
+
+    from crowdwise.api.app import create_app
+    from crowdwise.services import tokens
+
+    settings = _settings()
+    # The port comes first, so that a start that fails never uses up the first token.
+    listener = _listen(host, port)
+    database = _migrated_database(settings)
+    if settings.admin_token is None:
+        with database.write() as db:
+            first_token = tokens.issue_first(db)
+        if first_token:
+            typer.echo(f"Your manager token, shown only this once: {first_token}")
+    shown_host = f"[{host}]" if ":" in host else host
+    typer.echo(f"crowdwise is at http://{shown_host}:{listener.getsockname()[1]} (API: /docs)")
+    with ExitStack() as stack:
+        stack.callback(database.close)
+        _connect_jobs(settings, database, stack)
+        config = uvicorn.Config(create_app(settings, database), access_log=access_log)
+        uvicorn.Server(config).run([listener])
+
+
+def _connect_jobs(settings: Settings, database: "Database", stack: ExitStack) -> None:
+    if settings.broker_url:
+        from crowdwise.jobs.broker import Announcer
+
+        database.on_job_queued = Announcer(settings.broker_url).notify
+    else:
+        from crowdwise.jobs.embedded import Trainer
+
+        trainer = Trainer()
+        database.on_job_queued = trainer.notify
+        stack.callback(trainer.stop)
+
+
+def worker(
+    concurrency: Annotated[int, typer.Option(min=1, help="Jobs to run at once.")] = 1,
+) -> None:
+    """Run the Celery worker. Needs CROWDWISE_BROKER_URL and the server's database."""
+    from crowdwise_worker.app import create_worker
+
+    settings = _settings()
+    if settings.broker_url is None:
+        _fail("set CROWDWISE_BROKER_URL; without a broker, `crowdwise serve` trains by itself")
+    _migrated_database(settings).close()
+    options = ["--loglevel=INFO", f"--concurrency={concurrency}"]
+    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    celery = create_worker(settings.broker_url, settings.prepare_database_url())
+    celery.worker_main(["worker", *options, *alone])
+
+
+def token(name: Annotated[str, typer.Option(help="What it is for.")] = "command line") -> None:
+    """Print a new manager token. Run it with the server's settings."""
+    from crowdwise.services import tokens
+
+    with _migrated_database(_settings()).write() as db:
+        issued = tokens.issue(db, name)
+    typer.echo(issued.token)

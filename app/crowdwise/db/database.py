@@ -1,0 +1,83 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+
+from sqlalchemy import Connection, create_engine, event, make_url
+
+_JOB_QUEUED = "crowdwise_job_queued"
+_SQLITE_BUSY_SECONDS = 60
+_CONNECT_SECONDS = 5
+
+
+def note_queued_job(db: Connection) -> None:
+    """Has a worker told once this transaction has committed."""
+    db.info[_JOB_QUEUED] = True
+
+
+class Database:
+    def __init__(self, url: str, *, durable: bool = True) -> None:
+        """`durable=False` stops SQLite from waiting for the disk, for throwaway databases."""
+        address = make_url(url)
+        self.is_sqlite = address.get_backend_name() == "sqlite"
+        self.on_job_queued: Callable[[], None] = lambda: None
+        self.engine = create_engine(
+            address if self.is_sqlite else address.set(drivername="postgresql+psycopg"),
+            connect_args=(
+                # The driver's own BEGIN is off, so that each transaction can choose its kind.
+                {"timeout": _SQLITE_BUSY_SECONDS, "isolation_level": None}
+                if self.is_sqlite
+                else {"connect_timeout": _CONNECT_SECONDS}
+            ),
+            pool_size=10,
+            max_overflow=10,
+            hide_parameters=True,
+            json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+        )
+        # SQLite's busy handler sleeps and starves; threads of one process queue here instead.
+        self._writer_turn: AbstractContextManager[object] = nullcontext()
+        if self.is_sqlite:
+            self._writer_turn = threading.Lock()
+            event.listen(self.engine, "connect", partial(_configure_sqlite, durable=durable))
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self.engine.connect() as db:
+            yield db
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Reads that all see the same moment."""
+        with self.engine.connect() as db:
+            if self.is_sqlite:
+                db.exec_driver_sql("BEGIN")
+            else:
+                db.execution_options(isolation_level="REPEATABLE READ")
+            yield db
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """Commits on leaving, or rolls back on an error."""
+        with self._writer_turn, self.engine.begin() as db:
+            if self.is_sqlite:
+                # A transaction that reads and then writes would fail at once, not wait.
+                db.exec_driver_sql("BEGIN IMMEDIATE")
+            try:
+                yield db
+            finally:
+                queued = not db.invalidated and db.info.pop(_JOB_QUEUED, False)
+        if queued:
+            self.on_job_queued()
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object, *, durable: bool) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")

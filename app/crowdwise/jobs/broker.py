@@ -1,0 +1,54 @@
+"""Tells Celery that there is work. The message says no more than that: the job is its row."""
+
+import logging
+import threading
+
+from celery import Celery
+
+RUN_PENDING = "crowdwise.run_pending"
+_SOCKET_SECONDS = 3
+# A worker sweeps for jobs anyway, so a message that nobody took in time is of no use.
+_MESSAGE_SECONDS = 60
+
+log = logging.getLogger(__name__)
+
+
+def celery_app(broker_url: str) -> Celery:
+    app = Celery("crowdwise", broker=broker_url)
+    app.conf.update(
+        # Without these, publishing to a Redis that has stopped answering hangs for ever.
+        broker_transport_options={
+            "socket_timeout": _SOCKET_SECONDS,
+            "socket_connect_timeout": _SOCKET_SECONDS,
+        },
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        task_default_queue="crowdwise",
+        task_ignore_result=True,
+        worker_prefetch_multiplier=1,
+    )
+    return app
+
+
+def announce(app: Celery) -> None:
+    try:
+        app.send_task(RUN_PENDING, retry=False, expires=_MESSAGE_SECONDS)
+    except Exception as error:
+        log.warning("The broker was not told of a job, which a sweep will find: %s", error)
+
+
+class Announcer:
+    """Announces from a thread of its own, so that a slow broker never slows a request."""
+
+    def __init__(self, broker_url: str) -> None:
+        self._app = celery_app(broker_url)
+        self._due = threading.Event()
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def notify(self) -> None:
+        self._due.set()
+
+    def _run(self) -> None:
+        while self._due.wait():
+            self._due.clear()
+            announce(self._app)

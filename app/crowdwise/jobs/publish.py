@@ -1,0 +1,124 @@
+"""Puts a retrain's outcome into use, in transactions short enough not to hold up annotators.
+
+The plan is switched first, and the items follow in chunks. Until its chunk is written an item
+keeps its old posterior, and is routed by overall accuracy like an item newer than the plan.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from sqlalchemy import Connection, delete, select
+
+from crowdwise.core import shortlists
+from crowdwise.core.plan import Plan
+from crowdwise.db import rows, tables
+from crowdwise.db.database import Database
+from crowdwise.db.tables import TASK_IS_OPEN, Answer, Project, Task, now
+from crowdwise.jobs.snapshot import Snapshot
+from crowdwise.learning.lesson import Outcome
+from crowdwise.learning.predictor import Predictor
+from crowdwise.services import assessment, lookup, pairs, situation
+from crowdwise.services.predictions import CLASSIFIER_VERSION
+from crowdwise.services.situation import Situation
+
+
+def publish(
+    database: Database, snapshot: Snapshot, outcome: Outcome, report: Callable[[float], None]
+) -> None:
+    stamp = _switch_plan(database, snapshot, outcome)
+    count = len(snapshot.item_ids)
+    for start in range(0, count if stamp else 0, assessment.CHUNK_SIZE):
+        with database.write() as db:
+            here = situation.reload(db, snapshot.project.id)
+            if here.project.plan_stamp != stamp:
+                return
+            _write_items(db, here, snapshot, outcome, slice(start, start + assessment.CHUNK_SIZE))
+        report(start / count)
+
+
+def _switch_plan(database: Database, snapshot: Snapshot, outcome: Outcome) -> str | None:
+    """The new plan's stamp, or None if a retrain that saw more has already finished."""
+    lesson, project_id = snapshot.lesson, snapshot.project.id
+    wanted = ~lesson.is_gold
+    lists = shortlists.build(
+        outcome.skill,
+        outcome.profiles[wanted],
+        outcome.posterior[wanted],
+        snapshot.item_ids[wanted],
+    )
+    predictor = outcome.classify and Predictor(lesson.pool.encoder, outcome.classify)
+    plan = {
+        "id": project_id,
+        "arrays": Plan(outcome.skill, lists).to_bytes(),
+        "classifier": predictor.to_bytes() if predictor else None,
+        "classifier_version": CLASSIFIER_VERSION,
+    }
+    stamp, revision = lookup.new_stamp(), snapshot.project.revision
+    with database.write() as db:
+        if lookup.project(db, project_id, lock=True).trained_revision > revision:
+            return None
+        db.execute(delete(tables.Plan).where(tables.Plan.id == project_id))
+        rows.create(db, tables.Plan, **plan)
+        rows.change(
+            db, Project, project_id, plan_stamp=stamp, trained_revision=revision, trained_at=now()
+        )
+    return stamp
+
+
+def _write_items(
+    db: Connection, here: Situation, snapshot: Snapshot, outcome: Outcome, chunk: slice
+) -> None:
+    states = assessment.load_states(db, snapshot.item_ids[chunk].tolist())
+    upset = _write_copies(db, snapshot, outcome, chunk)
+    # Where answers came in during training, the posterior is worked out again on the new prior.
+    revision = snapshot.project.revision
+    fitted = np.array([state.revision <= revision and state.id not in upset for state in states])
+    beliefs = pairs.Beliefs(outcome.prior[chunk], outcome.posterior[chunk], outcome.profiles[chunk])
+    predicted = snapshot.lesson.pool.has_content[chunk] & (outcome.classify is not None)
+    also = [
+        {
+            "plan_stamp": here.project.plan_stamp,
+            "prior": pairs.pack(prior),
+            "profile": pairs.pack(profile),
+            "predicted": is_predicted,
+        }
+        for prior, profile, is_predicted in zip(
+            beliefs.prior, beliefs.profiles, predicted.tolist(), strict=True
+        )
+    ]
+    assessment.write(db, here, states, beliefs, fitted=fitted, also=also)
+
+
+def _write_copies(db: Connection, snapshot: Snapshot, outcome: Outcome, chunk: slice) -> set[int]:
+    """Retires and adds knowledge-base answers. Gives the items where one could not be added."""
+    lesson, new = snapshot.lesson, outcome.new_copies
+    in_chunk = set(snapshot.item_ids[chunk].tolist())
+    outdated = [answer for answer, item in snapshot.outdated_copies.items() if item in in_chunk]
+    rows.change_many(db, Answer, [{"row_id": answer, "live": False} for answer in outdated])
+
+    here = (new.item >= chunk.start) & (new.item < chunk.stop)
+    copies = [
+        {
+            "project_id": snapshot.project.id,
+            "item_id": int(snapshot.item_ids[item]),
+            "annotator_id": int(lesson.annotator_ids[lesson.answers.annotator[original]]),
+            "label": int(lesson.answers.label[original]),
+            "source": "knowledge_base",
+            "original_id": int(snapshot.answer_ids[original]),
+        }
+        for item, original in zip(new.item[here], new.original[here], strict=True)
+    ]
+    taken = _taken_pairs(db, snapshot.item_ids[new.item[here]].tolist()) if copies else set()
+    free = [copy for copy in copies if (copy["item_id"], copy["annotator_id"]) not in taken]
+    rows.create_many(db, Answer, free)
+    return {item for item, _ in taken & {(c["item_id"], c["annotator_id"]) for c in copies}}
+
+
+def _taken_pairs(db: Connection, item_ids: list[int]) -> set[tuple[int, int]]:
+    """Pairs that were answered or leased, perhaps since the snapshot."""
+    answered = select(Answer.item_id, Answer.annotator_id).where(Answer.live)
+    held = select(Task.item_id, Task.annotator_id).where(TASK_IS_OPEN)
+    query = answered.where(Answer.item_id.in_(item_ids)).union(
+        held.where(Task.item_id.in_(item_ids))
+    )
+    return {(item_id, annotator_id) for item_id, annotator_id in db.execute(query)}

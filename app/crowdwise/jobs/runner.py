@@ -1,0 +1,70 @@
+"""Claims job rows and runs them. Any number of processes may do this at once."""
+
+import logging
+import threading
+
+from sqlalchemy.exc import OperationalError
+
+from crowdwise.db.database import Database
+from crowdwise.db.tables import Job
+from crowdwise.jobs.retrain import retrain
+from crowdwise.services import jobs, retrains
+
+_WORK = {retrains.KIND: retrain}
+
+log = logging.getLogger(__name__)
+
+
+def run_pending(database: Database) -> None:
+    """Returns when no job is left to claim."""
+    while True:
+        with database.read() as db:
+            waiting = jobs.next_claimable(db)
+        if waiting is None:
+            return
+        with database.write() as db:
+            job = jobs.claim(db, waiting)
+        if job is not None:
+            _run(database, job)
+
+
+def _run(database: Database, job: Job) -> None:
+    heartbeat, error = _Heartbeat(database, job), None
+    heartbeat.start()
+    try:
+        _WORK[job.kind](database, job.project_id, heartbeat.note_progress)
+    except OperationalError:
+        # The database is at fault, not the job. Once it falls silent it is claimed again.
+        raise
+    except Exception as failure:
+        log.exception("Job %s failed", job.id)
+        error = f"{type(failure).__name__}: {failure}"
+    finally:
+        heartbeat.stop()
+    with database.write() as db:
+        jobs.finish(db, job, error)
+
+
+class _Heartbeat(threading.Thread):
+    """Shows that the job's process is alive, through however long a fit takes."""
+
+    def __init__(self, database: Database, job: Job) -> None:
+        super().__init__(daemon=True)
+        self._database, self._job = database, job
+        self._progress = 0.0
+        self._ended = threading.Event()
+
+    def note_progress(self, progress: float) -> None:
+        self._progress = progress
+
+    def run(self) -> None:
+        while not self._ended.wait(jobs.HEARTBEAT.total_seconds()):
+            try:
+                with self._database.write() as db:
+                    jobs.report(db, self._job, self._progress)
+            except OperationalError as error:
+                log.warning("Job %s missed a heartbeat: %s", self._job.id, error)
+
+    def stop(self) -> None:
+        self._ended.set()
+        self.join()

@@ -1,0 +1,96 @@
+"""Reads everything that a retrain learns from, as of one moment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from cachetools import LRUCache
+from sqlalchemy import Connection, func, select
+from sqlalchemy.orm import aliased
+
+from crowdwise.core.arrays import Ints, Votes
+from crowdwise.core.inference import NO_GOLD
+from crowdwise.db.database import Database
+from crowdwise.db.tables import Answer, Item, Project
+from crowdwise.learning.encoding import Content
+from crowdwise.learning.lesson import Lesson
+from crowdwise.learning.pool import Pool
+from crowdwise.services import lookup
+
+# Encoding and clustering depend on the items alone, and most retrains bring only new answers.
+_pools: LRUCache[tuple[str | None, int], Pool] = LRUCache(2)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    project: Project
+    lesson: Lesson
+    item_ids: Ints
+    """(N,), ascending."""
+    answer_ids: Ints
+    """One for each of `lesson.answers`."""
+    outdated_copies: dict[int, int]
+    """The item of each knowledge-base answer that should no longer count, by answer id."""
+
+
+def take(database: Database, project_id: int) -> Snapshot | None:
+    """None for a project with no items."""
+    with database.snapshot() as db:
+        project = lookup.project(db, project_id)
+        if not project.item_count:
+            return None
+        items = select(Item.id, func.coalesce(Item.gold, NO_GOLD)).order_by(Item.id)
+        item_ids, gold = _columns(db.execute(items.where(Item.project_id == project_id)).all(), 2)
+        answer_id, item_id, annotator_id, label, copied, orphaned = _live_answers(db, project_id)
+        key = (project.items_stamp, project.seed)
+        contents = None if key in _pools else _contents(db, project_id)
+    if contents is not None:
+        _pools[key] = Pool(contents, project.seed)
+
+    annotator_ids, annotator = np.unique(annotator_id, return_inverse=True)
+    votes = Votes(np.searchsorted(item_ids, item_id), annotator, label, copied > 0)
+    human_answers = np.bincount(votes.item[~votes.copied], minlength=len(item_ids))
+    may_copy = (human_answers >= project.min_human_answers) & (gold == NO_GOLD)
+    strategy = lookup.strategy(project)
+    wanted = may_copy[votes.item] & (orphaned == 0) & (strategy.knowledge_base != "off")
+    outdated = votes.copied & ~wanted
+    lesson = Lesson(
+        strategy=strategy,
+        class_count=len(project.classes),
+        pool=_pools[key],
+        gold=gold,
+        annotator_ids=annotator_ids,
+        answers=votes.where(~votes.copied),
+        copies=votes.where(votes.copied & wanted),
+        may_copy=may_copy,
+    )
+    retired = dict(zip(answer_id[outdated].tolist(), item_id[outdated].tolist(), strict=True))
+    return Snapshot(project, lesson, item_ids, answer_id[~votes.copied], retired)
+
+
+def _columns(found: Sequence[Sequence[int]], width: int) -> Ints:
+    return np.array([tuple(row) for row in found], dtype=int).reshape(-1, width).T
+
+
+def _live_answers(db: Connection, project_id: int) -> Ints:
+    original = aliased(Answer)
+    query = (
+        select(
+            Answer.id,
+            Answer.item_id,
+            Answer.annotator_id,
+            Answer.label,
+            Answer.source == "knowledge_base",
+            original.live.is_(False),
+        )
+        .outerjoin(original, original.id == Answer.original_id)
+        .where(Answer.project_id == project_id, Answer.live)
+    )
+    columns = _columns(db.execute(query).all(), 6)
+    # By item and annotator, so that the order in which answers arrived decides nothing.
+    return columns[:, np.lexsort((columns[2], columns[1]))]
+
+
+def _contents(db: Connection, project_id: int) -> list[Content]:
+    query = select(Item.text, Item.features).where(Item.project_id == project_id).order_by(Item.id)
+    return [(text, features) for text, features in db.execute(query)]

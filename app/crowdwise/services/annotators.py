@@ -1,0 +1,161 @@
+"""Adding, changing and removing annotators."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, delete, select
+
+from crowdwise.db import rows
+from crowdwise.db.tables import Annotator, Eligibility, Project
+from crowdwise.errors import ConflictError, NotFoundError
+from crowdwise.schemas import annotators as shapes
+from crowdwise.schemas.common import Page, from_millionths, to_millionths
+from crowdwise.services import leases, lookup, situation, tokens
+from crowdwise.services.situation import Situation
+
+
+def add(
+    db: Connection, project_id: int, body: shapes.AnnotatorCreate, public_url: str
+) -> shapes.InvitedAnnotator:
+    lookup.project(db, project_id, lock=True)
+    values = _columns(body.model_dump())
+    namesake = _named(db, project_id, body.name)
+    if namesake is None:
+        annotator_id = rows.create(db, Annotator, project_id=project_id, **values)
+    elif namesake.imported and not namesake.removed:
+        annotator_id = namesake.id
+        rows.change(db, Annotator, annotator_id, imported=False, **values)
+    else:
+        raise _name_taken(namesake)
+    _roster_changed(db, project_id)
+    return reinvite(db, project_id, annotator_id, public_url)
+
+
+def reinvite(
+    db: Connection, project_id: int, annotator_id: int, public_url: str
+) -> shapes.InvitedAnnotator:
+    annotator = _lock_present(db, project_id, annotator_id)
+    if annotator.imported:
+        raise ConflictError(
+            f"{annotator.name!r} is known only from imported answers; add them as an annotator"
+        )
+    tokens.revoke_annotator(db, annotator_id)
+    secret = tokens.issue(db, "invitation", annotator_id).token
+    # Browsers send no fragment to servers, so the token stays out of logs and Referer headers.
+    return shapes.InvitedAnnotator(
+        **dict(get(db, project_id, annotator_id)),
+        token=secret,
+        invite_url=f"{public_url}/invite#{secret}",
+    )
+
+
+def update(
+    db: Connection, project_id: int, annotator_id: int, body: shapes.AnnotatorUpdate
+) -> shapes.Annotator:
+    _lock_present(db, project_id, annotator_id)
+    changes = _columns(body.model_dump(exclude_unset=True))
+    namesake = _named(db, project_id, body.name) if "name" in changes else None
+    if namesake and namesake.id != annotator_id:
+        raise _name_taken(namesake)
+    rows.change(db, Annotator, annotator_id, boot_exhausted=False, **changes)
+    _roster_changed(db, project_id)
+    return get(db, project_id, annotator_id)
+
+
+def remove(db: Connection, project_id: int, annotator_id: int) -> shapes.Annotator:
+    here = leases.enter(db, project_id)
+    _find(db, project_id, annotator_id)
+    if task := leases.held_by(db, annotator_id):
+        leases.release(db, here, [task], "cancelled")
+    tokens.revoke_annotator(db, annotator_id)
+    rows.change(db, Annotator, annotator_id, removed=True)
+    _roster_changed(db, project_id)
+    return get(db, project_id, annotator_id)
+
+
+def limit_to(
+    db: Connection, project_id: int, annotator_id: int, item_names: Sequence[str] | None
+) -> shapes.Annotator:
+    _lock_present(db, project_id, annotator_id)
+    item_ids = lookup.item_ids(db, project_id, item_names or []).values()
+    db.execute(delete(Eligibility).where(Eligibility.annotator_id == annotator_id))
+    listing = [{"annotator_id": annotator_id, "item_id": item_id} for item_id in item_ids]
+    rows.create_many(db, Eligibility, listing)
+    limited = item_names is not None
+    rows.change(db, Annotator, annotator_id, has_eligible_items=limited, boot_exhausted=False)
+    _roster_changed(db, project_id)
+    return get(db, project_id, annotator_id)
+
+
+def get(db: Connection, project_id: int, annotator_id: int) -> shapes.Annotator:
+    here = situation.of(db, lookup.project(db, project_id))
+    return _show(here, _find(db, project_id, annotator_id))
+
+
+def page(db: Connection, project_id: int, window: rows.Window) -> Page[shapes.Annotator]:
+    here = situation.of(db, lookup.project(db, project_id))
+    query = select(Annotator).where(Annotator.project_id == project_id)
+    return rows.page(db, query, Annotator.id, window, partial(_show, here))
+
+
+def me(db: Connection, annotator_id: int) -> shapes.Me:
+    annotator = rows.load(db, Annotator, annotator_id)
+    project = lookup.project(db, annotator.project_id)
+    return shapes.Me(
+        id=annotator.id,
+        name=annotator.name,
+        project_id=project.id,
+        project_name=project.name,
+        classes=project.classes,
+        price=from_millionths(annotator.price),
+        answer_count=annotator.answer_count,
+        earned=from_millionths(annotator.earned),
+    )
+
+
+def _columns(fields: dict[str, Any]) -> dict[str, Any]:
+    return fields | ({"price": to_millionths(fields["price"])} if "price" in fields else {})
+
+
+def _named(db: Connection, project_id: int, name: str) -> Annotator | None:
+    query = select(Annotator).where(Annotator.project_id == project_id, Annotator.name == name)
+    return rows.first(db, query)
+
+
+def _name_taken(holder: Annotator) -> ConflictError:
+    who = "a removed annotator, whose answers keep it" if holder.removed else "another annotator"
+    return ConflictError(f"the name {holder.name!r} belongs to {who}")
+
+
+def _find(db: Connection, project_id: int, annotator_id: int) -> Annotator:
+    annotator = rows.find(db, Annotator, annotator_id)
+    if annotator is None or annotator.project_id != project_id:
+        raise NotFoundError(f"project {project_id} has no annotator {annotator_id}")
+    return annotator
+
+
+def _lock_present(db: Connection, project_id: int, annotator_id: int) -> Annotator:
+    lookup.project(db, project_id, lock=True)
+    annotator = _find(db, project_id, annotator_id)
+    if annotator.removed:
+        raise ConflictError(f"{annotator.name!r} has been removed")
+    return annotator
+
+
+def _roster_changed(db: Connection, project_id: int) -> None:
+    rows.change(db, Project, project_id, roster_stamp=lookup.new_stamp())
+
+
+def _show(here: Situation, annotator: Annotator) -> shapes.Annotator:
+    skill = here.skill
+    column = skill.columns(np.array([annotator.id]))[0]
+    judged = column < len(skill.annotator_ids)
+    derived = {
+        "price": from_millionths(annotator.price),
+        "earned": from_millionths(annotator.earned),
+        "estimated_accuracy": round(float(skill.accuracy[column]), 4) if judged else None,
+        "at_chance": bool(skill.at_chance[column]),
+    }
+    return shapes.Annotator.model_validate(rows.as_dict(annotator) | derived)

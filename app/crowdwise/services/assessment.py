@@ -1,0 +1,174 @@
+"""Keeps each item's posterior, and its place in the queue, in step with its answers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, Update, bindparam, case, select, update
+
+from crowdwise.core import annotator_selection, item_selection
+from crowdwise.core.arrays import Bools, Floats, Ints, Votes
+from crowdwise.core.skill import Verdict
+from crowdwise.core.strategy import EVERYONE
+from crowdwise.db import rows
+from crowdwise.db.tables import Answer, ItemState
+from crowdwise.services import pairs
+from crowdwise.services.pairs import Beliefs
+from crowdwise.services.situation import Situation
+
+CHUNK_SIZE = 1000
+# An answered item this sure has had its turn: its priority no longer puts it ahead of others.
+_PRIORITY_SERVED = 0.9
+_BACK_OF_QUEUE = -(2**40)
+_NEVER_REACHED = 2.0
+
+_ITEMS: Any = bindparam("items", expanding=True)
+_STATES = select(ItemState).where(ItemState.id.in_(_ITEMS)).order_by(ItemState.id)
+_VOTES = (
+    select(Answer.item_id, Answer.annotator_id, Answer.label, Answer.source == "knowledge_base")
+    .where(Answer.item_id.in_(_ITEMS), Answer.live)
+    .order_by(Answer.item_id, Answer.annotator_id)
+)
+
+_ANSWERS = ItemState.human_answers + ItemState.copied_answers
+_ENOUGH_PEOPLE = ItemState.human_answers >= bindparam("min_human")
+_ENOUGH_PEOPLE_ASKED = ItemState.human_answers + ItemState.open_tasks >= bindparam("min_human")
+_STAGE = case(
+    (ItemState.is_gold, "closed"),
+    ((ItemState.confidence >= bindparam("target")) & _ENOUGH_PEOPLE, "settled"),
+    (ItemState.places_taken >= bindparam("cap"), "closed"),
+    ((_ANSWERS + ItemState.open_tasks >= bindparam("overlap")) & _ENOUGH_PEOPLE_ASKED, "closed"),
+    (ItemState.open_tasks > 0, "busy"),
+    (_ANSWERS > 0, "relabel"),
+    else_="explore",
+)
+_RESTAGE = update(ItemState).values(stage=_STAGE).where(ItemState.stage != _STAGE)
+_RESTAGE_ONE = _RESTAGE.where(ItemState.id == bindparam("item"))
+_RESTAGE_SOME = _RESTAGE.where(ItemState.id.in_(_ITEMS))
+_RESTAGE_ALL = _RESTAGE.where(ItemState.project_id == bindparam("project"))
+
+
+def _restage(db: Connection, situation: Situation, statement: Update, **which: Any) -> None:
+    project = situation.project
+    settings = {
+        "min_human": project.min_human_answers,
+        "target": project.target_confidence or _NEVER_REACHED,
+        "cap": project.max_answers_per_item,
+        "overlap": situation.strategy.overlap or EVERYONE,
+    }
+    db.execute(statement, settings | which)
+
+
+def restage(db: Connection, situation: Situation, item_id: int) -> None:
+    """After a change in an item's places alone."""
+    _restage(db, situation, _RESTAGE_ONE, item=item_id)
+
+
+def restage_all(db: Connection, situation: Situation) -> None:
+    """After a change in the settings that open and close items."""
+    _restage(db, situation, _RESTAGE_ALL, project=situation.project.id)
+
+
+def reassess(db: Connection, situation: Situation, item_ids: Sequence[int]) -> None:
+    """Recomputes these items from their stored priors and their live answers."""
+    for chunk in rows.chunks(item_ids, CHUNK_SIZE):
+        states = load_states(db, chunk)
+        write(db, situation, states, Beliefs.of(situation, states))
+
+
+def load_states(db: Connection, item_ids: Sequence[int]) -> Sequence[ItemState]:
+    return rows.every(db, _STATES, items=item_ids)
+
+
+def write(
+    db: Connection,
+    situation: Situation,
+    states: Sequence[ItemState],
+    beliefs: Beliefs,
+    *,
+    fitted: Bools | None = None,
+    also: Sequence[dict[str, Any]] | None = None,
+) -> None:
+    """Writes each item's posterior and scores, and the columns in `also`.
+
+    Items marked `fitted` keep the posterior in `beliefs`; the others get it from their answers.
+    """
+    item_ids = [state.id for state in states]
+    votes = _votes(db, situation, item_ids)
+    verdict = situation.skill.combine(beliefs.prior, beliefs.profiles, votes)
+    if fitted is not None:
+        posterior = np.where(fitted[:, None], beliefs.posterior, verdict.posterior)
+        verdict = Verdict(posterior, verdict.support)
+    copied = np.bincount(votes.item[votes.copied], minlength=len(states))
+    human = np.bincount(votes.item, minlength=len(states)) - copied
+    answered = human + copied > 0
+    # An item that no answer or classifier speaks for has no label to be confident in.
+    predicted = [row["predicted"] for row in also] if also else [s.predicted for s in states]
+    confidence = np.where(answered | predicted, verdict.posterior.max(axis=1), 0)
+
+    shuffle_keys = np.array([state.shuffle_key for state in states])
+    rng = situation.rng(situation.project.revision, int(shuffle_keys[0] * 2**52))
+    need = item_selection.need(
+        situation.strategy, beliefs.prior, verdict, answered, shuffle_keys, rng
+    )
+    allowed = pairs.allowed(db, situation, item_ids) & situation.useful
+    rank = _rank(situation, states, human, confidence)
+    columns = {
+        "row_id": item_ids,
+        "posterior": [pairs.pack(row) for row in verdict.posterior],
+        "confidence": confidence.tolist(),
+        "human_answers": human.tolist(),
+        "copied_answers": copied.tolist(),
+        "rank": np.where(answered & ~allowed.any(axis=1), _BACK_OF_QUEUE, rank).tolist(),
+        "need": need.tolist(),
+        "score": _score(situation, need, beliefs.profiles, verdict.posterior, allowed).tolist(),
+    }
+    changes = [
+        dict(zip(columns, values, strict=True)) | (also[row] if also else {})
+        for row, values in enumerate(zip(*columns.values(), strict=True))
+    ]
+    rows.change_many(db, ItemState, changes)
+    if len(item_ids) == 1:
+        restage(db, situation, item_ids[0])
+    else:
+        _restage(db, situation, _RESTAGE_SOME, items=item_ids)
+
+
+def _votes(db: Connection, situation: Situation, item_ids: Sequence[int]) -> Votes:
+    found = [tuple(row) for row in db.execute(_VOTES, {"items": item_ids}).all()]
+    item, annotator, label, copied = np.array(found, dtype=int).reshape(-1, 4).T
+    row = np.asarray(np.searchsorted(item_ids, item))
+    return Votes(row, situation.skill.columns(annotator), label, copied > 0)
+
+
+def _rank(
+    situation: Situation, states: Sequence[ItemState], human: Ints, confidence: Floats
+) -> Ints:
+    """Priority first, and within a priority the items that lack their answers from people."""
+    project = situation.project
+    lacking = human < project.min_human_answers
+    priority = np.array([state.priority for state in states])
+    if situation.strategy.overlap is None:
+        served = (human > 0) & ~lacking & (confidence >= _PRIORITY_SERVED)
+        priority = np.where(served, project.lowest_priority, priority)
+    rank: Ints = 2 * priority + lacking
+    return rank
+
+
+def _score(
+    situation: Situation, need: Floats, profiles: Floats, posterior: Floats, allowed: Bools
+) -> Floats:
+    """What the item's best remaining pair is worth, so that one index finds the best pairs.
+
+    Items that nobody is left for keep their order, below all others.
+    """
+    score = need
+    if situation.strategy.scores_pairs and allowed.any():
+        rule, market = situation.strategy.annotator_selection, situation.market
+        accuracy = situation.skill.promise(profiles, posterior, situation.columns)
+        # The criterion's scale drifts as labels come in; as a share of a perfect annotator's
+        # worth, scores written at different times still compare.
+        with_perfect = np.vstack([accuracy, np.ones_like(accuracy[0])])
+        worth = annotator_selection.worth(rule, with_perfect, market)
+        score = need * np.where(allowed, worth[:-1], 0).max(axis=1) / worth[-1].max()
+    return np.where(allowed.any(axis=1), score, need - 10)

@@ -1,0 +1,66 @@
+"""Finding things by the names and ids that users give, or refusing."""
+
+import secrets
+from collections.abc import Iterable
+from dataclasses import replace
+
+from sqlalchemy import Connection, bindparam, select
+
+from crowdwise.core.strategy import Strategy, preset
+from crowdwise.db import rows
+from crowdwise.db.tables import Item, Project
+from crowdwise.errors import InvalidError, NotFoundError
+
+_NAMES_SHOWN = 20
+_PROJECT = select(Project).where(Project.id == bindparam("id"))
+# FOR NO KEY UPDATE: it excludes other writers without blocking foreign-key checks.
+_LOCKED_PROJECT = _PROJECT.with_for_update(key_share=True)
+
+
+def new_stamp() -> str:
+    return secrets.token_hex(8)
+
+
+def project(db: Connection, project_id: int, *, lock: bool = False) -> Project:
+    """With `lock`, other writers to the project wait for this transaction.
+
+    It is the first lock that any writer takes, so there is no order of locks to get wrong.
+    """
+    found = rows.first(db, _LOCKED_PROJECT if lock else _PROJECT, id=project_id)
+    if found is None:
+        raise NotFoundError(f"there is no project {project_id}")
+    return found
+
+
+def strategy(project: Project) -> Strategy:
+    return replace(preset(project.strategy), **project.strategy_parts)
+
+
+def class_index(project: Project, label: str, place: str = "label") -> int:
+    if label not in project.classes:
+        choices = ", ".join(repr(name) for name in project.classes[:_NAMES_SHOWN])
+        more = ", …" if len(project.classes) > _NAMES_SHOWN else ""
+        raise InvalidError(f"{place}: {label!r} is not a class of this project ({choices}{more})")
+    return project.classes.index(label)
+
+
+def item(db: Connection, project_id: int, name: str) -> Item:
+    found = rows.first(db, select(Item).where(Item.project_id == project_id, Item.name == name))
+    if found is None:
+        raise NotFoundError(f"project {project_id} has no item {name!r}")
+    return found
+
+
+def item_ids(db: Connection, project_id: int, names: Iterable[str]) -> dict[str, int]:
+    """The row id for each name. Every name must be known."""
+    wanted = list(dict.fromkeys(names))
+    query = select(Item.name, Item.id).where(Item.project_id == project_id)
+    found = {
+        name: row_id
+        for chunk in rows.chunks(wanted)
+        for name, row_id in db.execute(query.where(Item.name.in_(chunk)))
+    }
+    if unknown := [name for name in wanted if name not in found]:
+        others = f" (nor {len(unknown) - 1} more of those given)" if unknown[1:] else ""
+        raise InvalidError(f"project {project_id} has no item {unknown[0]!r}{others}")
+    return found

@@ -1,0 +1,103 @@
+"""Creating projects and changing their settings."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from crowdwise.core.strategy import preset
+from crowdwise.db import rows
+from crowdwise.db.tables import Project
+from crowdwise.errors import ConflictError, InvalidError
+from crowdwise.schemas import projects as shapes
+from crowdwise.schemas.common import Page, format_money, from_millionths, to_millionths
+from crowdwise.services import assessment, boot, jobs, leases, lookup, retrains, situation
+
+_STRATEGY = {"strategy", "strategy_parts"}
+_ORDER_ITEMS = _STRATEGY | {"min_human_answers"}
+_CLOSE_ITEMS = _ORDER_ITEMS | {"target_confidence", "max_answers_per_item"}
+
+
+def create(db: Connection, body: shapes.ProjectCreate) -> shapes.Project:
+    settings = _columns(body.model_dump())
+    _check(settings)
+    project_id = rows.create(db, Project, roster_stamp=lookup.new_stamp(), **settings)
+    return get(db, project_id)
+
+
+def get(db: Connection, project_id: int) -> shapes.Project:
+    """Needs a write transaction, since lapsed leases are freed before `reserved` is told."""
+    here = leases.enter(db, project_id)
+    project = here.project
+    derived = {
+        "budget": from_millionths(project.budget),
+        "spent": from_millionths(project.spent),
+        "reserved": from_millionths(project.reserved),
+        "next_retrain_at": retrains.next_at(project),
+        "retrain_job_id": jobs.under_way(db, project_id, retrains.KIND),
+        "warnings": _warnings(db, here),
+    }
+    return shapes.Project.model_validate(rows.as_dict(project) | derived)
+
+
+def page(db: Connection, window: rows.Window) -> Page[shapes.Project]:
+    return rows.page(db, select(Project.id), Project.id, window, lambda row: get(db, row.id))
+
+
+def update(db: Connection, project_id: int, body: shapes.ProjectUpdate) -> shapes.Project:
+    project = leases.enter(db, project_id).project
+    before = rows.as_dict(project)
+    sent = _columns(body.model_dump(exclude_unset=True))
+    changes = {name: value for name, value in sent.items() if value != before[name]}
+    _check(before | changes)
+    committed = project.spent + project.reserved
+    if changes.get("budget", committed) < committed:
+        floor = format_money(from_millionths(committed))
+        raise ConflictError(f"the budget cannot go below {floor}, which is spent or reserved")
+    rows.change(db, Project, project_id, **changes)
+    if changes.keys() & _CLOSE_ITEMS:
+        assessment.restage_all(db, situation.reload(db, project_id))
+        boot.reopen(db, project_id)
+    if changes.keys() & _ORDER_ITEMS and project.item_count:
+        rows.change(db, Project, project_id, add={"revision": 1})
+        retrains.after_change(db, lookup.project(db, project_id))
+    return get(db, project_id)
+
+
+def _columns(fields: dict[str, Any]) -> dict[str, Any]:
+    columns = dict(fields)
+    if "budget" in fields:
+        columns["budget"] = to_millionths(fields["budget"])
+    if "strategy_parts" in fields:
+        parts = fields["strategy_parts"].items()
+        columns["strategy_parts"] = {name: part for name, part in parts if part is not None}
+    return columns
+
+
+def _check(settings: dict[str, Any]) -> None:
+    strategy = replace(preset(settings["strategy"]), **settings["strategy_parts"])
+    if strategy.annotator_model == "network" and find_spec("torch") is None:
+        raise InvalidError(
+            f"strategy: {settings['strategy']!r} uses CLA-RA's network, which needs torch; "
+            "install crowdwise with its `neural` extra"
+        )
+    if settings["min_human_answers"] > settings["max_answers_per_item"]:
+        raise InvalidError(
+            f"min_human_answers ({settings['min_human_answers']}) is more than "
+            f"max_answers_per_item ({settings['max_answers_per_item']})"
+        )
+
+
+def _warnings(db: Connection, here: situation.Situation) -> list[str]:
+    project, warnings = here.project, []
+    if here.strategy.annotator_model == "neighbours" and not project.gold_count:
+        warnings.append(
+            f"strategy {project.strategy!r} judges annotators on gold items, and there are none; "
+            "until some are added, everyone counts as equally accurate"
+        )
+    if error := jobs.last_error(db, project.id, retrains.KIND):
+        warnings.append(f"the last retrain failed: {error}")
+    if jobs.neglected(db, project.id):
+        warnings.append("a retrain has been waiting to start; check that a worker is running")
+    return warnings

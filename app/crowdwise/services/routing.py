@@ -1,0 +1,170 @@
+"""`next-task`: who may be given work now, and why not when nobody may."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+import numpy as np
+from sqlalchemy import Connection, bindparam, exists, select
+
+from crowdwise.core.arrays import Bools
+from crowdwise.db import rows
+from crowdwise.db.tables import Annotator, now
+from crowdwise.errors import UnauthenticatedError
+from crowdwise.schemas.tasks import Done, DoneReason, NextTask, TaskOffered, Wait, WaitReason
+from crowdwise.services import boot, candidates, jobs, leases, quotas, retrains, tokens
+from crowdwise.services.choice import Contest, Pick
+from crowdwise.services.situation import Situation
+
+RETRY_SECONDS = 5
+
+_SEEN_SINCE = select(Annotator.id).where(
+    Annotator.project_id == bindparam("project_id"), Annotator.last_seen_at > bindparam("since")
+)
+
+
+def pull(db: Connection, project_id: int, annotator_id: int) -> NextTask:
+    """An annotator asks for work."""
+    here = leases.enter(db, project_id)
+    annotator = rows.load(db, Annotator, annotator_id)
+    if annotator.removed:
+        raise UnauthenticatedError(tokens.REVOKED)
+    reply = _serve(db, here, annotator)
+    passed_over = isinstance(reply, Wait) and reply.reason == "others_are_better_placed"
+    waiting_since = (annotator.waiting_since or now()) if passed_over else None
+    rows.change(db, Annotator, annotator_id, last_seen_at=now(), waiting_since=waiting_since)
+    return reply
+
+
+def _serve(db: Connection, here: Situation, annotator: Annotator) -> NextTask:
+    project = here.project
+    if project.paused or annotator.paused:
+        return _wait(here, "paused")
+    if task := leases.held_by(db, annotator.id):
+        return TaskOffered(status="task", task=leases.show(db, task))
+    if quotas.reached(annotator):
+        return _done(db, here, "quota_reached")
+    if annotator.price > project.budget - project.spent:
+        return _done(db, here, "budget_spent")
+    seat = here.roster.seats[annotator.id]
+    if not here.useful[seat]:
+        return _done(db, here, "nothing_left")
+
+    alone = _seats(here, [annotator.id])
+    affordable = bool(_affordable(here)[seat])
+    pick = boot.pick(db, here, alone) if affordable and boot.is_due(here, annotator) else None
+    if pick is None:
+        theirs = candidates.ForSeat(db, here, seat)
+        if not (states := theirs.best()):
+            if theirs.any_held_by_others():
+                return _wait(here, "tasks_outstanding")
+            return _out_of_items(db, here)
+        if not affordable:
+            return _wait(here, "budget_reserved")
+        seats = alone | _rivals(db, here, annotator)
+        pick = Contest(db, here, states, seats, pulled=True).best_item(seat)
+    if pick is None:
+        return _wait(here, "others_are_better_placed")
+    return TaskOffered(status="task", task=leases.grant(db, here, pick))
+
+
+def _rivals(db: Connection, here: Situation, caller: Annotator) -> Bools:
+    """Those the caller may have to wait for."""
+    project = here.project
+    since = now() - timedelta(seconds=project.max_wait_seconds)
+    waited_enough = caller.waiting_since is not None and caller.waiting_since <= since
+    if project.routing == "open" or waited_enough:
+        return _seats(here, [])
+    present = _seats(here, db.scalars(_SEEN_SINCE, {"project_id": project.id, "since": since}))
+    return present & here.useful & _affordable(here) & _under_quota(db, here)
+
+
+def assign(db: Connection, project_id: int) -> NextTask:
+    """A manager asks the router to pick the item and the annotator: the papers' loop."""
+    here = leases.enter(db, project_id)
+    if here.project.paused:
+        return _wait(here, "paused")
+    holders = leases.holders(db, project_id)
+    under_quota = _under_quota(db, here)
+    willing = here.useful & under_quota & ~_seats(here, holders)
+    ready = willing & _affordable(here)
+    if pick := _best_pair(db, here, ready):
+        return TaskOffered(status="task", task=leases.grant(db, here, pick), why=pick.why)
+
+    project, priced_out = here.project, willing & ~ready
+    if holders:
+        freeable = here.roster.prices <= project.budget - project.spent
+        short_of_money = (priced_out & freeable).any() and not ready.any()
+        all_reserved = project.reserved > 0 and not _affordable(here).any()
+        return _wait(
+            here, "budget_reserved" if short_of_money or all_reserved else "tasks_outstanding"
+        )
+    if priced_out.any() and (not ready.any() or _any_work(db, here, priced_out)):
+        return _done(db, here, "budget_spent")
+    if _any_work(db, here, here.useful & ~under_quota):
+        return _done(db, here, "quota_reached")
+    if not len(here.roster.ids) and _anyone_paused(db, project_id):
+        return _wait(here, "paused")
+    return _out_of_items(db, here)
+
+
+def _best_pair(db: Connection, here: Situation, seats: Bools) -> Pick | None:
+    if not seats.any():
+        return None
+    if pick := boot.pick(db, here, seats):
+        return pick
+    if not (states := candidates.for_anyone(db, here)):
+        return None
+    if pick := Contest(db, here, states, seats).best_pair():
+        return pick
+    # The heads of the queues are closed to everyone free, which says nothing about the rest.
+    for seat in np.flatnonzero(seats).tolist():
+        if states := candidates.ForSeat(db, here, seat).best():
+            return Contest(db, here, states, seats).best_pair()
+    return None
+
+
+def _any_work(db: Connection, here: Situation, seats: Bools) -> bool:
+    return any(candidates.ForSeat(db, here, seat).best() for seat in np.flatnonzero(seats).tolist())
+
+
+def _anyone_paused(db: Connection, project_id: int) -> bool:
+    paused = (Annotator.project_id == project_id) & Annotator.paused & ~Annotator.removed
+    return bool(db.scalar(select(exists().where(paused))))
+
+
+def _seats(here: Situation, annotator_ids: Iterable[int]) -> Bools:
+    seats = here.roster.seats
+    marked = np.zeros(len(seats), dtype=bool)
+    marked[[seats[each] for each in annotator_ids if each in seats]] = True
+    return marked
+
+
+def _affordable(here: Situation) -> Bools:
+    project = here.project
+    return here.roster.prices <= project.budget - project.spent - project.reserved
+
+
+def _under_quota(db: Connection, here: Situation) -> Bools:
+    reached = quotas.all_who_reached(db, here.project.id) if here.roster.any_quota else []
+    return ~_seats(here, reached)
+
+
+def _out_of_items(db: Connection, here: Situation) -> NextTask:
+    if not candidates.any_settled(db, here.project.id):
+        return _done(db, here, "nothing_left")
+    # A retrain on the latest answers can unsettle items, so the target waits for it.
+    retrains.catch_up(db, here.project)
+    if jobs.under_way(db, here.project.id, retrains.KIND):
+        return _wait(here, "tasks_outstanding")
+    return Done(status="done", reason="target_reached")
+
+
+def _wait(here: Situation, reason: WaitReason) -> Wait:
+    # Callers who wait must come back soon enough to still count as present.
+    seconds = min(RETRY_SECONDS, max(here.project.max_wait_seconds // 2, 1))
+    return Wait(status="wait", reason=reason, retry_after=seconds)
+
+
+def _done(db: Connection, here: Situation, reason: DoneReason) -> Done:
+    retrains.catch_up(db, here.project)
+    return Done(status="done", reason=reason)

@@ -1,0 +1,123 @@
+"""What routing knows about a project at one moment: settings, plan and annotators."""
+
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from cachetools import LRUCache, cached
+from sqlalchemy import Connection, select
+
+from crowdwise.core import agb
+from crowdwise.core.annotator_selection import Market
+from crowdwise.core.arrays import Bools, Floats, Ints
+from crowdwise.core.plan import Plan
+from crowdwise.core.skill import Skill
+from crowdwise.core.strategy import Strategy
+from crowdwise.db import rows, tables
+from crowdwise.db.tables import Annotator, Project
+from crowdwise.services import lookup
+
+
+@dataclass(frozen=True)
+class Roster:
+    """The annotators who may be given tasks, by ascending id. A *seat* is a position here."""
+
+    ids: Ints
+    prices: Ints
+    listed: Bools
+    """Limited to a list of eligible items."""
+    excluded_tags: dict[int, list[str]]
+    """By seat, for those who have any."""
+    any_quota: bool
+
+    @cached_property
+    def seats(self) -> dict[int, int]:
+        return {annotator_id: seat for seat, annotator_id in enumerate(self.ids.tolist())}
+
+
+@cached(LRUCache(64), key=lambda _, project: project.roster_stamp, lock=threading.Lock())
+def _roster(db: Connection, project: Project) -> Roster:
+    working = ~(Annotator.paused | Annotator.removed | Annotator.imported)
+    query = select(Annotator).where(Annotator.project_id == project.id, working)
+    members = rows.every(db, query.order_by(Annotator.id))
+    return Roster(
+        ids=np.array([member.id for member in members], dtype=int),
+        prices=np.array([member.price for member in members], dtype=int),
+        listed=np.array([member.has_eligible_items for member in members], dtype=bool),
+        excluded_tags={
+            seat: member.excluded_tags
+            for seat, member in enumerate(members)
+            if member.excluded_tags
+        },
+        any_quota=any(
+            member.max_tasks is not None or member.max_tasks_per_day is not None
+            for member in members
+        ),
+    )
+
+
+@cached(LRUCache(16), key=lambda _, project: project.plan_stamp, lock=threading.Lock())
+def _stored_plan(db: Connection, project: Project) -> Plan | None:
+    # The join keeps a reader who holds no lock from caching a newer plan under an older stamp.
+    query = select(tables.Plan.arrays).join(Project).where(Project.id == project.id)
+    stored = db.scalar(query.where(Project.plan_stamp == project.plan_stamp))
+    return Plan.from_bytes(stored) if stored else None
+
+
+@dataclass(frozen=True)
+class Situation:
+    project: Project
+    strategy: Strategy
+    plan: Plan
+    roster: Roster
+
+    @property
+    def skill(self) -> Skill:
+        return self.plan.skill
+
+    @property
+    def class_count(self) -> int:
+        return len(self.project.classes)
+
+    @cached_property
+    def columns(self) -> Ints:
+        """Each seat's column in the plan."""
+        return self.skill.columns(self.roster.ids)
+
+    @cached_property
+    def useful(self) -> Bools:
+        """By seat: not shown to be at chance."""
+        return ~self.skill.at_chance[self.columns]
+
+    @cached_property
+    def market(self) -> Market:
+        project = self.project
+        prices: Floats = self.roster.prices.astype(float)
+        places = max(project.item_count, 1) * project.max_answers_per_item
+        return Market(
+            prices=prices,
+            class_count=self.class_count,
+            accuracy_so_far=agb.running_accuracy(
+                project.gold_count, project.answer_count, project.expected_correct
+            ),
+            labels_so_far=project.gold_count + project.answer_count,
+            budget_per_place=project.budget / places,
+        )
+
+    def rng(self, *occasion: int) -> np.random.Generator:
+        """The same seed and the same history give the same choices, in any process."""
+        project = self.project
+        return np.random.default_rng([project.seed, project.task_count, *occasion])
+
+
+def of(db: Connection, project: Project) -> Situation:
+    strategy = lookup.strategy(project)
+    stored = _stored_plan(db, project) if project.plan_stamp else None
+    plan = stored or Plan.blank(strategy, len(project.classes))
+    return Situation(project, strategy, plan, _roster(db, project))
+
+
+def reload(db: Connection, project_id: int) -> Situation:
+    """Locks the project, and sees whatever this transaction has changed so far."""
+    return of(db, lookup.project(db, project_id, lock=True))

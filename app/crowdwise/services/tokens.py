@@ -1,0 +1,92 @@
+"""Tokens are random and long, so a plain SHA-256 is enough to store them by."""
+
+import hashlib
+import hmac
+import secrets
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, select, update
+
+from crowdwise.db import rows
+from crowdwise.db.tables import Annotator, Token, now
+from crowdwise.errors import NotFoundError, UnauthenticatedError
+from crowdwise.schemas import tokens as shapes
+from crowdwise.schemas.common import Page
+
+REVOKED = "the token is unknown or has been revoked"
+
+
+class Caller(NamedTuple):
+    annotator_id: int | None = None
+    project_id: int | None = None
+    reviewer: bool = False
+
+    @property
+    def is_manager(self) -> bool:
+        return self.annotator_id is None
+
+
+MANAGER = Caller()
+
+_HOLDER = (
+    select(Token.annotator_id, Annotator.project_id, Annotator.reviewer)
+    .outerjoin(Annotator)
+    .where(Token.digest == bindparam("digest"), Token.revoked_at.is_(None))
+)
+_MANAGER_TOKENS = select(Token).where(Token.annotator_id.is_(None))
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def matches(offered: str, secret: str) -> bool:
+    return hmac.compare_digest(_digest(offered), _digest(secret))
+
+
+def identify(db: Connection, secret: str) -> Caller:
+    holder = db.execute(_HOLDER, {"digest": _digest(secret)}).first()
+    if holder is None:
+        raise UnauthenticatedError(REVOKED)
+    return Caller(holder.annotator_id, holder.project_id, bool(holder.reviewer))
+
+
+def issue(db: Connection, name: str, annotator_id: int | None = None) -> shapes.IssuedToken:
+    secret, issued_at = f"cw_{secrets.token_urlsafe(32)}", now()
+    token_id = rows.create(
+        db,
+        Token,
+        digest=_digest(secret),
+        name=name,
+        annotator_id=annotator_id,
+        created_at=issued_at,
+    )
+    return shapes.IssuedToken(
+        id=token_id, name=name, created_at=issued_at, revoked_at=None, token=secret
+    )
+
+
+def issue_first(db: Connection) -> str | None:
+    """A manager token, unless one was ever issued."""
+    return None if rows.first(db, _MANAGER_TOKENS.limit(1)) else issue(db, "first start").token
+
+
+def revoke(db: Connection, token_id: int) -> shapes.Token:
+    token = rows.first(db, _MANAGER_TOKENS.where(Token.id == token_id))
+    if token is None:
+        raise NotFoundError(f"there is no manager token {token_id}")
+    rows.change(db, Token, token_id, revoked_at=token.revoked_at or now())
+    return _show(rows.load(db, Token, token_id))
+
+
+def revoke_annotator(db: Connection, annotator_id: int) -> None:
+    theirs = (Token.annotator_id == annotator_id) & Token.revoked_at.is_(None)
+    db.execute(update(Token).where(theirs).values(revoked_at=now()))
+
+
+def page(db: Connection, window: rows.Window) -> Page[shapes.Token]:
+    return rows.page(db, _MANAGER_TOKENS, Token.id, window, _show)
+
+
+def _show(token: Token) -> shapes.Token:
+    return shapes.Token.model_validate(token, from_attributes=True)

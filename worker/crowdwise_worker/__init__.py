@@ -1,0 +1,1 @@
+"""The Celery worker. Start it with `crowdwise worker`."""

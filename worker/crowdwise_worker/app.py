@@ -1,0 +1,51 @@
+"""One thin task that runs whatever jobs are waiting, and a sweep for those nobody announced."""
+
+import logging
+import threading
+import time
+from functools import cache
+
+from celery import Celery, signals
+from sqlalchemy.exc import OperationalError
+
+from crowdwise.db.database import Database
+from crowdwise.jobs import broker
+from crowdwise.services import jobs
+
+SWEEP_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+def create_worker(broker_url: str, database_url: str) -> Celery:
+    app = broker.celery_app(broker_url)
+
+    @cache
+    def own_database() -> Database:
+        """Opened on first use, so after the fork: processes must not share connections."""
+        return Database(database_url)
+
+    def run_pending() -> None:
+        # Imported after the fork too, since a fork can deadlock a loaded OpenMP.
+        from crowdwise.jobs import runner
+
+        runner.run_pending(own_database())
+
+    def start_sweeping(**_: object) -> None:
+        threading.Thread(target=_sweep, args=(app, Database(database_url)), daemon=True).start()
+
+    app.task(run_pending, name=broker.RUN_PENDING)
+    signals.worker_ready.connect(start_sweeping, weak=False)
+    return app
+
+
+def _sweep(app: Celery, database: Database) -> None:
+    while True:
+        try:
+            with database.read() as db:
+                waiting = jobs.next_claimable(db)
+            if waiting is not None:
+                broker.announce(app)
+        except OperationalError as error:
+            log.warning("The sweep cannot reach the database: %s", error)
+        time.sleep(SWEEP_SECONDS)
