@@ -1,0 +1,40 @@
+import pytest
+
+from tests.support.postgres import private_postgres
+from tests.support.redis import private_redis
+from tests.support.servers import serve, serve_in_thread
+
+
+@pytest.fixture(scope="session")
+def new_postgres_url():
+    """A function that makes an empty PostgreSQL database and gives its URL."""
+    with private_postgres() as cluster:
+        yield cluster.new_database
+
+
+@pytest.fixture
+def redis_url(tmp_path_factory):
+    with private_redis(tmp_path_factory.mktemp("redis")) as url:
+        yield url
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgresql"])
+def new_database_url(request, tmp_path_factory):
+    """As `new_postgres_url`, but the test runs once on each kind of database."""
+    if request.param == "postgresql":
+        return request.getfixturevalue("new_postgres_url")
+    return lambda: f"sqlite:///{tmp_path_factory.mktemp('sqlite') / 'crowdwise.sqlite3'}"
+
+
+@pytest.fixture(scope="session")
+def server(new_database_url):
+    """A server in this process, on each kind of database. Tests share it, a project each."""
+    with serve_in_thread(new_database_url()) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def embedded_server(tmp_path_factory):
+    """`crowdwise serve` as it comes: SQLite and its own trainer."""
+    with serve(tmp_path_factory.mktemp("embedded")) as running:
+        yield running
