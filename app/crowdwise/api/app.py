@@ -1,6 +1,7 @@
 from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
+from fastapi_offline import FastAPIOffline
 from sqlalchemy import select
 
 from crowdwise.api import (
@@ -18,6 +19,7 @@ from crowdwise.api import (
 from crowdwise.api.access import Store
 from crowdwise.db.database import Database
 from crowdwise.settings import Settings
+from crowdwise.web import pages
 
 DESCRIPTION = """
 Create a project, add items and priced annotators, and let `next-task` spend the budget.
@@ -35,7 +37,7 @@ def health(store: Store) -> dict[str, str]:
 
 
 def create_app(settings: Settings, database: Database) -> FastAPI:
-    app = FastAPI(
+    app = FastAPIOffline(
         title="crowdwise",
         version=version("crowdwise"),
         description=DESCRIPTION,
@@ -52,4 +54,5 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
         api.include_router(resource.router)
     app.include_router(api)
     app.get("/health", tags=["service"], responses=problems.documented(503))(health)
+    pages.install(app)
     return app
