@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote, urlsplit
 
 from pydantic import AfterValidator, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -16,8 +17,46 @@ def _starts_with(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _unambiguous(url: str) -> str:
+    """Refuses what a driver would misread, and then quote a piece of the password about."""
+    if url.startswith("sqlite:"):
+        return url
+    credentials = url.partition("://")[2].rpartition("@")[0]
+    if set(credentials) & set("@/?#[]"):
+        raise ValueError(
+            "has one of @ / ? # [ ] in its user name or password; percent-encode it (@ is %40)"
+        )
+    try:
+        _ = urlsplit(url).port
+    except ValueError:
+        raise ValueError("has an invalid host or port") from None
+    return url
+
+
+def _numbered_database(url: str) -> str:
+    number = urlsplit(url).path.strip("/")
+    if number and not number.isdecimal():
+        raise ValueError("must end with a database number, as in redis://HOST:6379/0")
+    return url
+
+
+def _fits_a_header(token: SecretStr) -> SecretStr:
+    text = token.get_secret_value()
+    if not (text.isascii() and text.isprintable() and text == text.strip()):
+        raise ValueError("must be printable ASCII, with no space at either end")
+    return token
+
+
 DatabaseUrl = Annotated[
-    str, _starts_with("postgresql://", "postgres://", "postgresql+psycopg://", "sqlite:///")
+    str,
+    _starts_with("postgresql://", "postgres://", "postgresql+psycopg://", "sqlite:///"),
+    AfterValidator(_unambiguous),
+]
+BrokerUrl = Annotated[
+    str,
+    _starts_with("redis://", "rediss://"),
+    AfterValidator(_unambiguous),
+    AfterValidator(_numbered_database),
 ]
 
 
@@ -29,14 +68,17 @@ class Settings(BaseSettings):
 
     data_dir: Path = Path("crowdwise-data")
     database_url: DatabaseUrl | None = None
-    broker_url: Annotated[str, _starts_with("redis://", "rediss://")] | None = None
-    admin_token: SecretStr | None = None
+    broker_url: BrokerUrl | None = None
+    admin_token: Annotated[SecretStr, AfterValidator(_fits_a_header)] | None = None
     public_url: Annotated[str, _starts_with("http://", "https://")] | None = None
+
+    @property
+    def embedded_database(self) -> Path:
+        return self.data_dir.expanduser().resolve() / "crowdwise.sqlite3"
 
     def prepare_database_url(self) -> str:
         """The database to use, making the embedded one's folder if need be."""
         if self.database_url:
             return self.database_url
-        folder = self.data_dir.expanduser().resolve()
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return f"sqlite:///{folder / 'crowdwise.sqlite3'}"
+        self.embedded_database.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return f"sqlite:///{quote(str(self.embedded_database))}"

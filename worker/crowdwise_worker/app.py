@@ -6,7 +6,7 @@ import time
 from functools import cache
 
 from celery import Celery, signals
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import SQLAlchemyError
 
 from crowdwise.db.database import Database
 from crowdwise.jobs import broker
@@ -46,6 +46,6 @@ def _sweep(app: Celery, database: Database) -> None:
                 waiting = jobs.next_claimable(db)
             if waiting is not None:
                 broker.announce(app)
-        except OperationalError as error:
+        except SQLAlchemyError as error:
             log.warning("The sweep cannot reach the database: %s", error)
         time.sleep(SWEEP_SECONDS)

@@ -1,5 +1,6 @@
 """Commands that run and look after the service. They import it only when called."""
 
+import errno
 import socket
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -34,12 +35,16 @@ def _migrated_database(settings: Settings) -> "Database":
     from crowdwise.db.database import Database
 
     try:
+        is_new = settings.database_url is None and not settings.embedded_database.exists()
         database = Database(settings.prepare_database_url())
         migrate.upgrade(database)
     except DatabaseError as error:
         _fail(f"cannot open the database: {error.orig}")
     except (ArgumentError, OSError, ValueError, migrate.MigrationError) as error:
         _fail(f"cannot open the database: {error}")
+    if is_new:
+        # The default folder is relative, so a command run elsewhere would quietly start afresh.
+        typer.echo(f"Created a new database: {settings.embedded_database}", err=True)
     return database
 
 
@@ -48,7 +53,9 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        _fail(f"cannot listen on {host}:{port}: {error.strerror}")
+        taken = error.errno == errno.EADDRINUSE
+        cause = "the port is in use; choose another with --port" if taken else error.strerror
+        _fail(f"cannot listen on {host}:{port}: {cause}")
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 

@@ -32,9 +32,12 @@ def celery_app(broker_url: str) -> Celery:
 
 def announce(app: Celery) -> None:
     try:
-        app.send_task(RUN_PENDING, retry=False, expires=_MESSAGE_SECONDS)
+        # A pooled connection would retry in silence for ever, or be stale after a restart.
+        with app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+            app.send_task(RUN_PENDING, connection=connection, retry=False, expires=_MESSAGE_SECONDS)
     except Exception as error:
-        log.warning("The broker was not told of a job, which a sweep will find: %s", error)
+        log.warning("Cannot reach the broker; jobs wait until a worker can: %s", error)
 
 
 class Announcer:
@@ -43,6 +46,8 @@ class Announcer:
     def __init__(self, broker_url: str) -> None:
         self._app = celery_app(broker_url)
         self._due = threading.Event()
+        # Once at the start, so that the log tells of a wrong broker before the first job does.
+        self._due.set()
         threading.Thread(target=self._run, daemon=True).start()
 
     def notify(self) -> None:
