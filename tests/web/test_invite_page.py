@@ -1,0 +1,222 @@
+import shutil
+from dataclasses import dataclass
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from crowdwise.client import Client
+from crowdwise.schemas.annotators import AnnotatorCreate, InvitedAnnotator
+from crowdwise.schemas.items import ItemCreate
+from crowdwise.schemas.projects import ProjectCreate, ProjectUpdate
+from tests.support.processes import find_program
+from tests.support.servers import serve_in_thread
+
+MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium-browser") or find_program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with serve_in_thread(f"sqlite:///{tmp_path_factory.mktemp('web') / 'db'}") as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser, site):
+    """Fails the test on a script error, a breach of the policy, or a request to another host."""
+    faults = []
+    with browser.new_context(viewport={"width": 390, "height": 700}) as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
+        page.on("request", lambda sent: sent.url.startswith(site.url) or faults.append(sent))
+        yield page
+    assert faults == []
+
+
+@dataclass
+class Invitation:
+    manager: Client
+    project_id: int
+    annotator: InvitedAnnotator
+
+    @property
+    def url(self):
+        return self.annotator.invite_url
+
+    def answers(self):
+        return [(row["item_id"], row["label"]) for row in self.manager.answer_rows(self.project_id)]
+
+    def change(self, **settings):
+        self.manager.update_project(self.project_id, ProjectUpdate(**settings))
+
+
+@pytest.fixture
+def invite(site):
+    def invite(*contents, name="Mail", classes=("spam", "ham"), budget="1"):
+        """Items get the ids 1, 2, ... and are offered in that order."""
+        settings = ProjectCreate(name=name, classes=list(classes), budget=budget, strategy="random")
+        project = manager.create_project(settings)
+        items = [
+            ItemCreate(id=str(number), priority=len(contents) - number, **content)
+            for number, content in enumerate(contents, 1)
+        ]
+        manager.add_items(project.id, items)
+        annotator = manager.add_annotator(project.id, AnnotatorCreate(name=name, price="0.05"))
+        return Invitation(manager, project.id, annotator)
+
+    with Client(site.url, site.token) as manager:
+        yield invite
+
+
+def item(page):
+    return page.get_by_role("article")
+
+
+def expect_item(page, text):
+    expect(item(page)).to_have_text(text)
+
+
+def test_an_annotator_works_from_the_link_to_the_end(page, invite):
+    invitation = invite({"text": "You won"}, {"text": "Lunch?"}, {"text": "Hm"}, {})
+    page.goto(invitation.url)
+
+    expect_item(page, "You won")
+    page.keyboard.press("1")
+    expect_item(page, "Lunch?")
+    page.get_by_role("button", name="ham").click()
+    expect_item(page, "Hm")
+    page.keyboard.press("s")
+    expect_item(page, "4")
+    page.get_by_role("button", name="Skip").click()
+
+    expect(page.get_by_role("status")).to_contain_text("no more items")
+    expect(page.get_by_role("banner")).to_contain_text("2 answers · earned 0.10")
+    assert invitation.answers() == [("1", "spam"), ("2", "ham")]
+
+
+def test_the_token_leaves_the_address_bar_and_survives_a_reload(page, invite, site):
+    page.goto(invite({"text": "You won"}).url)
+    expect_item(page, "You won")
+    assert page.url == f"{site.url}/invite"
+
+    page.reload()
+
+    expect_item(page, "You won")
+
+
+def test_another_link_in_the_same_tab_changes_the_annotator(page, invite):
+    page.goto(invite({"text": "First project"}).url)
+    expect_item(page, "First project")
+
+    page.goto(invite({"text": "Second project"}).url)
+
+    expect_item(page, "Second project")
+
+
+def test_users_text_is_never_markup_and_fits_a_phone(page, invite):
+    content = {"text": MARKUP, "features": {MARKUP: MARKUP, "long": "x" * 300, "no": None, "n": 0}}
+    reply = page.goto(invite(content, name=MARKUP, classes=[MARKUP, "y" * 100]).url)
+
+    expect(item(page).get_by_role("cell")).to_have_text([MARKUP, "x" * 300, "blank", "0"])
+    expect(page.get_by_role("button", name=MARKUP)).to_be_visible()
+    expect(page.get_by_role("heading", name=MARKUP)).to_be_visible()
+    assert page.locator("img, b").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert "default-src 'none'" in reply.headers["content-security-policy"]
+
+
+def test_a_failed_save_keeps_the_item_and_says_so(page, invite):
+    invitation = invite({"text": "You won"}, {"text": "Lunch?"})
+    page.goto(invitation.url)
+    expect_item(page, "You won")
+
+    page.context.set_offline(True)
+    page.keyboard.press("1")
+
+    expect(page.get_by_role("alert")).to_contain_text("not saved")
+    expect_item(page, "You won")
+    assert invitation.answers() == []
+
+    page.context.set_offline(False)
+    page.keyboard.press("1")
+
+    expect_item(page, "Lunch?")
+    expect(page.get_by_role("alert")).to_be_hidden()
+    assert invitation.answers() == [("1", "spam")]
+
+
+def test_a_refused_answer_says_why_and_leads_on(page, invite):
+    invitation = invite({"text": "You won"}, {"text": "Lunch?"})
+    page.goto(invitation.url)
+    expect_item(page, "You won")
+    other_tab = invitation.manager.with_token(invitation.annotator.token)
+    other_tab.answer(other_tab.next_task(invitation.project_id).task.id, "ham")
+
+    page.keyboard.press("1")
+
+    expect(page.get_by_role("alert")).to_contain_text("already answered")
+    expect_item(page, "You won")
+    page.get_by_role("button", name="Next task").click()
+    expect_item(page, "Lunch?")
+
+
+def test_a_held_key_answers_one_item(page, invite):
+    invitation = invite({"text": "You won"}, {"text": "Lunch?"})
+    page.goto(invitation.url)
+    expect_item(page, "You won")
+
+    page.keyboard.down("1")
+    expect_item(page, "Lunch?")
+    page.keyboard.down("1")
+    page.keyboard.press("2")
+
+    expect(page.get_by_role("status")).to_contain_text("All done")
+    assert invitation.answers() == [("1", "spam"), ("2", "ham")]
+
+
+def test_waiting_resumes_by_itself(page, invite):
+    invitation = invite({"text": "You won"})
+    invitation.change(paused=True)
+    page.goto(invitation.url)
+    expect(page.get_by_role("status")).to_contain_text("paused")
+
+    invitation.change(paused=False)
+
+    expect_item(page, "You won")
+
+
+def test_more_money_reopens_a_finished_project(page, invite):
+    invitation = invite({"text": "You won"}, budget="0.01")
+    page.goto(invitation.url)
+    expect(page.get_by_role("status")).to_contain_text("budget")
+
+    invitation.change(budget="1")
+    page.get_by_role("button", name="Check for more").click()
+
+    expect_item(page, "You won")
+
+
+@pytest.mark.parametrize(
+    ("fragment", "advice"), [("", "Open your invite link"), ("#cw_revoked", "does not work")]
+)
+def test_without_a_valid_token_the_page_says_what_to_do(page, site, fragment, advice):
+    page.goto(f"{site.url}/invite{fragment}")
+
+    expect(page.get_by_role("status")).to_contain_text(advice)
+
+
+def test_the_home_page_leads_to_an_api_page_that_needs_no_cdn(page, site):
+    page.goto(site.url)
+
+    page.get_by_role("link", name="API page").click()
+
+    expect(page.get_by_text("/api/v1/me", exact=True)).to_be_visible()
