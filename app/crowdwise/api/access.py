@@ -14,7 +14,7 @@ from crowdwise.services.tokens import Caller
 from crowdwise.settings import Settings
 
 Id = Annotated[int, Path(ge=0, le=MAX_ID)]
-_bearer = HTTPBearer(auto_error=False, description="A manager's or an annotator's token.")
+bearer = HTTPBearer(auto_error=False, description="A manager's or an annotator's token.")
 
 
 # Dependencies that do no I/O are async, which spares them a trip through the thread pool.
@@ -26,11 +26,7 @@ async def _database(request: Request) -> Database:
 Store = Annotated[Database, Depends(_database)]
 
 
-def _caller(
-    request: Request,
-    store: Store,
-    credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
-) -> Caller:
+def identify(request: Request, credentials: HTTPAuthorizationCredentials | None) -> Caller:
     if credentials is None:
         raise UnauthenticatedError("send a token in the header 'Authorization: Bearer TOKEN'")
     settings: Settings = request.app.state.settings
@@ -38,8 +34,14 @@ def _caller(
     if admin_token and tokens.matches(credentials.credentials, admin_token.get_secret_value()):
         return tokens.MANAGER
     # The connection goes back to the pool before the handler asks for its own.
-    with store.read() as db:
+    with request.app.state.database.read() as db:
         return tokens.identify(db, credentials.credentials)
+
+
+async def _caller(request: Request, _for_openapi: Annotated[object, Depends(bearer)]) -> Caller:
+    """As `GuardedRoute` identified them."""
+    caller: Caller = request.state.caller
+    return caller
 
 
 Anyone = Annotated[Caller, Depends(_caller)]

@@ -1,6 +1,7 @@
 from fastapi import APIRouter
 
 from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, PublicUrl, Store
+from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
 from crowdwise.schemas.annotators import (
     Annotator,
@@ -13,7 +14,10 @@ from crowdwise.schemas.common import Page
 from crowdwise.services import annotators
 
 router = APIRouter(
-    prefix="/projects/{project_id}/annotators", tags=["annotators"], dependencies=MANAGERS_ONLY
+    prefix="/projects/{project_id}/annotators",
+    tags=["annotators"],
+    route_class=GuardedRoute,
+    dependencies=MANAGERS_ONLY,
 )
 
 

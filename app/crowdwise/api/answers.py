@@ -1,12 +1,13 @@
 from fastapi import APIRouter
 
 from crowdwise.api.access import MANAGERS_ONLY, Anyone, Id, Paging, Store
+from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
 from crowdwise.schemas.answers import Answer, AnswerBatch, Choice
 from crowdwise.schemas.common import Added, Page
 from crowdwise.services import answers, imported_answers
 
-router = APIRouter(tags=["answers"])
+router = APIRouter(tags=["answers"], route_class=GuardedRoute)
 
 
 @router.post(

@@ -4,12 +4,14 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from crowdwise.api.access import MANAGERS_ONLY, Id, Store
+from crowdwise.api.guard import GuardedRoute
 from crowdwise.formats.writers import MEDIA_TYPES, ExportFormat, Table, encode
 from crowdwise.services import exports
 
 router = APIRouter(
     prefix="/projects/{project_id}/export",
     tags=["exports"],
+    route_class=GuardedRoute,
     dependencies=MANAGERS_ONLY,
     default_response_class=StreamingResponse,
 )

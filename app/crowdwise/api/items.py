@@ -1,13 +1,26 @@
 from fastapi import APIRouter
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, Store
+from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
 from crowdwise.schemas.common import Added, ItemId, Page
 from crowdwise.schemas.items import Item, ItemBatch, ItemDetail, ItemUpdate
 from crowdwise.services import items, labels
 
+
+class _AnyText(PathConvertor):
+    # Starlette's `path` stops at a newline, and would take the id "a\n" for "a".
+    regex = "(?s:.*)"
+
+
+register_url_convertor("any_text", _AnyText())
+
 router = APIRouter(
-    prefix="/projects/{project_id}/items", tags=["items"], dependencies=MANAGERS_ONLY
+    prefix="/projects/{project_id}/items",
+    tags=["items"],
+    route_class=GuardedRoute,
+    dependencies=MANAGERS_ONLY,
 )
 
 
@@ -24,14 +37,14 @@ def list_items(project_id: Id, window: Paging, store: Store) -> Page[Item]:
         return labels.page(db, project_id, window)
 
 
-@router.get("/{item_id:path}")
+@router.get("/{item_id:any_text}")
 def get_item(project_id: Id, item_id: ItemId, store: Store) -> ItemDetail:
     """The item as stored, its answers and its label."""
     with store.read() as db:
         return labels.detail(db, project_id, item_id)
 
 
-@router.patch("/{item_id:path}")
+@router.patch("/{item_id:any_text}")
 def update_item(project_id: Id, item_id: ItemId, body: ItemUpdate, store: Store) -> ItemDetail:
     with store.write() as db:
         items.update(db, project_id, item_id, body)

@@ -1,12 +1,13 @@
 from fastapi import APIRouter
 
 from crowdwise.api.access import MANAGERS_ONLY, Id, Store
+from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
 from crowdwise.schemas.items import PredictionRequest, Predictions
 from crowdwise.schemas.jobs import Job
 from crowdwise.services import jobs, predictions, retrains
 
-router = APIRouter(tags=["models"], dependencies=MANAGERS_ONLY)
+router = APIRouter(tags=["models"], route_class=GuardedRoute, dependencies=MANAGERS_ONLY)
 
 
 @router.post("/projects/{project_id}/retrain", status_code=202)

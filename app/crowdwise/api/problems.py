@@ -79,3 +79,8 @@ def install(app: FastAPI) -> None:
     async def unavailable(_: Request, error: Exception) -> JSONResponse:
         log.error("The database is unavailable: %s", error)
         return _problem(503, "the database is unavailable; try again shortly")
+
+    # Starlette raises the error again after this reply, so the server still logs it.
+    @app.exception_handler(Exception)
+    async def crashed(_: Request, error: Exception) -> JSONResponse:
+        return _problem(500, "crowdwise failed unexpectedly; the server's log has the cause")

@@ -1,12 +1,15 @@
 from fastapi import APIRouter
 
 from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, Store
+from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.common import Page
 from crowdwise.schemas.projects import LedgerEntry, Project, ProjectCreate, ProjectUpdate
 from crowdwise.services import ledger, projects
 
-router = APIRouter(prefix="/projects", tags=["projects"], dependencies=MANAGERS_ONLY)
+router = APIRouter(
+    prefix="/projects", tags=["projects"], route_class=GuardedRoute, dependencies=MANAGERS_ONLY
+)
 
 
 @router.post("", status_code=201)

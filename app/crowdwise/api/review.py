@@ -1,6 +1,7 @@
 from fastapi import APIRouter
 
 from crowdwise.api.access import REVIEWERS_ONLY, Id, Member, Paging, Store
+from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.common import Page
 from crowdwise.schemas.items import ReviewDecision
@@ -8,7 +9,10 @@ from crowdwise.schemas.tasks import TaskItem
 from crowdwise.services import review
 
 router = APIRouter(
-    prefix="/projects/{project_id}/review", tags=["review"], dependencies=REVIEWERS_ONLY
+    prefix="/projects/{project_id}/review",
+    tags=["review"],
+    route_class=GuardedRoute,
+    dependencies=REVIEWERS_ONLY,
 )
 
 

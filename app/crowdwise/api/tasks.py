@@ -1,6 +1,7 @@
 from fastapi import APIRouter
 
 from crowdwise.api.access import MANAGERS_ONLY, Id, Member, OwnId, Paging, Store
+from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.annotators import Me
 from crowdwise.schemas.answers import Answer, Choice
@@ -8,7 +9,7 @@ from crowdwise.schemas.common import Page
 from crowdwise.schemas.tasks import NextTask, Skipped, TaskRecord
 from crowdwise.services import annotators, routing, tasks
 
-router = APIRouter(tags=["tasks"])
+router = APIRouter(tags=["tasks"], route_class=GuardedRoute)
 
 
 @router.post("/projects/{project_id}/next-task")

@@ -1,12 +1,6 @@
 from typing import Annotated, Literal
 
-from pydantic import (
-    Field,
-    PlainValidator,
-    StringConstraints,
-    TypeAdapter,
-    ValidationError,
-)
+from pydantic import Field, PlainValidator, StringConstraints, TypeAdapter
 
 from crowdwise.schemas.answers import Answer
 from crowdwise.schemas.common import (
@@ -34,10 +28,7 @@ _text: TypeAdapter[str] = TypeAdapter(Text)
 def _feature_value(value: object) -> FeatureValue:
     # One plain message, where a union would give one for each member.
     if isinstance(value, str):
-        try:
-            return _text.validate_python(value)
-        except ValidationError as error:
-            raise ValueError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+        return _text.validate_python(value)
     if value is None or (isinstance(value, int | float) and abs(value) <= MAX_FEATURE_MAGNITUDE):
         return value
     raise ValueError("a feature is text, null, or a finite number between -1e100 and 1e100")

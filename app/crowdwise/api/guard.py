@@ -1,0 +1,66 @@
+"""What happens to a request before its handler: the token first, then the body."""
+
+import sys
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
+from starlette.types import Message
+
+from crowdwise.api import access
+from crowdwise.api.problems import BODY_LIMIT, MEGABYTE
+from crowdwise.errors import InvalidError
+
+
+class GuardedRoute(APIRoute):
+    """FastAPI parses a body before it runs dependencies, and would do so for a stranger too."""
+
+    def __init__(self, *args: Any, max_body_size: int | None = None, **options: Any) -> None:
+        self._body_limit = max_body_size or BODY_LIMIT
+        # Starlette's own limit refuses in plain text, so it is lifted in favour of ours.
+        super().__init__(*args, max_body_size=sys.maxsize, **options)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            credentials = await access.bearer(request)
+            request.state.caller = await run_in_threadpool(access.identify, request, credentials)
+            try:
+                return await handle(_limited(request, self._body_limit))
+            except HTTPException as error:
+                if error.status_code == 400:
+                    raise InvalidError(_unreadable(error.__cause__)) from error
+                raise
+
+        return guarded
+
+
+def _limited(request: Request, limit: int) -> Request:
+    declared, received = int(request.headers.get("content-length", 0)), 0
+
+    async def receive() -> Message:
+        nonlocal received
+        if declared <= limit:
+            message = await request.receive()
+            received += len(message.get("body", b""))
+            if received <= limit:
+                return message
+        # The one kind of error that FastAPI lets through while it reads a body.
+        raise HTTPException(413, f"the body is larger than the limit of {limit // MEGABYTE} MiB")
+
+    return Request(request.scope, receive)
+
+
+def _unreadable(cause: BaseException | None) -> str:
+    match cause:
+        case UnicodeDecodeError():
+            return "the body is not UTF-8"
+        case RecursionError():
+            return "the body is nested too deeply"
+        case ValueError():
+            return "the body holds a number with too many digits"
+    return "the body could not be read"
