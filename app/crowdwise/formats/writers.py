@@ -13,7 +13,8 @@ MEDIA_TYPES: dict[ExportFormat, str] = {"csv": "text/csv", "jsonl": "application
 
 _ROWS_IN_BLOCK = 500
 # Leading apostrophes are matched too, so that taking one off always gives the text back.
-_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@])")
+# Spreadsheets in East Asian locales read the full-width signs as the plain ones.
+_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 _PLAIN_NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
 
 
