@@ -17,11 +17,14 @@ def add(db: Connection, project_id: int, batch: Sequence[ImportedAnswer]) -> Add
     project = leases.enter(db, project_id).project
     item_ids = lookup.item_ids(db, project_id, (entry.item_id for entry in batch))
     annotator_ids = _annotator_ids(db, project_id, (entry.annotator for entry in batch))
-    stored = {
-        (answer.item_id, answer.annotator_id): answer
+    history = [
+        answer
         for chunk in rows.chunks(list(item_ids.values()))
-        for answer in rows.every(db, select(Answer).where(Answer.item_id.in_(chunk), Answer.live))
-    }
+        for answer in rows.every(db, select(Answer).where(Answer.item_id.in_(chunk)))
+    ]
+    stored = {(old.item_id, old.annotator_id): old for old in history if old.live}
+    # Sending a batch again is a repeat, even if some of it has been corrected since.
+    sent = {(old.item_id, old.annotator_id, old.label) for old in history if old.source == "import"}
     labels = {pair: old.label for pair, old in stored.items() if old.source != "knowledge_base"}
     open_tasks = rows.every(db, select(Task).where(Task.project_id == project_id, TASK_IS_OPEN))
     held = {(task.item_id, task.annotator_id) for task in open_tasks}
@@ -35,7 +38,7 @@ def add(db: Connection, project_id: int, batch: Sequence[ImportedAnswer]) -> Add
             raise ConflictError(f"{who} holds an open task on item {entry.item_id!r}")
         if pair not in labels:
             labels[pair] = new[pair] = label
-        elif labels[pair] != label:
+        elif labels[pair] != label and (*pair, label) not in sent:
             earlier = project.classes[labels[pair]]
             raise ConflictError(f"{who} already answered item {entry.item_id!r} with {earlier!r}")
 

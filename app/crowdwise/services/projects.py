@@ -21,7 +21,8 @@ _CLOSE_ITEMS = _ORDER_ITEMS | {"target_confidence", "max_answers_per_item"}
 
 def create(db: Connection, body: shapes.ProjectCreate) -> shapes.Project:
     settings = _columns(body.model_dump())
-    _check(settings)
+    _check_installed(settings)
+    _check_answer_limits(settings)
     project_id = rows.create(db, Project, roster_stamp=lookup.new_stamp(), **settings)
     return get(db, project_id)
 
@@ -50,7 +51,9 @@ def update(db: Connection, project_id: int, body: shapes.ProjectUpdate) -> shape
     before = rows.as_dict(project)
     sent = _columns(body.model_dump(exclude_unset=True))
     changes = {name: value for name, value in sent.items() if value != before[name]}
-    _check(before | changes)
+    if changes.keys() & _STRATEGY:
+        _check_installed(before | changes)
+    _check_answer_limits(before | changes)
     committed = project.spent + project.reserved
     if changes.get("budget", committed) < committed:
         floor = format_money(from_millionths(committed))
@@ -75,13 +78,16 @@ def _columns(fields: dict[str, Any]) -> dict[str, Any]:
     return columns
 
 
-def _check(settings: dict[str, Any]) -> None:
+def _check_installed(settings: dict[str, Any]) -> None:
     strategy = replace(preset(settings["strategy"]), **settings["strategy_parts"])
     if strategy.annotator_model == "network" and find_spec("torch") is None:
         raise InvalidError(
             f"strategy: {settings['strategy']!r} uses CLA-RA's network, which needs torch; "
             "install crowdwise with its `neural` extra"
         )
+
+
+def _check_answer_limits(settings: dict[str, Any]) -> None:
     if settings["min_human_answers"] > settings["max_answers_per_item"]:
         raise InvalidError(
             f"min_human_answers ({settings['min_human_answers']}) is more than "
