@@ -108,7 +108,7 @@ def test_a_manager_token_works_until_revoked(client, project_id):
 
 
 def test_any_item_id_finds_its_own_item(client, project_id):
-    ids = ["a/b", "/a", "a/", "a//b", "a", "50%", "%2F", "a?b#c", ".", "..", "../1", " é "]
+    ids = ["a/b", "/a", "a/", "a//b", "a", "50%", "%2F", "a?b#c", ".", "..", "../1", " é ", "a\nb"]
     client.add_items(project_id, [ItemCreate(id=item_id) for item_id in ids])
     assert [client.get_item(project_id, item_id).id for item_id in ids] == ids
     assert client.update_item(project_id, "..", ItemUpdate(priority=3)).priority == 3
