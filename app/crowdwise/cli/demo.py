@@ -5,10 +5,12 @@ from typing import Annotated
 import typer
 
 _STRATEGIES = ("auto", "majority-3")
+# Rarer than the default: the demo waits for every retrain, where people would work on.
+_RETRAIN_EVERY = 60
 
 
 def demo(
-    budget: Annotated[str, typer.Option(metavar="AMOUNT", help="For each strategy.")] = "25.00",
+    budget: Annotated[str, typer.Option(metavar="AMOUNT", help="For each strategy.")] = "15.00",
     seed: Annotated[int, typer.Option(min=0, help="The same seed repeats a run.")] = 0,
 ) -> None:
     """Have a simulated crowd label handwritten digits, and compare with three-vote majority."""
@@ -26,7 +28,13 @@ def demo(
     comparison = output.figures_table("Strategy", *output.SCORE_HEADINGS, named_rows=True)
     with output.failures_explained():
         shared = ProjectCreate.model_validate(
-            {"name": digits.name, "classes": digits.classes, "budget": budget, "seed": seed}
+            {
+                "name": digits.name,
+                "classes": digits.classes,
+                "budget": budget,
+                "seed": seed,
+                "retrain_every": _RETRAIN_EVERY,
+            }
         )
         console.print(
             f"{len(crowd.members)} simulated annotators label {len(digits.items):,} handwritten "
