@@ -38,7 +38,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip
-	@echo "Installing crowdwise into $(VENV)"
+	@echo "Installing crowdwise into $(VENV), which takes a minute or two"
 	@$(INSTALL) --editable .
 	@touch $@
 
