@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 from tests.support.processes import find_program, running
 from tests.support.servers import environment
 
@@ -24,7 +26,11 @@ def _compose_command() -> list:
         and not subprocess.run([docker, "compose", "version"], capture_output=True).returncode
     ):
         return [docker, "compose"]
-    return [find_program("docker-compose")]
+    standalone = find_program("docker-compose")
+    if subprocess.check_output([standalone, "version", "--short"]).startswith(b"1."):
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("Docker Compose 2 or newer is not installed")
+    return [standalone]
 
 
 def compose_config(folder: Path, **filled_in: str) -> subprocess.CompletedProcess:
