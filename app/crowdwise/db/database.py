@@ -8,10 +8,14 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 
 from sqlalchemy import Connection, create_engine, event, make_url
+from sqlalchemy.engine.interfaces import DBAPIConnection
 
 _JOB_QUEUED = "crowdwise_job_queued"
 _SQLITE_BUSY_SECONDS = 60
 _CONNECT_SECONDS = 5
+# Every query here is written to follow an index. PostgreSQL's statistics lag behind a project that
+# has just been filled, and by them it would scan whole tables while holding the project's lock.
+_PLANS_RULED_OUT = ("seqscan", "bitmapscan", "hashjoin", "mergejoin", "material")
 
 
 def note_queued_job(db: Connection) -> None:
@@ -43,6 +47,8 @@ class Database:
         if self.is_sqlite:
             self._writer_turn = threading.Lock()
             event.listen(self.engine, "connect", partial(_configure_sqlite, durable=durable))
+        else:
+            event.listen(self.engine, "connect", _configure_postgres)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -81,3 +87,10 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object, *, durable: boo
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
+
+
+def _configure_postgres(connection: DBAPIConnection, _: object) -> None:
+    settings = [f"SET enable_{plan} = off" for plan in _PLANS_RULED_OUT]
+    # A ruled-out plan that cannot be avoided is priced so high that it would be compiled.
+    connection.cursor().execute("; ".join([*settings, "SET jit = off"]))
+    connection.commit()

@@ -142,7 +142,15 @@ class Project(Base):
 
 class Item(Base):
     __tablename__ = "items"
-    __table_args__ = (UniqueConstraint("project_id", "name"), Index(None, "project_id", "id"))
+    # A planner takes a project newer than its statistics for empty, and would walk any index that
+    # starts with project_id to find an item by name. So the one that does has a condition, always
+    # true, which only listings state: ITEMS_IN_ORDER.
+    __table_args__ = (
+        UniqueConstraint("name", "project_id"),
+        Index(
+            None, "project_id", "id", sqlite_where=text("id <> 0"), postgresql_where=text("id <> 0")
+        ),
+    )
 
     id: Mapped[Key]
     project_id: Mapped[ProjectId]
@@ -152,6 +160,9 @@ class Item(Base):
     features: Mapped[dict[str, FeatureValue] | None] = mapped_column(Json)
     gold: Mapped[int | None]
     reviewed: Mapped[Flag]
+
+
+ITEMS_IN_ORDER = Item.id != literal_column("0")
 
 
 class ItemTag(Base):

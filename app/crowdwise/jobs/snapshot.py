@@ -11,12 +11,13 @@ from sqlalchemy.orm import aliased
 from crowdwise.core.arrays import Ints, Votes
 from crowdwise.core.inference import NO_GOLD
 from crowdwise.db.database import Database
-from crowdwise.db.tables import Answer, Item, Project
+from crowdwise.db.tables import ITEMS_IN_ORDER, Answer, Item, Project
 from crowdwise.learning.encoding import Content
 from crowdwise.learning.lesson import Lesson
 from crowdwise.learning.pool import Pool
 from crowdwise.services import lookup
 
+_ITEMS = select(Item).where(ITEMS_IN_ORDER).order_by(Item.id)
 # Encoding and clustering depend on the items alone, and most retrains bring only new answers.
 _pools: LRUCache[tuple[str | None, int], Pool] = LRUCache(2)
 
@@ -39,7 +40,7 @@ def take(database: Database, project_id: int) -> Snapshot | None:
         project = lookup.project(db, project_id)
         if not project.item_count:
             return None
-        items = select(Item.id, func.coalesce(Item.gold, NO_GOLD)).order_by(Item.id)
+        items = _ITEMS.with_only_columns(Item.id, func.coalesce(Item.gold, NO_GOLD))
         item_ids, gold = _columns(db.execute(items.where(Item.project_id == project_id)).all(), 2)
         answer_id, item_id, annotator_id, label, copied, orphaned = _live_answers(db, project_id)
         key = (project.items_stamp, project.seed)
@@ -92,5 +93,5 @@ def _live_answers(db: Connection, project_id: int) -> Ints:
 
 
 def _contents(db: Connection, project_id: int) -> list[Content]:
-    query = select(Item.text, Item.features).where(Item.project_id == project_id).order_by(Item.id)
+    query = _ITEMS.with_only_columns(Item.text, Item.features).where(Item.project_id == project_id)
     return [(text, features) for text, features in db.execute(query)]

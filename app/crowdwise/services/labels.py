@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import Connection, select
 
 from crowdwise.db import rows
-from crowdwise.db.tables import Item, ItemState, Project
+from crowdwise.db.tables import ITEMS_IN_ORDER, Item, ItemState, Project
 from crowdwise.schemas import items as shapes
 from crowdwise.schemas.common import Page
 from crowdwise.services import answers, items, lookup, pairs
@@ -27,7 +27,7 @@ _LABELLED = select(
 
 def page(db: Connection, project_id: int, window: rows.Window) -> Page[shapes.Item]:
     project = lookup.project(db, project_id)
-    query = _LABELLED.where(Item.project_id == project_id)
+    query = _LABELLED.where(Item.project_id == project_id, ITEMS_IN_ORDER)
     found = rows.page(db, query, Item.id, window, lambda row: row)
     return Page(results=_show_all(db, project, found.results), next_cursor=found.next_cursor)
 

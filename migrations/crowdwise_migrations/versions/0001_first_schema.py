@@ -90,9 +90,15 @@ def upgrade() -> None:
         sa.Column("reviewed", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_items_project_id"),
         sa.PrimaryKeyConstraint("id", name="pk_items"),
-        sa.UniqueConstraint("project_id", "name", name="uq_items_project_id_name"),
+        sa.UniqueConstraint("name", "project_id", name="uq_items_name_project_id"),
     )
-    op.create_index("ix_items_project_id_id", "items", ["project_id", "id"], unique=False)
+    op.create_index(
+        "ix_items_project_id_id",
+        "items",
+        ["project_id", "id"],
+        sqlite_where=sa.text("id <> 0"),
+        postgresql_where=sa.text("id <> 0"),
+    )
     op.create_table(
         "jobs",
         sa.Column("id", INTEGER, nullable=False),
