@@ -5,6 +5,7 @@ keeps its old posterior, and is routed by overall accuracy like an item newer th
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, delete, select
@@ -97,7 +98,7 @@ def _write_copies(db: Connection, snapshot: Snapshot, outcome: Outcome, chunk: s
     rows.change_many(db, Answer, [{"row_id": answer, "live": False} for answer in outdated])
 
     here = (new.item >= chunk.start) & (new.item < chunk.stop)
-    copies = [
+    copies: list[dict[str, Any]] = [
         {
             "project_id": snapshot.project.id,
             "item_id": int(snapshot.item_ids[item]),
@@ -108,10 +109,22 @@ def _write_copies(db: Connection, snapshot: Snapshot, outcome: Outcome, chunk: s
         }
         for item, original in zip(new.item[here], new.original[here], strict=True)
     ]
-    taken = _taken_pairs(db, snapshot.item_ids[new.item[here]].tolist()) if copies else set()
-    free = [copy for copy in copies if (copy["item_id"], copy["annotator_id"]) not in taken]
+    if not copies:
+        return set()
+    taken = _taken_pairs(db, np.unique(snapshot.item_ids[new.item[here]]).tolist())
+    corrected = _superseded(db, np.unique(snapshot.answer_ids[new.original[here]]).tolist())
+    free, upset = [], set()
+    for copy in copies:
+        if (copy["item_id"], copy["annotator_id"]) in taken or copy["original_id"] in corrected:
+            upset.add(copy["item_id"])
+        else:
+            free.append(copy)
     rows.create_many(db, Answer, free)
-    return {item for item, _ in taken & {(c["item_id"], c["annotator_id"]) for c in copies}}
+    return upset
+
+
+def _superseded(db: Connection, answer_ids: list[int]) -> set[int]:
+    return set(db.scalars(select(Answer.id).where(Answer.id.in_(answer_ids), ~Answer.live)))
 
 
 def _taken_pairs(db: Connection, item_ids: list[int]) -> set[tuple[int, int]]:

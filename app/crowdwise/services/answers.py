@@ -11,7 +11,7 @@ from crowdwise.db.tables import Annotator, Answer, Item, ItemState, Project, Tas
 from crowdwise.errors import ConflictError, ForbiddenError, NotFoundError
 from crowdwise.schemas import answers as shapes
 from crowdwise.schemas.common import Page, from_millionths
-from crowdwise.services import assessment, lookup, situation
+from crowdwise.services import assessment, lookup, retrains, situation
 
 _DESCRIBED = (
     select(Answer, Item.name.label("item"), Annotator.name.label("annotator"), Task.price)
@@ -76,6 +76,7 @@ def correct(db: Connection, answer_id: int, annotator_id: int | None, label: str
         replaces_id=answer_id,
     )
     note_change(db, project, [old.item_id])
+    retrains.after_correction(db, project)
     return get(db, project, new_id)
 
 

@@ -43,6 +43,12 @@ def after_change(db: Connection, project: Project) -> None:
         request(db, project.id)
 
 
+def after_correction(db: Connection, project: Project) -> None:
+    """`project` is as it was before. If answers are still coming, their retrain covers this too."""
+    if project.revision == project.requested_revision:
+        after_change(db, project)
+
+
 def catch_up(db: Connection, project: Project) -> None:
     """When the work ends between two retrains, the last answers still get theirs."""
     if project.revision > project.requested_revision:
