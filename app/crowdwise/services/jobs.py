@@ -96,6 +96,12 @@ def report(db: Connection, job: Job, progress: float) -> None:
 
 def finish(db: Connection, job: Job, error: str | None) -> None:
     outcome = (
-        {"state": "failed", "error": error} if error else {"state": "succeeded", "progress": 1}
+        {"state": "failed", "error": _storable(error)}
+        if error
+        else {"state": "succeeded", "progress": 1}
     )
     db.execute(_still_ours(job).values(finished_at=now(), **outcome))
+
+
+def _storable(text: str) -> str:
+    return text.replace("\0", r"\x00").encode(errors="backslashreplace").decode()
