@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from signal import SIGINT
+from signal import SIGQUIT
 
 import psycopg
 
@@ -63,6 +63,6 @@ def private_postgres() -> Iterator[Cluster]:
         cluster = Cluster(f"postgresql://crowdwise:{password}@127.0.0.1:{port}")
         command = [initdb.resolve().with_name("postgres"), "-D", "data", "-p", port]
         command += [f"--{setting}" for setting in _SETTINGS]
-        # On SIGTERM it would wait for its clients to leave.
-        with running(command, folder / "log", ready=cluster.is_up, stop_with=SIGINT, **owner):
+        # On SIGTERM it would wait for its clients to leave, and then save what nobody needs.
+        with running(command, folder / "log", ready=cluster.is_up, stop_with=SIGQUIT, **owner):
             yield cluster

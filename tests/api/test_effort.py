@@ -1,0 +1,81 @@
+"""Requests read a few rows by index, however many items the project has."""
+
+from functools import partial
+
+import pytest
+from sqlalchemy import text
+
+from crowdwise.db import rows
+from crowdwise.db.tables import Task
+from crowdwise.schemas.items import ItemCreate
+from crowdwise.services import candidates, items, labels, routing, tasks
+from tests.support.api import Project, ok
+from tests.support.effort import effort
+from tests.support.servers import serve_in_thread
+
+ITEMS = 3000
+# A scan of the items or the answers costs at least one unit a row.
+FEW = ITEMS // 3
+
+
+@pytest.fixture(scope="module")
+def large(new_database_url, http):
+    with serve_in_thread(new_database_url()) as server:
+        Project(http, server, items=12).hire().work()
+        # Statistics from when the tables were small are the planner's worst case.
+        if not server.database.is_sqlite:
+            with server.database.write() as db:
+                db.execute(text("ANALYZE"))
+        project = Project(http, server, items=ITEMS)
+        ok(project.bring(*((str(n), "vendor", "ham") for n in range(ITEMS * 2 // 3))), 201)
+        project.lapse(task := project.hire().take())
+        ok(project.send("DELETE", f"annotators/{task['annotator_id']}"))
+        with server.database.write() as db:
+            lapsed = rows.as_dict(rows.load(db, Task, task["id"]))
+            del lapsed["id"]
+            rows.create_many(db, Task, [lapsed | {"item_id": n} for n in range(13, ITEMS)])
+        yield project
+
+
+def usual(efforts):
+    # PostgreSQL's first scan of an index steps over dead entries, and marks them for the next.
+    return max(efforts[2:])
+
+
+@pytest.mark.parametrize("strategy", ["auto", "majority-3"])
+@pytest.mark.parametrize("who_asks", ["annotator", "manager"])
+def test_tasks_are_given_and_answered_without_a_scan(large, strategy, who_asks):
+    ok(large.patch(strategy=strategy, budget="1000"))
+    annotator, asking, answering = large.hire(), [], []
+    pull = partial(routing.pull, annotator_id=annotator.id)
+    ask = pull if who_asks == "annotator" else routing.assign
+
+    # Enough rounds for PostgreSQL to move from fresh plans to its cached ones.
+    with large.server.database.write() as db:
+        for _ in range(12):
+            reply, spent = effort(db, ask, large.id)
+            asking.append(spent)
+            answering.append(effort(db, tasks.answer, reply.task.id, annotator.id, "ham")[1])
+    ok(large.send("DELETE", annotator.path))
+
+    assert usual(asking) < FEW
+    assert usual(answering) < FEW
+
+
+def test_adding_items_does_not_read_those_already_there(large):
+    with large.server.database.write() as db:
+        batches = [[ItemCreate(id=f"new-{n}-{k}") for k in range(3)] for n in range(12)]
+        assert usual([effort(db, items.add, large.id, batch)[1] for batch in batches]) < FEW
+
+
+@pytest.mark.parametrize(
+    ("service", "arguments"),
+    [
+        (labels.detail, ["2999"]),
+        (labels.page, [rows.Window(cursor=ITEMS // 2, limit=10)]),
+        (candidates.any_settled, []),
+    ],
+)
+def test_a_few_items_are_read_without_a_scan(large, service, arguments):
+    with large.server.database.read() as db:
+        assert usual([effort(db, service, large.id, *arguments)[1] for _ in range(12)]) < FEW

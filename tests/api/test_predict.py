@@ -1,0 +1,49 @@
+import pytest
+
+from crowdwise.db import tables
+from crowdwise.jobs.runner import run_pending
+from tests.support.api import ok, refused
+
+
+@pytest.fixture
+def trained(new_project):
+    low = [{"id": f"low-{n}", "features": {"x": n}, "gold": "spam"} for n in range(8)]
+    high = [{"id": f"high-{n}", "features": {"x": 100 + n}, "gold": "ham"} for n in range(8)]
+    items = [*low, *high, {"id": "open", "features": {"x": 104}}, {"id": "bare"}]
+    project = new_project(items=items, classes=["spam", "unseen", "ham"], strategy="random")
+    project.retrain()
+    return project
+
+
+def test_there_is_no_prediction_before_there_is_a_classifier(project):
+    assert refused(project.post("predict", items=[{"text": "a"}]), 409, "no classifier")
+    project.retrain()
+    assert refused(project.post("predict", items=[{"text": "a"}]), 409, "no classifier")
+
+
+def test_predictions_give_every_class_a_probability(trained):
+    items = [{"features": {"x": 1}}, {"features": {"x": 105}}, {}, {"features": {"x": 1e100}}]
+    predictions = ok(trained.post("predict", items=items))["predictions"]
+
+    assert [prediction["label"] for prediction in predictions[:2]] == ["spam", "ham"]
+    for prediction in predictions:
+        assert list(prediction["probabilities"]) == ["spam", "unseen", "ham"]
+        assert sum(prediction["probabilities"].values()) == pytest.approx(1, abs=1e-5)
+    assert ok(trained.post("predict", items=[])) == {"predictions": []}
+
+
+def test_the_classifier_labels_unanswered_items_that_have_content(trained):
+    assert (trained.item("open")["label"], trained.item("open")["source"]) == ("ham", "model")
+    assert trained.item("bare")["source"] == "none"
+
+
+def test_features_that_the_classifier_cannot_use_are_refused(trained):
+    assert refused(trained.post("predict", items=[{"features": {"X": 1}}]), 422, "'X'")
+    assert refused(trained.post("predict", items=[{"features": {"x": "1"}}]), 422, "numbers")
+
+
+def test_a_classifier_from_another_version_is_trained_again(trained, server):
+    trained.rewrite(tables.Plan, trained.id, classifier_version="0")
+    assert refused(trained.post("predict", items=[{}]), 409, "training it again")
+    run_pending(server.database)
+    assert len(ok(trained.post("predict", items=[{}]))["predictions"]) == 1

@@ -1,0 +1,27 @@
+"""How much work the database does for a call: a count, so it is the same on any machine."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sqlalchemy import Connection, text
+
+_ROWS_READ = text(
+    "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class "
+    "WHERE relnamespace = 'public'::regnamespace"
+)
+
+
+def effort(db: Connection, service: Callable[..., Any], *arguments: object) -> tuple[Any, int]:
+    """The service's result, and its cost.
+
+    That is rows and index entries read on PostgreSQL, and tens of instructions on SQLite.
+    """
+    if db.dialect.name == "postgresql":
+        before = db.scalar(_ROWS_READ)
+        return service(db, *arguments), int(db.scalar(_ROWS_READ) - before)
+    steps, driver = [], db.connection.driver_connection
+    driver.set_progress_handler(lambda: steps.append(1), 10)
+    try:
+        return service(db, *arguments), len(steps)
+    finally:
+        driver.set_progress_handler(None, 0)
