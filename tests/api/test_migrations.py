@@ -54,6 +54,19 @@ def test_servers_may_start_together_on_an_empty_database(new_database_url):
         database.close()
 
 
+def test_many_may_open_a_new_sqlite_file_at_once(tmp_path):
+    def journal_mode(file):
+        with (
+            closing(Database(f"sqlite:///{file}", durable=False)) as database,
+            database.read() as db,
+        ):
+            return db.scalar(text("PRAGMA journal_mode"))
+
+    # The clash is rare, so it gets many chances.
+    for attempt in range(40):
+        assert at_once([partial(journal_mode, tmp_path / str(attempt))] * 6) == ["wal"] * 6
+
+
 def test_a_database_from_a_newer_version_is_refused(new_database_url):
     with closing(Database(new_database_url(), durable=False)) as database:
         migrate.upgrade(database)
