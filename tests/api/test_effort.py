@@ -62,6 +62,24 @@ def test_tasks_are_given_and_answered_without_a_scan(large, strategy, who_asks):
     assert usual(answering) < FEW
 
 
+@pytest.mark.parametrize("kind", ["short list", "long list", "answered most"])
+def test_pulls_that_most_items_are_closed_to_do_not_scan(large, kind):
+    ok(large.patch(strategy="auto", budget="1000"))
+    annotator = large.hire(name="vendor") if kind == "answered most" else large.hire()
+    if kind != "answered most":
+        step = 100 if kind == "short list" else 2
+        ok(large.limit(annotator, [str(n) for n in range(0, ITEMS, step)]))
+    asking = []
+    with large.server.database.write() as db:
+        for _ in range(12):
+            reply, spent = effort(db, routing.pull, large.id, annotator.id)
+            asking.append(spent)
+            tasks.answer(db, reply.task.id, annotator.id, "ham")
+    ok(large.send("DELETE", annotator.path))
+
+    assert usual(asking) < 2 * FEW
+
+
 def test_adding_items_does_not_read_those_already_there(large):
     with large.server.database.write() as db:
         batches = [[ItemCreate(id=f"new-{n}-{k}") for k in range(3)] for n in range(12)]

@@ -234,3 +234,17 @@ def test_a_knowledge_base_answer_gives_way_to_a_late_answer(twins):
 
     answer = ok(annotator.answer(task, "ham"))
     assert project.item("b")["answers"] == [answer]
+
+
+def test_someone_who_has_finished_does_not_start_retrains_by_asking_again(new_project):
+    project = new_project(items=20, strategy="majority-1", retrain_every=1000)
+    finished, working = project.hire(max_tasks=1), project.hire()
+    finished.work()
+    project.retrain()
+
+    working.label()
+    assert finished.hears() == "done quota_reached"
+    assert project.state("retrain_job_id") == (None,)
+
+    working.work()
+    assert project.state("retrain_job_id") != (None,)

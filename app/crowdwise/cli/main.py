@@ -1,6 +1,6 @@
 import typer
 
-from crowdwise.cli import demo, service, simulate
+from crowdwise.cli import benchmark, demo, service, simulate
 
 app = typer.Typer(
     help="The best labels for a budget.",
@@ -8,5 +8,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (service.serve, service.worker, service.token, demo.demo, simulate.simulate):
+for command in (
+    service.serve,
+    service.worker,
+    service.token,
+    demo.demo,
+    simulate.simulate,
+    benchmark.benchmark,
+):
     app.command()(command)

@@ -15,7 +15,10 @@ from crowdwise.core.arrays import Floats, Ints, Votes, normalise, softmax, sum_b
 from crowdwise.core.skill import Skill, Verdict, newcomer_accuracy
 
 # Standard deviations added to an accuracy when choosing, so that the little-known get tried.
-OPTIMISM = 0.5
+OPTIMISM = 0.3
+# And a random number more, or one early favourite would get all the work and never be checked.
+LUCK = 0.4
+SHARED_ERROR = 0.3
 
 
 def answer_likelihood(accuracy: Floats, tilt: Floats, annotator: Ints, label: Ints) -> Floats:
@@ -51,6 +54,15 @@ def discount(likelihood: Floats, prior: Floats, trust: float) -> Floats:
     """A copied answer is about this item with probability `trust`, and else about any item."""
     unrelated: Floats = (likelihood * prior).sum(axis=1, keepdims=True)
     return trust * likelihood + (1 - trust) * unrelated
+
+
+def hedge(posterior: Floats, votes: Votes) -> Floats:
+    """Real people err on the same items, so n answers are worth fewer than n independent ones.
+
+    Their agreement cannot show this, so the allowance is fixed. It never changes a label.
+    """
+    counts = np.maximum(np.bincount(votes.item, minlength=len(posterior)), 1)
+    return normalise(posterior ** (counts[:, None] ** -SHARED_ERROR))
 
 
 @dataclass(frozen=True)
@@ -94,14 +106,17 @@ class BayesianSkill(Skill):
         advantage: Floats = (1 + edges * (class_count - 1)) / class_count - self.accuracy
         return advantage
 
-    def promise(self, profiles: Floats, posterior: Floats, columns: Ints) -> Floats:
+    def promise(
+        self, profiles: Floats, posterior: Floats, columns: Ints, rng: np.random.Generator
+    ) -> Floats:
         spread = np.tile(self.spread[columns], (len(profiles), 1))
         if self.profile_width:
             known = ~np.isnan(profiles[:, 0])
             spread[known] = self._blend(self.cell_spread, profiles[known], columns)
         in_doubt = normalise(posterior * (1 - posterior) + 1e-12)
         advantage = in_doubt @ self._class_advantage[:, columns]
-        hoped = self.local_accuracy(profiles, columns) + advantage + OPTIMISM * spread
+        luck = rng.normal(OPTIMISM, LUCK, len(columns))
+        hoped = self.local_accuracy(profiles, columns) + advantage + luck * spread
         return np.clip(hoped, 0, 1)
 
     def likelihood(self, profiles: Floats, votes: Votes) -> Floats:
@@ -115,15 +130,18 @@ class BayesianSkill(Skill):
         return answer_likelihood(accuracy, self.tilt[columns], place, votes.label)
 
     def combine(self, prior: Floats, profiles: Floats, votes: Votes) -> Verdict:
-        """Posterior ∝ prior × each answer's likelihood."""
+        posterior = hedge(self.update(prior, profiles, votes), votes)
+        return Verdict(posterior, posterior)
+
+    def update(self, prior: Floats, profiles: Floats, votes: Votes) -> Floats:
+        """Posterior ∝ prior × each answer's likelihood. → (N, C)."""
         likelihood = self.likelihood(profiles, votes)
         if votes.copied.any():
             copies = votes.copied
             trust = float(self.copy_trust)
             likelihood[copies] = discount(likelihood[copies], prior[votes.item[copies]], trust)
         evidence = sum_by(votes.item, np.log(likelihood), len(prior))
-        posterior = softmax(np.log(np.maximum(prior, 1e-12)) + evidence)
-        return Verdict(posterior, posterior)
+        return softmax(np.log(np.maximum(prior, 1e-12)) + evidence)
 
     def _accuracy_at(self, profiles: Floats, columns: Ints) -> Floats:
         return self._blend(self.cell_accuracy, profiles, columns)

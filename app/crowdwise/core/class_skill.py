@@ -13,7 +13,7 @@ from crowdwise.core.arrays import Floats, Ints, normalise, softmax, sum_by
 from crowdwise.core.bayesian_skill import confusion
 
 # Each candidate's prior is worth this many answers for each true class.
-SHRINKAGES = (3.0, 12.0, 60.0, 1e4)
+SHRINKAGES = (1.5, 5.0, 25.0, 1e4)
 CROWD_SHRINKAGE = 30.0
 SPAMMER_PRIOR = 0.03
 _WEIGHT_STEPS = 5
@@ -36,12 +36,21 @@ def count(truth: Floats, annotator: Ints, label: Ints, annotator_count: int) -> 
 
 
 def crowd_tilt(counts: Floats, accuracy: Floats, tilt: Floats) -> Floats:
-    """One step toward the confusions that the whole crowd shares. → (C, C)."""
+    """One step toward the confusions that the whole crowd shares. → (C, C).
+
+    The busiest annotators count for no more than others, or their habits would pass for all.
+    """
     class_count = len(tilt)
+    counts = counts / np.maximum(counts.sum(axis=(1, 2), keepdims=True) / (20 * class_count), 1)
     expected = (confusion(accuracy, tilt[None]) * counts.sum(axis=2, keepdims=True)).sum(axis=0)
     padding = CROWD_SHRINKAGE / class_count
-    stepped: Floats = (counts.sum(axis=0) + padding) / (expected / tilt + padding)
-    return stepped
+    stepped = (counts.sum(axis=0) + padding) / (expected / tilt + padding)
+    # The tilt says which mistakes are made, and accuracy how many. Left free, the two drift.
+    right = np.eye(class_count, dtype=bool)
+    mean_wrong = np.where(right, 0, stepped).sum(axis=1) / (class_count - 1)
+    odds = np.exp(np.log(stepped[right] / mean_wrong).mean())
+    anchored: Floats = np.where(right, stepped / odds, stepped) / mean_wrong[:, None]
+    return anchored
 
 
 def estimate(

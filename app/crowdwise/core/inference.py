@@ -16,9 +16,9 @@ from crowdwise.core.bayesian_skill import BayesianSkill, answer_likelihood, conf
 from crowdwise.core.skill import newcomer_accuracy
 
 NO_GOLD = -1
-ITERATIONS = 10
+ITERATIONS = 15
 # Below 1, several partitions that explain the answers about equally well are averaged.
-PARTITION_SHARPNESS = 0.5
+PARTITION_SHARPNESS = 0.8
 _NEGLIGIBLE_WEIGHT = 1e-3
 _DAMPING = 0.3
 _FREQUENCY_PADDING = 5.0
@@ -185,10 +185,10 @@ def _grid_likelihood(belief: Floats, label: Ints, accuracies: Floats, tilt: Floa
 def _at_chance(evidence: Evidence, regions: _Regions, spammer: Floats, belief: Floats) -> Bools:
     """Who has been shown to tell us nothing, anywhere. → (A + 1,)."""
     annotator, annotator_count = evidence.votes.annotator, len(spammer)
-    guessing = regions.overall.posterior[0][:, accuracy_grid.EDGES <= 0.1].sum(axis=1)
+    guessing = regions.overall.posterior[0][:, accuracy_grid.EDGES <= 0.2].sum(axis=1)
     best_edge = np.zeros(annotator_count)
     np.maximum.at(best_edge, annotator, agb.edge(regions.held_out_accuracy, evidence.class_count))
-    useless = (spammer > 0.99) | ((spammer + (1 - spammer) * guessing > 0.95) & (best_edge < 0.25))
+    useless = (spammer > 0.99) | ((spammer + (1 - spammer) * guessing > 0.98) & (best_edge < 0.2))
     # A run of one class says nothing: a perfect annotator would answer it the same way.
     tested = sum_by(annotator, (belief > 0.7).astype(float), annotator_count)
     varied = tested.sum(axis=1) - tested.max(axis=1) >= 3

@@ -11,6 +11,8 @@ from crowdwise.core.strategy import Strategy
 
 # Scores stand still between retrains, and without this a batch would be all alike.
 JITTER = 0.5
+EARLY_RELABELS = 0.35
+CROSS_CHECKS = 0.1
 
 
 class Turns(NamedTuple):
@@ -46,11 +48,22 @@ def need(
             return shuffle_key
 
 
-def turns(strategy: Strategy, rng: np.random.Generator) -> Turns:
+def early_relabel_share(answers_per_item: float) -> float:
+    """How often `auto` relabels although an unseen item scores higher.
+
+    Skill is learned from overlap, and is worth most when learned early. Beyond a small share of
+    cross-checks, only the money left after one answer an item goes to it.
+    """
+    return min(EARLY_RELABELS, max(1 - 1 / max(answers_per_item, 1), CROSS_CHECKS))
+
+
+def turns(strategy: Strategy, answers_per_item: float, rng: np.random.Generator) -> Turns:
+    """`answers_per_item` is what the whole budget buys."""
     if strategy.overlap is not None:
         return Turns(explore=1, relabel=0, busy=0)
     if strategy.item_selection == "aad-posterior":
-        return Turns(explore=0, relabel=0, busy=1)
+        relabel_first = rng.random() < early_relabel_share(answers_per_item)
+        return Turns(explore=int(relabel_first), relabel=0, busy=2)
     if strategy.item_selection == "aad" and rng.random() >= clara.EXPLORATION:
         return Turns(explore=1, relabel=0, busy=2)
     return Turns(explore=0, relabel=1, busy=2)

@@ -2,30 +2,45 @@
 
 import math
 
+from crowdwise.core.arrays import Ints
 from crowdwise.core.strategy import Strategy
 
 BOOT_SHARE_OF_ITEMS = 0.03
 BOOT_SHARE_OF_BUDGET = 0.25
+# The Bayesian model also learns from routed answers. Past this many boot answers in all, which
+# tell it which way is up, it spends only a small share on a large crowd.
+BAYESIAN_BOOT_ANSWERS = 80
+BAYESIAN_BOOT_SHARE_OF_BUDGET = 0.04
 MAX_BOOT_ANSWERS = 50
 
 
 def boot_size(
-    strategy: Strategy, item_count: int, class_count: int, gold_count: int, rounds_affordable: float
+    strategy: Strategy,
+    item_count: int,
+    class_count: int,
+    gold_count: int,
+    prices: Ints,
+    budget: int,
 ) -> int:
     """How many overlapping answers each annotator gives before they are routed by skill.
 
     CLA-RA asks everyone about 3% of the items. That is unpayable with many annotators or items,
-    so it is capped. `rounds_affordable` is the budget over the sum of everyone's prices.
+    so it is capped.
     """
-    if strategy.annotator_model == "none":
+    if strategy.annotator_model == "none" or not len(prices):
         return 0
     if strategy.annotator_model == "neighbours":
         wanted = gold_count
     else:
         wanted = max(class_count, math.ceil(BOOT_SHARE_OF_ITEMS * item_count))
-    return int(min(wanted, MAX_BOOT_ANSWERS, BOOT_SHARE_OF_BUDGET * rounds_affordable))
+    rounds = budget / int(prices.sum()) if prices.any() else math.inf
+    allowed = BOOT_SHARE_OF_BUDGET * rounds
+    if strategy.is_bayesian:
+        enough = max(BAYESIAN_BOOT_ANSWERS / len(prices), BAYESIAN_BOOT_SHARE_OF_BUDGET * rounds)
+        allowed = min(allowed, enough)
+    return int(min(wanted, MAX_BOOT_ANSWERS, allowed))
 
 
 def retrain_interval(answer_count: int, item_count: int) -> int:
     """Answers between retrains: few while each one teaches much, more as the project grows."""
-    return max(10, answer_count // 8, min(item_count // 100, 200))
+    return max(10, answer_count // 6, min(item_count // 100, 200))

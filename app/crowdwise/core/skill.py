@@ -59,7 +59,9 @@ class Skill:
             accuracy[known] = self._accuracy_at(profiles[known], columns)
         return accuracy
 
-    def promise(self, profiles: Floats, posterior: Floats, columns: Ints) -> Floats:
+    def promise(
+        self, profiles: Floats, posterior: Floats, columns: Ints, rng: np.random.Generator
+    ) -> Floats:
         """The accuracy to choose by. → (N, len(columns))."""
         return self.local_accuracy(profiles, columns)
 

@@ -6,15 +6,16 @@ import numpy as np
 
 from crowdwise.core import inference, knowledge_base
 from crowdwise.core.arrays import Floats, normalise
+from crowdwise.core.bayesian_skill import hedge
 from crowdwise.learning import blend, copying
 from crowdwise.learning.lesson import Lesson, Outcome
 
-ROUNDS = 2
 _ITERATIONS_IN_ROUND = 5
 
 
 def train(lesson: Lesson) -> Outcome:
-    pool, kind = lesson.pool, lesson.strategy.classifier
+    pool, final = lesson.pool, lesson.strategy.classifier
+    kinds: list[blend.Kind] = ["quick" if final == "blend" else final, final]
     regional = lesson.strategy.annotator_model == "bayesian"
     cells = pool.cells if regional else np.zeros((len(pool), 0), dtype=int)
     evidence = inference.Evidence(
@@ -23,21 +24,21 @@ def train(lesson: Lesson) -> Outcome:
     fit = inference.fit(replace(evidence, cells=cells[:, :0]))
     prior = np.tile(fit.frequencies, (len(pool), 1))
     rows = lesson.training_rows(lesson.answers, fit.item_likelihood)
-    for _ in range(ROUNDS if len(rows) else 0):
+    for kind in kinds if len(rows) else ():
         # The prior learns from the answers alone, or it would feed on its own mistakes.
         answers_alone = normalise(fit.item_likelihood[rows] * fit.frequencies)
         classify, held_out = blend.train(kind, pool, rows, answers_alone, fit.item_likelihood[rows])
-        others = np.setdiff1d(np.flatnonzero(pool.has_content), rows)
         prior[rows] = held_out
-        if len(others):
-            prior[others] = classify(pool.matrix[others])
         fit = inference.fit(evidence, prior, fit, _ITERATIONS_IN_ROUND)
+    others = np.setdiff1d(np.flatnonzero(pool.has_content), rows)
+    if len(rows) and len(others):
+        prior[others] = classify(pool.matrix[others])
 
     new_copies = copying.find(lesson, fit.skill, fit.profiles)
     copies = lesson.copies + new_copies.as_votes(lesson.answers)
     skill = replace(fit.skill, copy_trust=np.array(_copy_trust(lesson, fit, prior)))
     posterior = normalise(prior * fit.item_likelihood)
-    posterior = skill.combine(posterior, fit.profiles, copies).posterior
+    posterior = hedge(skill.update(posterior, fit.profiles, copies), lesson.answers + copies)
     return Outcome(
         skill, fit.profiles, prior, posterior, new_copies, classify if len(rows) else None
     )

@@ -1,6 +1,7 @@
 """A classifier whose mix of models, and whose confidence, are fitted to held-out answers."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
@@ -13,10 +14,13 @@ from crowdwise.learning.encoding import Matrix
 from crowdwise.learning.members import Member, Scorer
 from crowdwise.learning.pool import Pool
 
+# "quick" is the blend without its slowest member.
+Kind = Classifier | Literal["quick"]
+
 MAX_TRAINING_ROWS = 20_000
 _BLOCK = 10_000
 # With few answers the members' weights stay small, and so does the classifier's confidence.
-WEIGHT_PENALTY = 0.03
+WEIGHT_PENALTY = 0.005
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,11 @@ class Blend:
 
 
 def train(
-    kind: Classifier, pool: Pool, rows: Ints, soft_labels: Floats, likelihood: Floats
+    kind: Kind,
+    pool: Pool,
+    rows: Ints,
+    soft_labels: Floats,
+    likelihood: Floats,
 ) -> tuple[Blend, Floats]:
     """Learns `soft_labels` on these rows, then calibrates against the answers' `likelihood`.
 
@@ -46,7 +54,9 @@ def train(
     sureness = (soft_labels.max(axis=1) * class_count - 1) / (class_count - 1)
     weights = np.maximum(sureness, 0.05)
     frequencies = normalise(weights @ soft_labels + 1)
-    fitted = _fit_members(kind, pool, pool.matrix[rows], soft_labels - frequencies, weights)
+    fitted = _fit_members(
+        kind, pool, rows, soft_labels - frequencies, weights, soft_labels.argmax(axis=1)
+    )
     held_out = np.array([member.held_out for member in fitted])
     member_weights, bias = _calibrate(held_out, likelihood, np.log(frequencies))
     blend = Blend([member.score for member in fitted], member_weights, bias)
@@ -54,17 +64,20 @@ def train(
 
 
 def _fit_members(
-    kind: Classifier, pool: Pool, matrix: Matrix, targets: Floats, weights: Floats
+    kind: Kind, pool: Pool, rows: Ints, targets: Floats, weights: Floats, labels: Ints
 ) -> list[Member]:
+    matrix = pool.matrix[rows]
     if kind == "extra-trees":
-        return [members.forest(matrix, targets, weights, pool.seed)]
+        return [members.forest(matrix, targets, weights, labels, pool.seed)]
     if sparse.issparse(matrix):
         return [members.sparse_ridge(matrix, targets, weights)]
     linear = members.ridge(matrix, targets, weights)
     if kind == "logistic":
         return [linear]
-    kernels = [members.ridge(matrix, targets, weights, each) for each in pool.kernel_maps]
-    return [linear, *kernels, members.forest(matrix, targets, weights, pool.seed)]
+    kernels = [members.ridge(each(matrix), targets, weights, each) for each in pool.kernel_maps]
+    if kind == "quick":
+        return [linear, *kernels]
+    return [linear, *kernels, members.forest(matrix, targets, weights, labels, pool.seed)]
 
 
 def _calibrate(scores: Floats, likelihood: Floats, usual_bias: Floats) -> tuple[Floats, Floats]:
@@ -79,8 +92,9 @@ def _calibrate(scores: Floats, likelihood: Floats, usual_bias: Floats) -> tuple[
         prior = softmax(np.tensordot(weights, scores, 1) + usual_bias + shift)
         joint = prior * likelihood + 1e-12
         slope = prior - normalise(joint)
-        value = WEIGHT_PENALTY * weights @ weights + shift @ shift - np.log(joint.sum(1)).sum()
-        by_weight = 2 * WEIGHT_PENALTY * weights + np.tensordot(scores, slope, 2)
+        pull = WEIGHT_PENALTY * weights
+        value = pull @ weights + shift @ shift - np.log(joint.sum(axis=1)).sum()
+        by_weight = 2 * pull + np.tensordot(scores, slope, 2)
         return float(value), np.concatenate([by_weight, 2 * shift + slope.sum(axis=0)])
 
     start = np.concatenate([np.ones(count), np.zeros_like(usual_bias)])

@@ -8,8 +8,9 @@ from crowdwise.core.arrays import Floats, Ints
 from crowdwise.core.skill import Skill
 from crowdwise.learning.lesson import Lesson, NewCopies
 
-# Audited copies count only as far as they prove right, so they may come from farther away.
-AUDITED_SIMILARITY = 0.9
+# One changed word moves a short text a long way. Audited copies count only as far as they prove
+# right, so they may come from that far.
+AUDITED_TEXT_SIMILARITY = 0.8
 MAX_COPIES_PER_ITEM = 3
 _BLOCK = 1000
 
@@ -19,7 +20,8 @@ def find(lesson: Lesson, skill: Skill, profiles: Floats) -> NewCopies:
     if mode == "off" or not len(skill.annotator_ids) or lesson.pool.encoder.is_empty:
         return NewCopies(np.zeros(0, dtype=int), np.zeros(0, dtype=int))
     audited = mode == "audited"
-    threshold = AUDITED_SIMILARITY if audited else knowledge_base.SIMILARITY_THRESHOLD
+    loose = audited and sparse.issparse(lesson.pool.matrix)
+    threshold = AUDITED_TEXT_SIMILARITY if loose else knowledge_base.SIMILARITY_THRESHOLD
     entries: Ints = np.flatnonzero(~skill.at_chance[answers.annotator])
     if not audited:
         entries = _confident_entries(lesson, skill, profiles)

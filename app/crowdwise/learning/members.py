@@ -7,15 +7,18 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesRegressor
+from scipy import sparse
+from sklearn import config_context
 from sklearn.linear_model import Ridge
+from sklearn.tree import ExtraTreeClassifier
 
-from crowdwise.core.arrays import Floats
+from crowdwise.core.arrays import Floats, Ints, sum_by
 from crowdwise.learning.encoding import Matrix
 
 Scorer = Callable[[Matrix], Floats]
 
-TREES = 60
+FEATURE_SHARE = 0.3
+_TREES_IN_FOLD = 12
 _MAX_LEAVES = 2000
 _FOLDS = 5
 _PENALTIES = np.geomspace(0.03, 1000, 10)
@@ -36,12 +39,23 @@ class _Linear:
         return np.asarray((self.expand(matrix) if self.expand else matrix) @ self.weights)
 
 
-def ridge(matrix: Floats, targets: Floats, weights: Floats, expand: Scorer | None = None) -> Member:
-    """Ridge regression, with exact leave-one-out predictions that also choose the penalty."""
-    design = expand(matrix) if expand else matrix.astype(float)
+def _principal_axes(matrix: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues and eigenvectors of XᵀX, worked out on the shorter side of X."""
+    if len(matrix) >= matrix.shape[1]:
+        return np.linalg.eigh(matrix.T @ matrix)
+    spectrum, left = np.linalg.eigh(matrix @ matrix.T)
+    kept = spectrum > 1e-9
+    return spectrum[kept], matrix.T @ (left[:, kept] / np.sqrt(spectrum[kept]))
+
+
+def ridge(design: Floats, targets: Floats, weights: Floats, expand: Scorer | None = None) -> Member:
+    """Ridge regression, with exact leave-one-out predictions that also choose the penalty.
+
+    `expand` is what made the design from the rows, if anything did.
+    """
     root = np.sqrt(weights)[:, None]
     weighted = design * root
-    spectrum, basis = np.linalg.eigh(weighted.T @ weighted)
+    spectrum, basis = _principal_axes(weighted)
     rotated = weighted @ basis
     projection, squares = rotated.T @ (targets * root), rotated**2
 
@@ -73,26 +87,42 @@ def sparse_ridge(matrix: Matrix, targets: Floats, weights: Floats) -> Member:
 @dataclass(frozen=True)
 class _Forest:
     trees: list[Any]
+    leaf_scores: list[Floats]
+    """For each tree, (nodes, C)."""
 
     def __call__(self, matrix: Matrix) -> Floats:
-        total = sum(tree.predict(matrix, check_input=False) for tree in self.trees)
-        return np.asarray(total / len(self.trees))
+        pairs = zip(self.trees, self.leaf_scores, strict=True)
+        return np.asarray(
+            sum(scores[tree.apply(matrix)] for tree, scores in pairs) / len(self.trees)
+        )
 
 
-def forest(matrix: Matrix, targets: Floats, weights: Floats, seed: int) -> Member:
-    """Extra Trees in folds: each row is held out of a fifth of the trees."""
+def forest(matrix: Matrix, targets: Floats, weights: Floats, labels: Ints, seed: int) -> Member:
+    """Extra Trees in folds: each row is held out of a fifth of the trees.
+
+    The trees split on the likeliest `labels`, which is quicker than on all the targets, and
+    their leaves hold the mean target.
+    """
     fold = np.arange(len(targets)) % _FOLDS
-    held_out, trees = np.zeros_like(targets), []
+    held_out, trees, leaf_scores = np.zeros_like(targets), [], []
+    model = ExtraTreeClassifier(
+        max_features="sqrt" if sparse.issparse(matrix) else FEATURE_SHARE,
+        min_samples_leaf=2,
+        max_leaf_nodes=_MAX_LEAVES if len(targets) > 2 * _MAX_LEAVES else None,
+        random_state=np.random.RandomState(seed),
+    )
     for left_out in np.unique(fold):
         kept = fold != left_out
-        model = ExtraTreesRegressor(
-            TREES // _FOLDS * 2,
-            max_features=0.3,
-            min_samples_leaf=2,
-            max_leaf_nodes=_MAX_LEAVES if len(targets) > 2 * _MAX_LEAVES else None,
-            random_state=seed + int(left_out),
-        )
-        model.fit(matrix[kept], targets[kept], weights[kept])
-        held_out[~kept] = _Forest(model.estimators_)(matrix[~kept])
-        trees += model.estimators_
-    return Member(_Forest(trees), held_out)
+        rows, weighted = matrix[kept], np.column_stack([targets, np.ones(len(targets))])[kept]
+        weighted *= weights[kept, None]
+        columns = rows.tocsc() if sparse.issparse(rows) else rows
+        for _ in range(_TREES_IN_FOLD):
+            # The input is ours and is already checked; checking costs as much as a small tree.
+            with config_context(skip_parameter_validation=True, assume_finite=True):
+                tree = model.fit(columns, labels[kept], weights[kept], check_input=False).tree_
+            sums = sum_by(tree.apply(rows), weighted, tree.node_count)
+            trees.append(tree)
+            leaf_scores.append((sums[:, :-1] / np.maximum(sums[:, -1:], 1e-12)).astype(np.float32))
+        own = _Forest(trees[-_TREES_IN_FOLD:], leaf_scores[-_TREES_IN_FOLD:])
+        held_out[~kept] = own(matrix[~kept])
+    return Member(_Forest(trees, leaf_scores), held_out)

@@ -1,7 +1,6 @@
 """The delivered classifier: content in, class probabilities out."""
 
 import pickle
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -25,10 +24,10 @@ class Predictor:
         return self.classify(self.encoder.transform(contents))
 
     def to_bytes(self) -> bytes:
-        return zlib.compress(pickle.dumps(self), level=1)
+        return pickle.dumps(self)
 
     @staticmethod
     def from_bytes(stored: bytes) -> "Predictor":
         """Unpickling runs code: this is only for what our own jobs stored."""
-        predictor: Predictor = pickle.loads(zlib.decompress(stored))
+        predictor: Predictor = pickle.loads(stored)
         return predictor

@@ -112,6 +112,7 @@ def write(
         situation.strategy, beliefs.prior, verdict, answered, shuffle_keys, rng
     )
     allowed = pairs.allowed(db, situation, item_ids) & situation.useful
+    promise = situation.skill.promise(beliefs.profiles, verdict.posterior, situation.columns, rng)
     rank = _rank(situation, states, human, confidence)
     columns = {
         "row_id": item_ids,
@@ -121,7 +122,7 @@ def write(
         "copied_answers": copied.tolist(),
         "rank": np.where(answered & ~allowed.any(axis=1), _BACK_OF_QUEUE, rank).tolist(),
         "need": need.tolist(),
-        "score": _score(situation, need, beliefs.profiles, verdict.posterior, allowed).tolist(),
+        "score": _score(situation, need, promise, allowed).tolist(),
     }
     changes = [
         dict(zip(columns, values, strict=True)) | (also[row] if also else {})
@@ -155,9 +156,7 @@ def _rank(
     return rank
 
 
-def _score(
-    situation: Situation, need: Floats, profiles: Floats, posterior: Floats, allowed: Bools
-) -> Floats:
+def _score(situation: Situation, need: Floats, accuracy: Floats, allowed: Bools) -> Floats:
     """What the item's best remaining pair is worth, so that one index finds the best pairs.
 
     Items that nobody is left for keep their order, below all others.
@@ -165,7 +164,6 @@ def _score(
     score = need
     if situation.strategy.scores_pairs and allowed.any():
         rule, market = situation.strategy.annotator_selection, situation.market
-        accuracy = situation.skill.promise(profiles, posterior, situation.columns)
         # The criterion's scale drifts as labels come in; as a share of a perfect annotator's
         # worth, scores written at different times still compare.
         with_perfect = np.vstack([accuracy, np.ones_like(accuracy[0])])

@@ -1,7 +1,5 @@
 """A newcomer's first tasks: gold items, then items that others answer too."""
 
-import math
-
 from sqlalchemy import Connection, bindparam, select, update
 
 from crowdwise.core import schedule
@@ -23,13 +21,14 @@ _NEWCOMERS = (
 
 
 def size(situation: Situation) -> int:
-    project, one_round = situation.project, int(situation.roster.prices.sum())
+    project = situation.project
     return schedule.boot_size(
         situation.strategy,
         project.item_count,
         situation.class_count,
         project.gold_count,
-        project.budget / one_round if one_round else math.inf,
+        situation.roster.prices,
+        project.budget,
     )
 
 

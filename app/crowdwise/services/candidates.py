@@ -1,13 +1,15 @@
 """Reads a few promising items by index. Nothing here scans a project's items."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, cast
 
-from sqlalchemy import Connection, Executable, Select, bindparam, or_, select, union_all
+from cachetools import LRUCache, cached
+from sqlalchemy import Connection, Executable, Select, bindparam, func, or_, select, union_all
 
 from crowdwise.db import rows
-from crowdwise.db.tables import TASK_IS_OPEN, ItemState, Stage, Task
+from crowdwise.db.tables import TASK_IS_OPEN, Eligibility, ItemState, Stage, Task
 from crowdwise.services import pairs
 from crowdwise.services.situation import Situation
 
@@ -16,28 +18,42 @@ OPEN_STAGES: tuple[Stage, ...] = ("explore", "relabel", "busy")
 _HEAD_FOR_ANYONE = 6
 _HEAD_FOR_ONE = 16
 _DRAWN_FROM_SHORTLIST = 32
+_RELABEL_DEPTH = 100
 
 _IN_PROJECT = ItemState.project_id == bindparam("project_id")
 _IS_OPEN = or_(*(ItemState.stage == stage for stage in OPEN_STAGES))
 
 
-def _heads(query: Select[ItemState], length: int) -> Executable:
+def _head(query: Select[ItemState], stage: Stage, length: int) -> Select[ItemState]:
     order = (ItemState.rank.desc(), ItemState.score.desc(), ItemState.id.desc())
-    heads = [query.where(ItemState.stage == s).order_by(*order).limit(length) for s in OPEN_STAGES]
+    return query.where(ItemState.stage == stage).order_by(*order).limit(length)
+
+
+def _together(heads: Iterable[Select[ItemState]]) -> Executable:
     return union_all(*(select(head.subquery()) for head in heads))
 
 
-_HEADS = _heads(select(ItemState).where(_IN_PROJECT), _HEAD_FOR_ANYONE)
+_ALL = select(ItemState).where(_IN_PROJECT)
+_HEADS = _together(_head(_ALL, stage, _HEAD_FOR_ANYONE) for stage in OPEN_STAGES)
+_LIST = select(Eligibility.item_id).where(Eligibility.annotator_id == bindparam("annotator_id"))
 _SETTLED = select(ItemState.id).where(_IN_PROJECT, ItemState.stage == "settled").limit(1)
 
 
 class _Queries:
     """The statements for one kind of annotator, built once."""
 
-    def __init__(self, listed: bool, excludes: bool) -> None:
+    def __init__(self, listed: bool, short_list: bool, excludes: bool) -> None:
         theirs = select(ItemState).where(*pairs.open_to_annotator(listed=listed, excludes=excludes))
-        in_project = theirs.where(_IN_PROJECT)
-        self.heads = _heads(in_project, _HEAD_FOR_ONE)
+        # Which of the two conditions is there decides which index the database starts from.
+        in_project = theirs.where(ItemState.id.in_(_LIST) if short_list else _IN_PROJECT)
+        heads = {stage: _head(in_project, stage, _HEAD_FOR_ONE) for stage in OPEN_STAGES}
+        self.any_relabel = heads["relabel"]
+        if not listed:
+            # Someone who has answered most items would otherwise walk past all of them.
+            front = _head(_ALL, "relabel", _RELABEL_DEPTH).with_only_columns(ItemState.id)
+            in_front = theirs.where(ItemState.id.in_(front.correlate(None)))
+            heads["relabel"] = _head(in_front, "relabel", _HEAD_FOR_ONE)
+        self.heads = _together(heads.values())
         drawn = ItemState.id.in_(bindparam("items", expanding=True))
         self.shortlisted = theirs.where(drawn, _IS_OPEN)
         shuffled = in_project.order_by(ItemState.shuffle_key).limit(1)
@@ -52,13 +68,30 @@ class _Queries:
 _queries = cache(_Queries)
 
 
+@cached(
+    LRUCache(4096),
+    key=lambda _, situation, seat: (situation.project.roster_stamp, seat),
+    lock=threading.Lock(),
+)
+def _list_length(db: Connection, situation: Situation, seat: int) -> int:
+    theirs = {"annotator_id": int(situation.roster.ids[seat])}
+    return db.scalar(_LIST.with_only_columns(func.count()), theirs) or 0
+
+
+def _is_short(list_length: int, situation: Situation) -> bool:
+    """Whether reading a whole list costs less than walking the queue to find enough of it."""
+    return list_length**2 < _HEAD_FOR_ONE * situation.project.item_count
+
+
 class ForSeat:
     """Items that one annotator may be given."""
 
     def __init__(self, db: Connection, situation: Situation, seat: int) -> None:
         roster = situation.roster
         self._db, self._situation, self._seat = db, situation, seat
-        self._queries = _queries(bool(roster.listed[seat]), seat in roster.excluded_tags)
+        listed = bool(roster.listed[seat])
+        short_list = listed and _is_short(_list_length(db, situation, seat), situation)
+        self._queries = _queries(listed, short_list, seat in roster.excluded_tags)
         self._values: dict[str, Any] = {
             "project_id": situation.project.id,
             "annotator_id": int(roster.ids[seat]),
@@ -67,22 +100,24 @@ class ForSeat:
 
     def best(self) -> list[ItemState]:
         """The head of each queue and a draw from their shortlist. Empty only if nothing is left."""
-        found = [*_run(self._db, self._queries.heads, self._values), *self._shortlisted()]
-        return _distinct(found)
+        return _distinct([*self._heads(), *self._shortlisted()])
 
     def next_gold(self) -> ItemState | None:
         return rows.first(self._db, self._queries.gold, **self._values)
 
     def next_boot(self) -> ItemState | None:
         """Everyone takes the most urgent items in the same random order, so newcomers overlap."""
-        heads = _run(self._db, self._queries.heads, self._values)
-        if not heads:
+        if not (heads := self._heads()):
             return None
         priority = max(heads, key=lambda state: (state.rank, -state.priority)).priority
         return rows.first(self._db, self._queries.boot, priority=priority, **self._values)
 
     def any_held_by_others(self) -> bool:
         return rows.first(self._db, self._queries.held, **self._values) is not None
+
+    def _heads(self) -> Sequence[ItemState]:
+        found = _run(self._db, self._queries.heads, self._values)
+        return found or _run(self._db, self._queries.any_relabel, self._values)
 
     def _shortlisted(self) -> Sequence[ItemState]:
         situation = self._situation

@@ -38,7 +38,9 @@ class Contest:
         self._beliefs = beliefs = pairs.Beliefs.of(situation, states)
         self._rng = situation.rng()
         rule = situation.strategy.annotator_selection
-        promise = situation.skill.promise(beliefs.profiles, beliefs.posterior, situation.columns)
+        promise = situation.skill.promise(
+            beliefs.profiles, beliefs.posterior, situation.columns, self._rng
+        )
         self._allowed = pairs.allowed(db, situation, [state.id for state in states]) & seats
         self._preferred = self._allowed
         if rule == "agb-gain":
@@ -96,7 +98,8 @@ class Contest:
         return Pick(state.id, seat, why)
 
     def _front(self, available: Bools) -> Bools:
-        turns = item_selection.turns(self._situation.strategy, self._rng)._asdict()
+        here = self._situation
+        turns = item_selection.turns(here.strategy, here.answers_per_item, self._rng)._asdict()
         rank = np.array([state.rank for state in self._states])
         turn = np.array([turns[state.stage] for state in self._states])
         return item_selection.front_of_queue(rank, turn, available)

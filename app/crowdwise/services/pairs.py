@@ -42,8 +42,8 @@ def open_to_annotator(*, listed: bool, excludes: bool) -> list[ColumnElement[boo
         ~exists().where(offered, _HELD_OR_SKIPPED),
     ]
     if listed:
-        eligible = select(Eligibility.item_id).where(Eligibility.annotator_id == annotator_id)
-        conditions.append(ItemState.id.in_(eligible))
+        theirs = Eligibility.annotator_id == annotator_id
+        conditions.append(exists().where(theirs, Eligibility.item_id == ItemState.id))
     if excludes:
         excluded = ItemTag.tag.in_(bindparam("excluded_tags", expanding=True))
         conditions.append(~exists().where(ItemTag.item_id == ItemState.id, excluded))

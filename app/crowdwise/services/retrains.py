@@ -1,10 +1,12 @@
 """When a retrain is asked for. The caller holds the project's lock."""
 
-from sqlalchemy import Connection
+from datetime import timedelta
+
+from sqlalchemy import Connection, select
 
 from crowdwise.core import schedule
 from crowdwise.db import rows
-from crowdwise.db.tables import Project
+from crowdwise.db.tables import Answer, Project, now
 from crowdwise.services import jobs, lookup
 
 KIND = "retrain"
@@ -49,7 +51,15 @@ def after_correction(db: Connection, project: Project) -> None:
         after_change(db, project)
 
 
-def catch_up(db: Connection, project: Project) -> None:
-    """When the work ends between two retrains, the last answers still get theirs."""
-    if project.revision > project.requested_revision:
+def catch_up(db: Connection, project: Project, annotator_id: int | None) -> None:
+    """When a caller's work ends between two retrains, the last answers still get theirs.
+
+    One who has finished and keeps asking must not start a retrain for each answer of the others.
+    """
+    if project.revision <= project.requested_revision:
+        return
+    bought = select(Answer).where(Answer.project_id == project.id, Answer.task_id.is_not(None))
+    latest = rows.first(db, bought.order_by(Answer.id.desc()).limit(1))
+    lately = now() - timedelta(seconds=project.max_wait_seconds)
+    if not latest or annotator_id in (None, latest.annotator_id) or latest.created_at < lately:
         after_change(db, project)

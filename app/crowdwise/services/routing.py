@@ -28,7 +28,7 @@ def pull(db: Connection, project_id: int, annotator_id: int) -> NextTask:
     annotator = rows.load(db, Annotator, annotator_id)
     if annotator.removed:
         raise UnauthenticatedError(tokens.REVOKED)
-    reply = _serve(db, here, annotator)
+    reply = _conclude(db, here, _serve(db, here, annotator), annotator_id)
     passed_over = isinstance(reply, Wait) and reply.reason == "others_are_better_placed"
     waiting_since = (annotator.waiting_since or now()) if passed_over else None
     rows.change(db, Annotator, annotator_id, last_seen_at=now(), waiting_since=waiting_since)
@@ -42,12 +42,12 @@ def _serve(db: Connection, here: Situation, annotator: Annotator) -> NextTask:
     if task := leases.held_by(db, annotator.id):
         return TaskOffered(status="task", task=leases.show(db, task))
     if quotas.reached(annotator):
-        return _done(db, here, "quota_reached")
+        return _done("quota_reached")
     if annotator.price > project.budget - project.spent:
-        return _done(db, here, "budget_spent")
+        return _done("budget_spent")
     seat = here.roster.seats[annotator.id]
     if not here.useful[seat]:
-        return _done(db, here, "nothing_left")
+        return _done("nothing_left")
 
     alone = _seats(here, [annotator.id])
     affordable = bool(_affordable(here)[seat])
@@ -81,16 +81,21 @@ def _rivals(db: Connection, here: Situation, caller: Annotator) -> Bools:
 def assign(db: Connection, project_id: int) -> NextTask:
     """A manager asks the router to pick the item and the annotator: the papers' loop."""
     here = leases.enter(db, project_id)
-    if here.project.paused:
+    return _conclude(db, here, _serve_anyone(db, here))
+
+
+def _serve_anyone(db: Connection, here: Situation) -> NextTask:
+    project = here.project
+    if project.paused:
         return _wait(here, "paused")
-    holders = leases.holders(db, project_id)
+    holders = leases.holders(db, project.id)
     under_quota = _under_quota(db, here)
     willing = here.useful & under_quota & ~_seats(here, holders)
     ready = willing & _affordable(here)
     if pick := _best_pair(db, here, ready):
         return TaskOffered(status="task", task=leases.grant(db, here, pick), why=pick.why)
 
-    project, priced_out = here.project, willing & ~ready
+    priced_out = willing & ~ready
     if holders:
         freeable = here.roster.prices <= project.budget - project.spent
         short_of_money = (priced_out & freeable).any() and not ready.any()
@@ -99,10 +104,10 @@ def assign(db: Connection, project_id: int) -> NextTask:
             here, "budget_reserved" if short_of_money or all_reserved else "tasks_outstanding"
         )
     if priced_out.any() and (not ready.any() or _any_work(db, here, priced_out)):
-        return _done(db, here, "budget_spent")
+        return _done("budget_spent")
     if _any_work(db, here, here.useful & ~under_quota):
-        return _done(db, here, "quota_reached")
-    if not len(here.roster.ids) and _anyone_paused(db, project_id):
+        return _done("quota_reached")
+    if not len(here.roster.ids) and _anyone_paused(db, project.id):
         return _wait(here, "paused")
     return _out_of_items(db, here)
 
@@ -149,14 +154,20 @@ def _under_quota(db: Connection, here: Situation) -> Bools:
     return ~_seats(here, reached)
 
 
-def _out_of_items(db: Connection, here: Situation) -> NextTask:
-    if not candidates.any_settled(db, here.project.id):
-        return _done(db, here, "nothing_left")
-    # A retrain on the latest answers can unsettle items, so the target waits for it.
-    retrains.catch_up(db, here.project)
-    if jobs.under_way(db, here.project.id, retrains.KIND):
-        return _wait(here, "tasks_outstanding")
-    return Done(status="done", reason="target_reached")
+def _out_of_items(db: Connection, here: Situation) -> Done:
+    settled = candidates.any_settled(db, here.project.id)
+    return _done("target_reached" if settled else "nothing_left")
+
+
+def _conclude(
+    db: Connection, here: Situation, reply: NextTask, annotator_id: int | None = None
+) -> NextTask:
+    if isinstance(reply, Done):
+        retrains.catch_up(db, here.project, annotator_id)
+        # A retrain on the latest answers can unsettle items, so the target waits for it.
+        if reply.reason == "target_reached" and jobs.under_way(db, here.project.id, retrains.KIND):
+            return _wait(here, "tasks_outstanding")
+    return reply
 
 
 def _wait(here: Situation, reason: WaitReason) -> Wait:
@@ -165,6 +176,5 @@ def _wait(here: Situation, reason: WaitReason) -> Wait:
     return Wait(status="wait", reason=reason, retry_after=seconds)
 
 
-def _done(db: Connection, here: Situation, reason: DoneReason) -> Done:
-    retrains.catch_up(db, here.project)
+def _done(reason: DoneReason) -> Done:
     return Done(status="done", reason=reason)

@@ -105,6 +105,14 @@ class Situation:
             budget_per_place=project.budget / places,
         )
 
+    @property
+    def answers_per_item(self) -> float:
+        """What the whole budget buys, at the mean price so far."""
+        project = self.project
+        # One answer at the roster's mean price stands in until some are bought.
+        price = (project.spent + float(self.roster.prices.mean())) / (project.answer_count + 1)
+        return project.budget / max(price, 1) / max(project.item_count, 1)
+
     def rng(self, *occasion: int) -> np.random.Generator:
         """The same seed and the same history give the same choices, in any process."""
         project = self.project

@@ -1,0 +1,109 @@
+"""The service without HTTP: the same transactions and the same jobs, called directly."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from crowdwise.db import migrate
+from crowdwise.db.database import Database
+from crowdwise.jobs.runner import run_pending
+from crowdwise.schemas.annotators import AnnotatorCreate, InvitedAnnotator
+from crowdwise.schemas.answers import ImportedAnswer
+from crowdwise.schemas.items import Content, ItemCreate, Prediction
+from crowdwise.schemas.jobs import Job
+from crowdwise.schemas.projects import Project, ProjectCreate
+from crowdwise.schemas.tasks import Done, TaskOffered, Wait
+from crowdwise.services import (
+    annotators,
+    exports,
+    imported_answers,
+    items,
+    jobs,
+    predictions,
+    projects,
+    retrains,
+    routing,
+    tasks,
+    tokens,
+)
+
+
+@dataclass(frozen=True)
+class LocalService:
+    database: Database
+    annotator_id: int | None = None
+    """None for the manager."""
+
+    def with_token(self, token: str) -> "LocalService":
+        with self.database.read() as db:
+            return LocalService(self.database, tokens.identify(db, token).annotator_id)
+
+    def create_project(self, project: ProjectCreate) -> Project:
+        with self.database.write() as db:
+            return projects.create(db, project)
+
+    def get_project(self, project_id: int) -> Project:
+        with self.database.write() as db:
+            return projects.get(db, project_id)
+
+    def add_items(self, project_id: int, new: Iterable[ItemCreate]) -> None:
+        with self.database.write() as db:
+            items.add(db, project_id, list(new))
+
+    def add_annotator(self, project_id: int, annotator: AnnotatorCreate) -> InvitedAnnotator:
+        with self.database.write() as db:
+            return annotators.add(db, project_id, annotator, public_url="")
+
+    def set_eligible_items(self, project_id: int, annotator_id: int, ids: list[str] | None) -> None:
+        with self.database.write() as db:
+            annotators.limit_to(db, project_id, annotator_id, ids)
+
+    def import_answers(self, project_id: int, answers: Iterable[ImportedAnswer]) -> None:
+        with self.database.write() as db:
+            imported_answers.add(db, project_id, list(answers))
+
+    def next_task(self, project_id: int) -> TaskOffered | Wait | Done:
+        with self.database.write() as db:
+            if self.annotator_id is None:
+                return routing.assign(db, project_id)
+            return routing.pull(db, project_id, self.annotator_id)
+
+    def answer(self, task_id: int, label: str) -> None:
+        assert self.annotator_id is not None, "only annotators answer"
+        with self.database.write() as db:
+            tasks.answer(db, task_id, self.annotator_id, label)
+
+    def retrain(self, project_id: int) -> Job:
+        with self.database.write() as db:
+            return jobs.get(db, retrains.request(db, project_id))
+
+    def wait_for_job(self, job_id: int) -> None:
+        run_pending(self.database)
+        with self.database.read() as db:
+            if error := jobs.get(db, job_id).error:
+                raise RuntimeError(f"job {job_id} failed: {error}")
+
+    def predict(self, project_id: int, contents: Sequence[Content]) -> list[Prediction]:
+        return predictions.predict(self.database, project_id, contents).predictions
+
+    def label_rows(self, project_id: int) -> Iterator[dict[str, Any]]:
+        table = exports.labels(self.database, project_id)
+        return (dict(zip(table.columns, row, strict=True)) for row in table.rows)
+
+    def answer_rows(self, project_id: int) -> Iterator[dict[str, Any]]:
+        table = exports.answers(self.database, project_id)
+        return (dict(zip(table.columns, row, strict=True)) for row in table.rows)
+
+
+@contextmanager
+def throwaway_service() -> Iterator[LocalService]:
+    with TemporaryDirectory(prefix="crowdwise-benchmark-") as folder:
+        database = Database(f"sqlite:///{Path(folder) / 'benchmark.sqlite3'}", durable=False)
+        try:
+            migrate.upgrade(database)
+            yield LocalService(database)
+        finally:
+            database.close()

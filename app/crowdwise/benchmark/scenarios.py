@@ -1,0 +1,154 @@
+"""The data and the crowd of each benchmark setting, drawn from a seed."""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from crowdwise.schemas.items import ItemCreate
+from crowdwise.simulation.crowd import Crowd
+from crowdwise.simulation.dataset import Dataset, read_dataset
+from crowdwise.simulation.recorded import read_recording
+from crowdwise.simulation.regions import kmeans_cells
+from crowdwise.simulation.skills import Skills, regional_crowd
+
+# Its label is this column thresholded.
+_LEAKING_COLUMNS = {"Audit_Risk"}
+_AGB_CELLS = 30
+# Price, cells of expertise, and accuracy inside and outside them.
+_AGB_CROWD = (
+    (5, 27, 0.95, 0.61),
+    (4, 21, 0.925, 0.585),
+    (3, 15, 0.9, 0.56),
+    (2, 10, 0.875, 0.535),
+    (1, 5, 0.85, 0.51),
+)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    dataset: Dataset
+    crowd: Crowd
+    budget: Decimal
+    test: Sequence[ItemCreate] = ()
+    """Held-out items to score the classifier on. Without them the labels are scored."""
+    gold: list[str] = field(default_factory=list)
+    """Everyone has answered these, free."""
+    retrain_every: int | None = None
+
+
+@cache
+def _table(path: Path) -> Dataset:
+    dataset = read_dataset(path)
+    for item in dataset.items:
+        for column in _LEAKING_COLUMNS & set(item.features or ()):
+            (item.features or {}).pop(column)
+    return dataset
+
+
+@cache
+def _recording(folder: Path) -> tuple[Dataset, Crowd]:
+    return read_recording(folder, price=Decimal(1))
+
+
+def _sample(dataset: Dataset, size: int, seed: int) -> list[ItemCreate]:
+    return random.Random(f"sample {seed}").sample(dataset.items, min(size, len(dataset.items)))
+
+
+def _split(
+    dataset: Dataset, items: list[ItemCreate], share: float
+) -> tuple[Dataset, list[ItemCreate]]:
+    cut = round(share * len(items))
+    return replace(dataset, items=items[:cut]), items[cut:]
+
+
+def _clara_scenario(train: Dataset, test: list[ItemCreate], crowd: Crowd) -> Scenario:
+    """A fifth of all possible answers, and 15 retrains."""
+    answers = len(train.items) * len(crowd.members) // 5
+    return Scenario(train, crowd, Decimal(answers), test, retrain_every=math.ceil(answers / 15))
+
+
+def clara_simulated(data: Path, name: str, seed: int) -> Scenario:
+    """Annotator a is good in k-means cells a and a + 2, and near chance in the others."""
+    dataset = _table(data / "uci" / f"{name}.csv")
+    items = _sample(dataset, 600, seed)
+    train, test = _split(dataset, items, 0.6)
+    draw = np.random.default_rng(seed)
+    count, chance = int(draw.integers(4, 7)), 1 / len(dataset.classes)
+    accuracy = draw.uniform(chance, chance + 0.2, (count, count))
+    for annotator in range(count):
+        accuracy[annotator, [annotator, (annotator + 2) % count]] = draw.uniform(0.8, 1, 2)
+    crowd = regional_crowd(train, accuracy, kmeans_cells(items, count, seed), [1] * count, seed)
+    return _clara_scenario(train, test, crowd)
+
+
+def _unit_length(item: ItemCreate) -> ItemCreate:
+    weights = {name: float(value or 0) for name, value in (item.features or {}).items()}
+    length = math.hypot(*weights.values()) or 1
+    return ItemCreate(id=item.id, features={name: w / length for name, w in weights.items()})
+
+
+def clara_recorded(data: Path, name: str, seed: int) -> Scenario:
+    """Real annotators who each answered every item. The reports' features are term weights."""
+    dataset, crowd = _recording(data / "crowd" / name)
+    items = _sample(dataset, len(dataset.items), seed)
+    if name.startswith("reports-"):
+        items = [_unit_length(item) for item in items]
+    train, test = _split(dataset, items, 0.6)
+    return _clara_scenario(train, test, Crowd([replace(m, eligible=None) for m in crowd.members]))
+
+
+def agb_without_gold(data: Path, name: str, seed: int) -> Scenario:
+    """Five annotators priced 5 to 1, each an expert in some of 30 cells."""
+    dataset = _table(data / "uci" / f"{name}.csv")
+    items = _sample(dataset, 2000, seed)
+    train, test = _split(dataset, items, 0.7)
+    draw = np.random.default_rng(seed)
+    accuracy = [
+        np.where(draw.permutation(_AGB_CELLS) < expert_cells, inside, outside)
+        for _, expert_cells, inside, outside in _AGB_CROWD
+    ]
+    prices = [price for price, *_ in _AGB_CROWD]
+    crowd = regional_crowd(train, accuracy, kmeans_cells(items, _AGB_CELLS, seed), prices, seed)
+    return Scenario(train, crowd, Decimal(1000), test, retrain_every=20)
+
+
+def agb_with_gold(data: Path, name: str, seed: int) -> Scenario:
+    """As the paper: 5% of the rows are gold, 65% can be bought and 30% are the test."""
+    scenario = agb_without_gold(data, name, seed)
+    gold = scenario.dataset.choose_gold(5 / 70, seed)
+    return replace(scenario, budget=Decimal(200), gold=gold, retrain_every=5)
+
+
+def recorded(data: Path, name: str, seed: int, per_item: int | None = None) -> Scenario:
+    """Only recorded pairs can be bought. The budget is Σ min(`per_item`, recorded)."""
+    dataset, crowd = _recording(data / "crowd" / name)
+    recorded_ids = [item_id for member in crowd.members for item_id in member.eligible or ()]
+    counts = np.unique(recorded_ids, return_counts=True)[1]
+    budget = int(np.minimum(counts, per_item or counts.max()).sum())
+    shuffled = replace(dataset, items=_sample(dataset, len(dataset.items), seed))
+    return Scenario(shuffled, crowd, Decimal(budget))
+
+
+def near_duplicates(data: Path, name: str, seed: int) -> Scenario:
+    """1,000 texts, a fifth of them light edits of others, and five annotators of mixed skill."""
+    dataset = _table(data / "text" / f"{name}.csv")
+    draw = random.Random(f"edits {seed}")
+    originals = _sample(dataset, 800, seed)
+    items, truth = list(originals), dict(dataset.truth)
+    for number, original in enumerate(draw.choices(originals, k=200)):
+        text = original.text or ""
+        edited = draw.choice([text.capitalize() + "?", f"hi, {text}", f"{text} please"])
+        items.append(ItemCreate(id=f"edit-{number}", text=edited))
+        truth[items[-1].id] = truth[original.id]
+    draw.shuffle(items)
+    texts = replace(dataset, items=items, truth={item.id: truth[item.id] for item in items})
+    skills = Skills(texts, seed)
+    accuracies = enumerate((0.9, 0.85, 0.8, 0.75, 0.7), 1)
+    crowd = Crowd([skills.uniform(f"simulated-{k}", 1, accuracy) for k, accuracy in accuracies])
+    return Scenario(texts, crowd, Decimal(3 * len(items)))
