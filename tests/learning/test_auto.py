@@ -62,7 +62,8 @@ def test_of_two_equals_the_cheaper_gets_the_work(service):
 
     _, outcome = finish(service, dataset, members, 200, retrain_every=50)
 
-    assert shares(outcome)["simulated-cheap"] > 0.9
+    # The rest are boot answers and cross-checks, for which there is nobody else.
+    assert shares(outcome)["simulated-cheap"] > 0.85
 
 
 def test_someone_at_chance_is_turned_away_even_in_an_open_project(service):

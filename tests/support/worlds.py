@@ -2,12 +2,18 @@
 
 import numpy as np
 
+from crowdwise.core.arrays import Votes
 from crowdwise.schemas.items import ItemCreate
 from crowdwise.schemas.projects import ProjectCreate
 from crowdwise.simulation.crowd import Crowd
 from crowdwise.simulation.dataset import Dataset
 from crowdwise.simulation.loop import run
 from crowdwise.simulation.project import set_up
+
+
+def votes(*triples: tuple[int, int, int]) -> Votes:
+    """From (item, annotator, label)s."""
+    return Votes(*np.array(triples).T, np.zeros(len(triples), dtype=bool))
 
 
 def blobs(counts: dict[str, int], *, gap=4.0, features=True, seed=0) -> Dataset:

@@ -58,8 +58,8 @@ def active_lab(scenario: Scenario, seed: int) -> Result:
 def _active_lab(scenario: Scenario, seed: int) -> Result:
     """cleanlab's ActiveLab on text, with TF-IDF and logistic regression as its classifier.
 
-    It starts from one answer an item (two for 1%), and buys the rest in rounds. It chooses items but not
-    annotators, so each answer comes from a random one of the item's remaining annotators.
+    It starts from one answer an item (two for 1%), and buys the rest in rounds. It chooses items
+    but not annotators, so each answer comes from a random one of the item's remaining annotators.
     """
     from cleanlab import multiannotator
 
