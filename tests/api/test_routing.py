@@ -217,3 +217,10 @@ def test_someone_at_chance_gets_no_work(new_project):
 
     assert ok(project.get(idler.path))["at_chance"]
     assert idler.hears() == project.hears() == "done nothing_left"
+
+
+def test_a_late_arrival_completes_the_items_that_the_first_annotator_began(new_project):
+    project = new_project(items=10, strategy="majority-2")
+    begun = project.hire(max_tasks=3).work()
+
+    assert sorted(project.hire(max_tasks=3).work()) == sorted(begun)

@@ -30,7 +30,8 @@ def _distinct(classes: list[str]) -> list[str]:
 
 Routing = Literal["best", "open"]
 Preset = Annotated[Name, AfterValidator(_known_preset)]
-Classes = Annotated[list[Name], Field(min_length=2, max_length=1000), AfterValidator(_distinct)]
+# Each annotator has a table of classes × classes.
+Classes = Annotated[list[Name], Field(min_length=2, max_length=300), AfterValidator(_distinct)]
 Confidence = Annotated[float, Field(gt=0, le=1, strict=True)]
 AnswerLimit = Annotated[int, Field(ge=1, le=1000, strict=True)]
 Seconds = Annotated[int, Field(ge=1, le=30 * 86_400, strict=True)]

@@ -12,7 +12,7 @@ from crowdwise.db.tables import Annotator, Eligibility, Project
 from crowdwise.errors import ConflictError, NotFoundError
 from crowdwise.schemas import annotators as shapes
 from crowdwise.schemas.common import Page, from_millionths, to_millionths
-from crowdwise.services import leases, lookup, situation, tokens
+from crowdwise.services import assessment, leases, lookup, situation, tokens
 from crowdwise.services.situation import Situation
 
 
@@ -146,6 +146,7 @@ def _lock_present(db: Connection, project_id: int, annotator_id: int) -> Annotat
 
 def _roster_changed(db: Connection, project_id: int) -> None:
     rows.change(db, Project, project_id, roster_stamp=lookup.new_stamp())
+    assessment.recall_exhausted(db, lookup.project(db, project_id))
 
 
 def _show(here: Situation, annotator: Annotator) -> shapes.Annotator:

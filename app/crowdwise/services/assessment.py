@@ -11,7 +11,7 @@ from crowdwise.core.arrays import Bools, Floats, Ints, Votes
 from crowdwise.core.skill import Verdict
 from crowdwise.core.strategy import EVERYONE
 from crowdwise.db import rows
-from crowdwise.db.tables import Answer, ItemState
+from crowdwise.db.tables import Answer, ItemState, Project
 from crowdwise.services import pairs
 from crowdwise.services.pairs import Beliefs
 from crowdwise.services.situation import Situation
@@ -67,6 +67,14 @@ def restage(db: Connection, situation: Situation, item_id: int) -> None:
 def restage_all(db: Connection, situation: Situation) -> None:
     """After a change in the settings that open and close items."""
     _restage(db, situation, _RESTAGE_ALL, project=situation.project.id)
+
+
+def recall_exhausted(db: Connection, project: Project) -> None:
+    """After a change in the annotators, someone may be left for items that had nobody."""
+    sunk = (ItemState.stage == "relabel") & (ItemState.rank == _BACK_OF_QUEUE)
+    lacking = case((ItemState.human_answers < project.min_human_answers, 1), else_=0)
+    recalled = update(ItemState).where(ItemState.project_id == project.id, sunk)
+    db.execute(recalled.values(rank=2 * ItemState.priority + lacking))
 
 
 def reassess(db: Connection, situation: Situation, item_ids: Sequence[int]) -> None:
