@@ -159,12 +159,18 @@ def test_exports_keep_text_whole(client, project_id, tmp_path):
     client.import_answers(project_id, [ImportedAnswer(item_id="a", annotator="v", label="ham")])
 
     client.export_labels(project_id, tmp_path / "labels.csv")
-    client.export_answers(project_id, tmp_path / "answers.jsonl", format="jsonl")
+    client.export_answers(project_id, tmp_path / "answers.jsonl")
 
     assert [row["text"] for row in client.label_rows(project_id)] == [text]
     with (tmp_path / "labels.csv").open(newline="", encoding="utf-8-sig") as file:
         assert [(row["label"], row["text"]) for row in csv.DictReader(file)] == [("ham", text)]
     assert (tmp_path / "answers.jsonl").read_text().startswith("{")
+
+
+def test_entries_of_the_wrong_type_are_named(client, project_id):
+    assert client.add_items(project_id, [{"id": "from a dict"}]).added == 1
+    with pytest.raises(ValueError, match="instance of Content"):
+        client.predict(project_id, ["just text"])
 
 
 def test_a_broken_download_leaves_the_last_export(mocked, tmp_path):

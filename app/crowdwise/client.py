@@ -122,7 +122,9 @@ class Client:
 
     def add_items(self, project_id: int, items: Iterable[ItemCreate]) -> Added:
         """Sends any number of items, in batches. After a failure it is safe to send all again."""
-        return self._add(f"{_project(project_id)}/items", "items", items)
+        return self._add(
+            f"{_project(project_id)}/items", "items", map(ItemCreate.model_validate, items)
+        )
 
     def list_items(self, project_id: int) -> Iterator[Item]:
         return self._pages(Page[Item], f"{_project(project_id)}/items")
@@ -182,7 +184,11 @@ class Client:
 
     def import_answers(self, project_id: int, answers: Iterable[ImportedAnswer]) -> Added:
         """Sends answers got elsewhere, in batches. After a failure it is safe to send all again."""
-        return self._add(f"{_project(project_id)}/answers", "answers", answers)
+        return self._add(
+            f"{_project(project_id)}/answers",
+            "answers",
+            map(ImportedAnswer.model_validate, answers),
+        )
 
     def list_answers(self, project_id: int) -> Iterator[Answer]:
         return self._pages(Page[Answer], f"{_project(project_id)}/answers")
@@ -226,7 +232,9 @@ class Client:
     def predict(self, project_id: int, items: Iterable[Content]) -> list[Prediction]:
         """The classifier's prediction for each item, in order."""
         path = f"{_project(project_id)}/predict"
-        contents = (Content(text=item.text, features=item.features) for item in items)
+        contents = (
+            Content(text=c.text, features=c.features) for c in map(Content.model_validate, items)
+        )
         return [
             prediction
             for batch in _batches("items", contents)
@@ -246,7 +254,7 @@ class Client:
         project_id: int,
         file: str | os.PathLike[str],
         *,
-        format: Literal["csv", "jsonl"] = "csv",
+        format: Literal["csv", "jsonl"] | None = None,
     ) -> None:
         self._save(f"{_project(project_id)}/export/labels", format, Path(file))
 
@@ -255,7 +263,7 @@ class Client:
         project_id: int,
         file: str | os.PathLike[str],
         *,
-        format: Literal["csv", "jsonl"] = "csv",
+        format: Literal["csv", "jsonl"] | None = None,
     ) -> None:
         self._save(f"{_project(project_id)}/export/answers", format, Path(file))
 
@@ -319,7 +327,8 @@ class Client:
                 *lines, unfinished = (unfinished + chunk).split(b"\n")
                 yield from map(json.loads, lines)
 
-    def _save(self, path: str, file_format: str, file: Path) -> None:
+    def _save(self, path: str, file_format: str | None, file: Path) -> None:
+        file_format = file_format or ("jsonl" if file.suffix.lower() == ".jsonl" else "csv")
         # A broken download must not pass for a whole export, nor destroy the last one.
         partial = file.with_name(f"{file.name}.partial")
         try:

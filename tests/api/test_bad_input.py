@@ -100,3 +100,11 @@ def test_a_batch_may_be_larger_than_other_bodies(project):
     body = b'{"items": [{"id": "a"}]}'
     assert ok(project.send("POST", "items", content=body.ljust(2**21)), 201)["added"] == 1
     assert refused(project.send("POST", "items", content=body.ljust(2**26 + 1)), 413, "64 MiB")
+
+
+def test_ordinary_slips_are_named(project):
+    assert refused(project.get("export/labels", fromat="jsonl"), 422, "fromat: unknown query")
+    assert refused(project.get("items", limit=1, offset=2), 422, "offset: unknown query")
+    assert refused(project.get("retrain"), 405, "no route GET /api/v1/projects/")
+    assert refused(project.get("/api/v1/projects"), 404, "no route GET /api/v1/api/v1/projects")
+    assert refused(project.patch(classes=["a", "b"]), 422, "classes are fixed")

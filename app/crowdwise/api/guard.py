@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 from starlette.types import Message
@@ -25,10 +26,13 @@ class GuardedRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        parameters = _query_parameters(self.dependant)
 
         async def guarded(request: Request) -> Response:
             credentials = await access.bearer(request)
             request.state.caller = await run_in_threadpool(access.identify, request, credentials)
+            if unknown := sorted(request.query_params.keys() - parameters):
+                raise InvalidError(f"{unknown[0][:200]}: unknown query parameter")
             try:
                 return await handle(_limited(request, self._body_limit))
             except HTTPException as error:
@@ -37,6 +41,11 @@ class GuardedRoute(APIRoute):
                 raise
 
         return guarded
+
+
+def _query_parameters(dependant: Dependant) -> set[str]:
+    own = {field.alias for field in dependant.query_params}
+    return own.union(*map(_query_parameters, dependant.dependencies))
 
 
 def _limited(request: Request, limit: int) -> Request:

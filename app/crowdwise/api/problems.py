@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from starlette.exceptions import HTTPException
 
 from crowdwise import errors
 from crowdwise.schemas.common import Problem
@@ -73,6 +74,14 @@ def install(app: FastAPI) -> None:
             causes.append(f"and {len(faults) - _FAULTS_SHOWN} more")
         too_long = all(fault["type"] in ("too_long", "string_too_long") for fault in faults)
         return _problem(413 if too_long else 422, "; ".join(causes))
+
+    @app.exception_handler(404)
+    @app.exception_handler(405)
+    async def no_route(request: Request, error: HTTPException) -> JSONResponse:
+        asked = f"{request.method} {request.url.path[:200]}"
+        reply = _problem(error.status_code, f"there is no route {asked}; /docs lists the routes")
+        reply.headers.update(error.headers or {})
+        return reply
 
     @app.exception_handler(OperationalError)
     @app.exception_handler(PoolTimeoutError)

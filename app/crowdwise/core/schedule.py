@@ -12,6 +12,8 @@ BOOT_SHARE_OF_BUDGET = 0.25
 BAYESIAN_BOOT_ANSWERS = 80
 BAYESIAN_BOOT_SHARE_OF_BUDGET = 0.04
 MAX_BOOT_ANSWERS = 50
+# On fewer answers a guesser too often looks good, and being cheap then wins them all the work.
+FEWEST_TO_JUDGE_BY = 10
 
 
 def boot_size(
@@ -38,6 +40,7 @@ def boot_size(
     if strategy.is_bayesian:
         enough = max(BAYESIAN_BOOT_ANSWERS / len(prices), BAYESIAN_BOOT_SHARE_OF_BUDGET * rounds)
         allowed = min(allowed, enough)
+        wanted = max(wanted, min(FEWEST_TO_JUDGE_BY, item_count // 10))
     return int(min(wanted, MAX_BOOT_ANSWERS, allowed))
 
 

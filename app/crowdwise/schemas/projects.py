@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from crowdwise.core import strategy as parts
 from crowdwise.schemas.common import (
@@ -91,6 +91,13 @@ class ProjectUpdate(Request):
     lease_seconds: Seconds = unchanged()
     max_wait_seconds: Seconds = unchanged()
     paused: bool = unchanged()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _classes_are_fixed(cls, fields: object) -> object:
+        if isinstance(fields, dict) and "classes" in fields:
+            raise ValueError("a project's classes are fixed when it is made")
+        return fields
 
 
 class Project(Reply):
