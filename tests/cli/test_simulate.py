@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from crowdwise.cli.main import app
 from typer.testing import CliRunner
 
+from crowdwise.cli.main import app
 from crowdwise.cli.private_service import private_service
 from crowdwise.client import CrowdwiseError
 
