@@ -69,6 +69,8 @@ def hedge(posterior: Floats, votes: Votes) -> Floats:
 class BayesianSkill(Skill):
     spread: Floats
     """(A + 1,): the standard deviation of `accuracy`."""
+    crowding: Floats
+    """(A + 1,): see `anchor.crowding`."""
     tilt: Floats
     """(A + 1, C, C)."""
     partition_weights: Floats
@@ -87,6 +89,7 @@ class BayesianSkill(Skill):
             accuracy=np.array([newcomer_accuracy(class_count)]),
             at_chance=np.zeros(1, dtype=bool),
             spread=np.zeros(1),
+            crowding=np.zeros(1),
             tilt=np.ones((1, class_count, class_count)),
             partition_weights=np.zeros(0),
             cell_accuracy=np.zeros((0, 1)),
@@ -118,6 +121,10 @@ class BayesianSkill(Skill):
         luck = rng.normal(OPTIMISM, LUCK, len(columns))
         hoped = self.local_accuracy(profiles, columns) + advantage + luck * spread
         return np.clip(hoped, 0, 1)
+
+    def handicap(self, columns: Ints, prices: Floats) -> Floats:
+        # Work is spread among people who cost about the same, not from the cheap to the dear.
+        return self.crowding[columns] * prices / max(prices.max(initial=0), 1)
 
     def likelihood(self, profiles: Floats, votes: Votes) -> Floats:
         """P(each answer | truth). → (V, C)."""

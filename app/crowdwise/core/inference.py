@@ -100,6 +100,7 @@ def fit(
         accuracy=accuracy,
         at_chance=_at_chance(evidence, regions, by_class.spammer, without_own),
         spread=spread,
+        crowding=np.zeros(annotator_count),
         tilt=by_class.table / confusion(accuracy, np.ones((1, class_count, class_count))),
         partition_weights=weights,
         cell_accuracy=cell_accuracy,

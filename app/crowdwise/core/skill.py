@@ -65,6 +65,10 @@ class Skill:
         """The accuracy to choose by. → (N, len(columns))."""
         return self.local_accuracy(profiles, columns)
 
+    def handicap(self, columns: Ints, prices: Floats) -> Floats:
+        """What to take off each annotator's promise. → (len(columns),)."""
+        return np.zeros(len(columns))
+
     def combine(self, prior: Floats, profiles: Floats, votes: Votes) -> Verdict:
         """The weighted majority. An item with no votes keeps its prior (N, C)."""
         item_count, class_count = prior.shape

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crowdwise.core import inference, knowledge_base
+from crowdwise.core import anchor, inference, knowledge_base
 from crowdwise.core.arrays import Floats, normalise
 from crowdwise.core.bayesian_skill import hedge
 from crowdwise.learning import blend, copying
@@ -24,10 +24,14 @@ def train(lesson: Lesson) -> Outcome:
     fit = inference.fit(replace(evidence, cells=cells[:, :0]))
     prior = np.tile(fit.frequencies, (len(pool), 1))
     rows = lesson.training_rows(lesson.answers, fit.item_likelihood)
+    anchor_weight = anchor.weight(lesson.answers, lesson.is_gold) if len(rows) else 0.0
     for kind in kinds if len(rows) else ():
         # The prior learns from the answers alone, or it would feed on its own mistakes.
-        answers_alone = normalise(fit.item_likelihood[rows] * fit.frequencies)
-        classify, held_out = blend.train(kind, pool, rows, answers_alone, fit.item_likelihood[rows])
+        informed = lesson.answers.where(~fit.skill.at_chance[lesson.answers.annotator])
+        anchored = anchor.toward_face_value(fit.item_likelihood, informed, anchor_weight)
+        likelihood = lesson.with_gold(anchored)[rows]
+        answers_alone = normalise(likelihood * fit.frequencies)
+        classify, held_out = blend.train(kind, pool, rows, answers_alone, likelihood)
         prior[rows] = held_out
         fit = inference.fit(evidence, prior, fit, _ITERATIONS_IN_ROUND)
     others = np.setdiff1d(np.flatnonzero(pool.has_content), rows)
@@ -36,7 +40,11 @@ def train(lesson: Lesson) -> Outcome:
 
     new_copies = copying.find(lesson, fit.skill, fit.profiles)
     copies = lesson.copies + new_copies.as_votes(lesson.answers)
-    skill = replace(fit.skill, copy_trust=np.array(_copy_trust(lesson, fit, prior)))
+    skill = replace(
+        fit.skill,
+        crowding=anchor.crowding(lesson.answers, len(fit.skill.accuracy), anchor_weight),
+        copy_trust=np.array(_copy_trust(lesson, fit, prior)),
+    )
     posterior = normalise(prior * fit.item_likelihood)
     posterior = hedge(skill.update(posterior, fit.profiles, copies), lesson.answers + copies)
     return Outcome(

@@ -120,7 +120,7 @@ def write(
         situation.strategy, beliefs.prior, verdict, answered, shuffle_keys, rng
     )
     allowed = pairs.allowed(db, situation, item_ids) & situation.useful
-    promise = situation.skill.promise(beliefs.profiles, verdict.posterior, situation.columns, rng)
+    promise = situation.promise(beliefs.profiles, verdict.posterior, rng)
     rank = _rank(situation, states, human, confidence)
     columns = {
         "row_id": item_ids,

@@ -38,9 +38,7 @@ class Contest:
         self._beliefs = beliefs = pairs.Beliefs.of(situation, states)
         self._rng = situation.rng()
         rule = situation.strategy.annotator_selection
-        promise = situation.skill.promise(
-            beliefs.profiles, beliefs.posterior, situation.columns, self._rng
-        )
+        promise = situation.promise(beliefs.profiles, beliefs.posterior, self._rng)
         self._allowed = pairs.allowed(db, situation, [state.id for state in states]) & seats
         self._preferred = self._allowed
         if rule == "agb-gain":

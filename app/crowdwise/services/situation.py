@@ -113,6 +113,11 @@ class Situation:
         price = (project.spent + float(self.roster.prices.mean())) / (project.answer_count + 1)
         return project.budget / max(price, 1) / max(project.item_count, 1)
 
+    def promise(self, profiles: Floats, posterior: Floats, rng: np.random.Generator) -> Floats:
+        """The accuracy to choose by. → (items, seats)."""
+        hoped = self.skill.promise(profiles, posterior, self.columns, rng)
+        return np.maximum(hoped - self.skill.handicap(self.columns, self.market.prices), 0)
+
     def rng(self, *occasion: int) -> np.random.Generator:
         """The same seed and the same history give the same choices, in any process."""
         project = self.project
