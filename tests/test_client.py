@@ -7,8 +7,8 @@ from decimal import Decimal
 import httpx
 import pytest
 
-from crowdwise import client as client_module
 from crowdwise.client import Client, CrowdwiseError
+from crowdwise.client import transport as client_module
 from crowdwise.schemas.annotators import AnnotatorCreate, AnnotatorUpdate
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.common import MAX_BATCH

@@ -94,7 +94,7 @@ def test_an_abandoned_job_is_taken_over_and_its_old_owner_ignored(project, serve
     run_pending(server.database)
     with server.database.write() as db:
         jobs.report(db, lost, 0.5)
-        jobs.finish(db, lost, "too late")
+        jobs.fail(db, lost, "too late")
 
     job = ok(project.get(f"/jobs/{lost.id}"))
     assert (job["state"], job["progress"], job["error"]) == ("succeeded", 1, None)
@@ -128,7 +128,7 @@ def test_any_error_text_can_be_recorded(project, server):
     ok(project.post("retrain"), 202)
     job = claim(server.database)
     with server.database.write() as db:
-        jobs.finish(db, job, "a\0b\ud800")
+        jobs.fail(db, job, "a\0b\ud800")
     assert ok(project.get(f"/jobs/{job.id}"))["error"] == r"a\x00b\ud800"
 
 

@@ -20,6 +20,10 @@ def operations(spec):
     }
 
 
+def takes_json(operation):
+    return "application/json" in operation.get("requestBody", {}).get("content", {})
+
+
 def shape(spec, part):
     schema = part["content"]["application/json"]["schema"]
     name = schema.get("$ref", "").rpartition("/")[2]
@@ -39,7 +43,7 @@ def test_every_example_body_works_and_gets_the_documented_reply(spec, new_projec
     annotator = project.hire(name="first")
     ids = {"project_id": project.id, "annotator_id": annotator.id, "item_id": "mail/2"}
     ids |= {"task_id": annotator.take()["id"]}
-    with_bodies = {name: op for name, op in operations(spec).items() if "requestBody" in op[2]}
+    with_bodies = {name: op for name, op in operations(spec).items() if takes_json(op[2])}
     first = ["add_items", "answer_task", "correct_answer"]
 
     for name in [*first, *(name for name in with_bodies if name not in first)]:
@@ -65,7 +69,7 @@ def test_every_route_is_in_the_reference(spec, pytestconfig):
     def bare(text):
         return re.sub(r"{[^}]*}", "{}", text)
 
-    reference = bare((pytestconfig.rootpath / "docs/api.md").read_text())
+    reference = bare("".join(page.read_text() for page in pytestconfig.rootpath.glob("docs/*.md")))
     for method, path, _ in operations(spec).values():
         short = bare(path).removeprefix("/api/v1").replace("/projects/{}", "P")
         assert f"`{method.upper()} {short}`" in reference

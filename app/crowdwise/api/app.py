@@ -7,9 +7,14 @@ from sqlalchemy import select
 from crowdwise.api import (
     annotators,
     answers,
+    archives,
+    classes,
     exports,
+    imports,
     items,
     models,
+    payouts,
+    pictures,
     problems,
     projects,
     review,
@@ -27,6 +32,10 @@ Create a project, add items and priced annotators, and let `next-task` spend the
 Send `Authorization: Bearer TOKEN` with every request under `/api/v1`. Money is a decimal string
 of up to six places. Unknown fields are refused, and every error has a `detail` with its cause.
 """
+_RESOURCES = (
+    *(tasks, projects, classes, items, pictures, imports, annotators, answers, review),
+    *(models, exports, payouts, archives, tokens),
+)
 
 
 def health(store: Store) -> dict[str, str]:
@@ -50,7 +59,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     problems.install(app)
 
     api = APIRouter(prefix="/api/v1", responses=problems.documented(401, 403, 404, 413, 422, 503))
-    for resource in (tasks, projects, items, annotators, answers, review, models, exports, tokens):
+    for resource in _RESOURCES:
         api.include_router(resource.router)
     app.include_router(api)
     app.get("/health", tags=["service"], responses=problems.documented(503))(health)

@@ -6,7 +6,7 @@ from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
 from crowdwise.schemas.common import Added, ItemId, Page
 from crowdwise.schemas.items import Item, ItemBatch, ItemDetail, ItemUpdate
-from crowdwise.services import items, labels
+from crowdwise.services import item_changes, items, labels
 
 
 class _AnyText(PathConvertor):
@@ -47,5 +47,5 @@ def get_item(project_id: Id, item_id: ItemId, store: Store) -> ItemDetail:
 @router.patch("/{item_id:any_text}")
 def update_item(project_id: Id, item_id: ItemId, body: ItemUpdate, store: Store) -> ItemDetail:
     with store.write() as db:
-        items.update(db, project_id, item_id, body)
+        item_changes.update(db, project_id, item_id, body)
         return labels.detail(db, project_id, item_id)

@@ -16,6 +16,7 @@ from crowdwise.schemas.common import Problem
 MEGABYTE = 1024 * 1024
 BODY_LIMIT = MEGABYTE
 BATCH_BODY_LIMIT = 64 * MEGABYTE
+UPLOAD_LIMIT = 1024 * MEGABYTE
 _FAULTS_SHOWN = 5
 
 _STATUS = {

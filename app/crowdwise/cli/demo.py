@@ -15,18 +15,20 @@ def demo(
 ) -> None:
     """Have a simulated crowd label handwritten digits, and compare with three-vote majority."""
     from crowdwise.cli import simulation_output as output
+    from crowdwise.cli.output import failures_explained, plain_console
     from crowdwise.cli.private_service import private_service
     from crowdwise.schemas.common import format_money
     from crowdwise.schemas.projects import ProjectCreate
     from crowdwise.simulation import loop, presets, scoring
     from crowdwise.simulation.dataset import handwritten_digits
+    from crowdwise.simulation.loop import StalledError
     from crowdwise.simulation.project import set_up
 
-    console = output.plain_console()
+    console = plain_console()
     digits = handwritten_digits()
     crowd = presets.mixed(digits, seed)
     comparison = output.figures_table("Strategy", *output.SCORE_HEADINGS, named_rows=True)
-    with output.failures_explained():
+    with failures_explained(StalledError):
         shared = ProjectCreate.model_validate(
             {
                 "name": digits.name,

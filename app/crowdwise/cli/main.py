@@ -1,6 +1,6 @@
 import typer
 
-from crowdwise.cli import benchmark, demo, service, simulate
+from crowdwise.cli import aggregate, benchmark, demo, imports, models, outputs, service, simulate
 
 app = typer.Typer(
     help="The best labels for a budget.",
@@ -17,3 +17,5 @@ for command in (
     benchmark.benchmark,
 ):
     app.command()(command)
+for group in (imports, outputs, models, aggregate):
+    app.add_typer(group.commands)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from crowdwise.cli.output import failures_explained, plain_console
+
 if TYPE_CHECKING:
     from crowdwise.client import Client
     from crowdwise.schemas.projects import ProjectCreate
@@ -77,11 +79,11 @@ def simulate(
     if url and not token:
         raise typer.BadParameter("the server needs a manager's token", param_hint="--token")
 
-    from crowdwise.cli.simulation_output import failures_explained
     from crowdwise.schemas.projects import ProjectCreate
+    from crowdwise.simulation.loop import StalledError
     from crowdwise.simulation.project import set_up
 
-    with failures_explained():
+    with failures_explained(StalledError):
         dataset, members = _read(source, truth_column, crowd or "mixed", seed)
         settings = ProjectCreate.model_validate(
             {
@@ -166,7 +168,7 @@ def _run_and_report(
     payments = output.payments_table(
         client.list_annotators(project.id), outcome, project.dataset.truth
     )
-    console = output.plain_console()
+    console = plain_console()
     console.print("", output.curve_table(curve.points), "", payments, "")
     for warning in client.get_project(project.id).warnings:
         typer.echo(f"Warning: {warning}", err=True)

@@ -6,38 +6,18 @@ from contextlib import contextmanager
 from decimal import Decimal
 from statistics import fmean
 
-import typer
-from pydantic import ValidationError
 from rich import box
-from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
-from crowdwise.client import CrowdwiseError
-from crowdwise.errors import InvalidError
+from crowdwise.cli.output import plain_console
 from crowdwise.schemas.annotators import Annotator
 from crowdwise.schemas.common import format_money
-from crowdwise.simulation.dataset import first_cause
-from crowdwise.simulation.loop import Observer, Outcome, StalledError
+from crowdwise.simulation.loop import Observer, Outcome
 from crowdwise.simulation.scoring import Score
 
 SCORE_HEADINGS = ("Spent", "Answers", "Items asked", "Accuracy")
 _ANNOTATORS_SHOWN = 15
-
-
-def plain_console(stderr: bool = False) -> Console:
-    """Names come from users' files, so nothing in them is taken for markup."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-
-
-@contextmanager
-def failures_explained() -> Iterator[None]:
-    try:
-        yield
-    except (CrowdwiseError, InvalidError, StalledError, ValidationError) as error:
-        cause = first_cause(error) if isinstance(error, ValidationError) else str(error)
-        typer.echo(f"Error: {cause}", err=True)
-        raise typer.Exit(1) from error
 
 
 @contextmanager

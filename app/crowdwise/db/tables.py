@@ -118,7 +118,10 @@ class Project(Base):
     lease_seconds: Mapped[int]
     max_wait_seconds: Mapped[int]
     paused: Mapped[Flag]
+    text_encoder: Mapped[str] = mapped_column(default="tfidf")
+    image_encoder: Mapped[str] = mapped_column(default="pixels")
 
+    # Withdrawn items are counted in neither of the first two.
     item_count: Mapped[Counter]
     gold_count: Mapped[Counter]
     task_count: Mapped[Counter]
@@ -126,6 +129,9 @@ class Project(Base):
     # The sum of the bought answers' estimated accuracies, for AGB's running accuracy.
     expected_correct: Mapped[float] = mapped_column(default=0.0)
     feature_names: Mapped[list[str]] = mapped_column(Json, default=list)
+    extra_names: Mapped[list[str]] = mapped_column(Json, default=list)
+    # The length of the items' own vectors, once one has been given.
+    vector_width: Mapped[int | None]
     lowest_priority: Mapped[Counter]
 
     # Counts every change that a retrain should see. Ids cannot: they are not in commit order.
@@ -158,11 +164,45 @@ class Item(Base):
     name: Mapped[str]
     text: Mapped[str | None]
     features: Mapped[dict[str, FeatureValue] | None] = mapped_column(Json)
+    image_url: Mapped[str | None]
+    # The digest of one of the project's pictures.
+    picture: Mapped[str | None]
+    # The user's own, as little-endian float32.
+    vector: Mapped[bytes | None]
+    # Kept and exported; never shown to annotators or to a model.
+    extra: Mapped[dict[str, FeatureValue] | None] = mapped_column(Json)
     gold: Mapped[int | None]
     reviewed: Mapped[Flag]
+    withdrawn: Mapped[Flag]
 
 
 ITEMS_IN_ORDER = Item.id != literal_column("0")
+
+
+class Picture(Base):
+    """Kept in the database, which is the one place that every server and worker can read."""
+
+    __tablename__ = "pictures"
+    __table_args__ = (UniqueConstraint("digest", "project_id"),)
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId] = mapped_column(index=True)
+    # SHA-256, in hex.
+    digest: Mapped[str]
+    media_type: Mapped[str]
+    content: Mapped[bytes]
+
+
+class Embedding(Base):
+    """What a pretrained encoder made of an item: a cache that the item can rebuild."""
+
+    __tablename__ = "embeddings"
+
+    item_id: Mapped[ItemId] = mapped_column(primary_key=True)
+    encoder: Mapped[str] = mapped_column(primary_key=True)
+    # Null where the content could not be read, with the cause in `error`.
+    vector: Mapped[bytes | None]
+    error: Mapped[str | None]
 
 
 class ItemTag(Base):
@@ -187,6 +227,7 @@ class ItemState(Base):
     project_id: Mapped[ProjectId]
     priority: Mapped[int]
     is_gold: Mapped[bool]
+    withdrawn: Mapped[Flag]
     # A fixed, seeded random number from 0 to 1.
     shuffle_key: Mapped[float]
 
@@ -218,6 +259,7 @@ class Annotator(Base):
     __table_args__ = (
         UniqueConstraint("project_id", "name"),
         CheckConstraint("price >= 0 AND earned >= 0", "money"),
+        CheckConstraint("paid >= 0 AND paid <= earned", "paid"),
     )
 
     id: Mapped[Key]
@@ -234,6 +276,8 @@ class Annotator(Base):
     imported: Mapped[Flag]
 
     earned: Mapped[Counter]
+    # The part of `earned` that is in a payout.
+    paid: Mapped[Counter]
     answer_count: Mapped[Counter]
     imported_count: Mapped[Counter]
     last_answer_day: Mapped[date | None]
@@ -292,7 +336,7 @@ TASK_IS_OPEN = Task.state == literal_column("'open'")
 
 
 class Answer(Base):
-    """Only `live` ever changes, and only to false."""
+    """Only `live` changes, to false; and `label`, when classes are merged and renumbered."""
 
     __tablename__ = "answers"
     __table_args__ = (
@@ -307,6 +351,8 @@ class Answer(Base):
     item_id: Mapped[ItemId]
     annotator_id: Mapped[AnnotatorId]
     label: Mapped[int]
+    # The class that was chosen, if it has since been merged into another.
+    merged_from: Mapped[str | None]
     source: Mapped[AnswerSource]
     task_id: Mapped[int | None] = mapped_column(ForeignKey("tasks.id"))
     replaces_id: Mapped[int | None] = mapped_column(ForeignKey("answers.id"), unique=True)
@@ -328,13 +374,36 @@ class LedgerEntry(Base):
     created_at: Mapped[Created]
 
 
+class Payout(Base):
+    __tablename__ = "payouts"
+    __table_args__ = (UniqueConstraint("project_id", "reference"),)
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId]
+    # The manager's name for the batch, which makes a repeated request harmless.
+    reference: Mapped[str]
+    created_at: Mapped[Created]
+
+
+class PayoutLine(Base):
+    __tablename__ = "payout_lines"
+    __table_args__ = (CheckConstraint("amount > 0", "amount"),)
+
+    payout_id: Mapped[int] = mapped_column(ForeignKey("payouts.id"), primary_key=True)
+    annotator_id: Mapped[AnnotatorId] = mapped_column(primary_key=True)
+    amount: Mapped[int]
+
+
 class Job(Base):
     __tablename__ = "jobs"
     __table_args__ = (Index(None, "state", "project_id"),)
 
     id: Mapped[Key]
-    project_id: Mapped[ProjectId]
+    # Null for a preview or a restore, which come before their project.
+    project_id: Mapped[int | None] = mapped_column(ForeignKey("projects.id"))
     kind: Mapped[str]
+    arguments: Mapped[dict[str, Any]] = mapped_column(Json, default=dict)
+    result: Mapped[dict[str, Any] | None] = mapped_column(Json)
     state: Mapped[JobState]
     progress: Mapped[float] = mapped_column(default=0.0)
     error: Mapped[str | None]
@@ -342,6 +411,16 @@ class Job(Base):
     created_at: Mapped[Created]
     heartbeat_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+
+
+class UploadChunk(Base):
+    """A piece of the file that a job was given. It goes when the job ends."""
+
+    __tablename__ = "upload_chunks"
+
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    content: Mapped[bytes]
 
 
 class Plan(Base):

@@ -3,6 +3,7 @@ from collections.abc import Callable
 from threadpoolctl import ThreadpoolController
 
 from crowdwise.db.database import Database
+from crowdwise.db.tables import Job
 from crowdwise.jobs import publish, snapshot
 from crowdwise.learning import bayesian_training, weighted_training
 
@@ -10,11 +11,12 @@ _TRAINED = 0.8
 _threads = ThreadpoolController()
 
 
-def retrain(database: Database, project_id: int, report: Callable[[float], None]) -> None:
+def retrain(database: Database, job: Job, report: Callable[[float], None]) -> None:
     """Safe to repeat, and to run beside an older or a newer one."""
+    assert job.project_id is not None
     # One thread leaves the other cores to requests, and gives the same sums on any machine.
     with _threads.limit(limits=1):
-        taken = snapshot.take(database, project_id)
+        taken = snapshot.take(database, job.project_id)
         if taken is None:
             return
         report(0.1)

@@ -2,15 +2,23 @@
 
 import logging
 import threading
+from collections.abc import Callable
 
 from sqlalchemy.exc import OperationalError
 
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Job
+from crowdwise.errors import RefusalError
+from crowdwise.jobs import imports, restore
 from crowdwise.jobs.retrain import retrain
 from crowdwise.services import jobs, retrains
 
-_WORK = {retrains.KIND: retrain}
+_WORK: dict[str, Callable[[Database, Job, Callable[[float], None]], None]] = {
+    retrains.KIND: retrain,
+    "import": imports.run_import,
+    "preview": imports.run_preview,
+    "restore": restore.run_restore,
+}
 
 log = logging.getLogger(__name__)
 
@@ -32,17 +40,22 @@ def _run(database: Database, job: Job) -> None:
     heartbeat, error = _Heartbeat(database, job), None
     heartbeat.start()
     try:
-        _WORK[job.kind](database, job.project_id, heartbeat.note_progress)
+        _WORK[job.kind](database, job, heartbeat.note_progress)
     except OperationalError:
         # The database is at fault, not the job. Once it falls silent it is claimed again.
         raise
+    except RefusalError as refusal:
+        error = str(refusal)
     except Exception as failure:
         log.exception("Job %s failed", job.id)
         error = f"{type(failure).__name__}: {failure}"
     finally:
         heartbeat.stop()
     with database.write() as db:
-        jobs.finish(db, job, error)
+        if error:
+            jobs.fail(db, job, error)
+        else:
+            jobs.succeed(db, job)
 
 
 class _Heartbeat(threading.Thread):

@@ -32,6 +32,8 @@ class Answer(Reply):
     item_id: str
     annotator: str
     label: str
+    merged_from: str | None
+    """The class that was chosen, if it has since been merged into `label`."""
     price: Amount
     """What the task was paid. A correction carries its task's price and is not paid again."""
     source: AnswerSource

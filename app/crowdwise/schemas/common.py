@@ -10,6 +10,7 @@ from pydantic import (
     Field,
     PlainSerializer,
     StringConstraints,
+    ValidationError,
     WithJsonSchema,
 )
 
@@ -31,6 +32,12 @@ def format_money(amount: Decimal) -> str:
     """Two decimal places, or as many of the six as the amount needs."""
     whole, fraction = f"{abs(amount):.6f}".split(".")
     return f"{whole}.{fraction.rstrip('0'):0<2}"
+
+
+def first_cause(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    place = ".".join(str(step)[:40] for step in fault["loc"])
+    return f"{place}: {fault['msg'].removeprefix('Value error, ')}"
 
 
 def _storable(text: str) -> str:

@@ -1,6 +1,14 @@
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, PlainValidator, StringConstraints, TypeAdapter
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainValidator,
+    StringConstraints,
+    TypeAdapter,
+    model_validator,
+)
 
 from crowdwise.schemas.answers import Answer
 from crowdwise.schemas.common import (
@@ -17,6 +25,7 @@ from crowdwise.schemas.common import (
 )
 
 MAX_FEATURES = 5000
+MAX_VECTOR_WIDTH = 8192
 # Variances of larger numbers overflow.
 MAX_FEATURE_MAGNITUDE = 1e100
 
@@ -43,6 +52,22 @@ Features = Annotated[
     ],
     Field(max_length=MAX_FEATURES),
 ]
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or not url.isprintable():
+        raise ValueError("must be a web address that starts with http:// or https://")
+    return url
+
+
+ImageUrl = Annotated[str, StringConstraints(max_length=8000), AfterValidator(_web_address)]
+Digest = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]
+# Stored in single precision, in which squares of larger numbers overflow.
+Vector = Annotated[
+    list[Annotated[float, Field(ge=-1e15, le=1e15, strict=True)]],
+    Field(min_length=1, max_length=MAX_VECTOR_WIDTH),
+]
 Priority = Annotated[int, Field(ge=-MAX_COUNT, le=MAX_COUNT, strict=True)]
 LabelSource = Literal["gold", "review", "crowd", "knowledge_base", "model", "none"]
 
@@ -51,6 +76,18 @@ class Content(Request):
     text: Text | None = None
     features: Features | None = None
     """Named numbers, categories and nulls."""
+    image_url: ImageUrl | None = None
+    """Annotators' browsers load it. The server does so only from hosts that its operator allows."""
+    picture: Digest | None = None
+    """The `digest` of a picture uploaded to this project."""
+    vector: Vector | None = None
+    """Your own embedding, of one length throughout the project. Annotators do not see it."""
+
+    @model_validator(mode="after")
+    def _one_picture(self) -> Self:
+        if self.image_url and self.picture:
+            raise ValueError("give image_url or picture, not both")
+        return self
 
 
 class ItemCreate(Content):
@@ -60,6 +97,8 @@ class ItemCreate(Content):
     tags: Tags = Field(default=[])
     priority: Priority = 0
     """Higher goes first."""
+    extra: Features | None = None
+    """Kept and exported. Neither annotators nor the model see it."""
 
 
 class ItemBatch(Request):
@@ -79,12 +118,20 @@ class ItemUpdate(Request):
     gold: Name | None = None
     tags: Tags = unchanged()
     priority: Priority = unchanged()
+    withdrawn: bool = unchanged()
+    """A withdrawn item is not offered, learned from or exported. Its answers stay paid."""
 
 
 class Item(Reply):
     id: str
     text: str | None
     features: dict[str, FeatureValue] | None
+    image_url: str | None
+    """As it was given, or the path on this server of an uploaded picture."""
+    picture: str | None
+    vector: list[float] | None
+    extra: dict[str, FeatureValue] | None
+    withdrawn: bool
     gold: str | None
     tags: list[str]
     priority: int

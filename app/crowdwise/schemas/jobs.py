@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from crowdwise.schemas.common import Reply
 
@@ -8,11 +8,13 @@ JobState = Literal["queued", "running", "succeeded", "failed"]
 
 class Job(Reply):
     id: int
-    project_id: int
+    project_id: int | None
     kind: str
     state: JobState
     progress: float
     """From 0 to 1."""
     error: str | None
+    result: dict[str, Any] | None = None
+    """What an import, a preview or a restore gave."""
     created_at: datetime
     finished_at: datetime | None

@@ -94,9 +94,9 @@ class ProjectUpdate(Request):
 
     @model_validator(mode="before")
     @classmethod
-    def _classes_are_fixed(cls, fields: object) -> object:
+    def _classes_have_own_routes(cls, fields: object) -> object:
         if isinstance(fields, dict) and "classes" in fields:
-            raise ValueError("a project's classes are fixed when it is made")
+            raise ValueError("classes are added, renamed and merged through the project's /classes")
         return fields
 
 

@@ -20,6 +20,8 @@ class TaskItem(Reply):
     id: str
     text: str | None = _left_out_when_null()
     features: dict[str, FeatureValue] | None = _left_out_when_null()
+    image_url: str | None = _left_out_when_null()
+    """A web address, or a path on this server that needs the caller's token."""
 
 
 class Task(Reply):

@@ -94,6 +94,7 @@ def _show(project: Project, row: Any) -> shapes.Answer:
         item_id=row.item,
         annotator=row.annotator,
         label=project.classes[row.label],
+        merged_from=row.merged_from,
         price=from_millionths(row.price or 0),
         source=row.source,
         answered_at=row.created_at,

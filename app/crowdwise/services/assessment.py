@@ -34,7 +34,7 @@ _ANSWERS = ItemState.human_answers + ItemState.copied_answers
 _ENOUGH_PEOPLE = ItemState.human_answers >= bindparam("min_human")
 _ENOUGH_PEOPLE_ASKED = ItemState.human_answers + ItemState.open_tasks >= bindparam("min_human")
 _STAGE = case(
-    (ItemState.is_gold, "closed"),
+    (ItemState.is_gold | ItemState.withdrawn, "closed"),
     ((ItemState.confidence >= bindparam("target")) & _ENOUGH_PEOPLE, "settled"),
     (ItemState.places_taken >= bindparam("cap"), "closed"),
     ((_ANSWERS + ItemState.open_tasks >= bindparam("overlap")) & _ENOUGH_PEOPLE_ASKED, "closed"),

@@ -1,13 +1,14 @@
 """Job rows. A job is committed with its cause, and whoever claims the row runs it."""
 
 from datetime import timedelta
+from typing import Any
 
-from sqlalchemy import Connection, Select, Update, exists, select, update
+from sqlalchemy import Connection, Select, Update, delete, exists, select, update
 from sqlalchemy.orm import aliased
 
 from crowdwise.db import rows
 from crowdwise.db.database import note_queued_job
-from crowdwise.db.tables import Job, now
+from crowdwise.db.tables import Job, UploadChunk, now
 from crowdwise.errors import NotFoundError
 from crowdwise.schemas import jobs as shapes
 from crowdwise.services import lookup
@@ -61,7 +62,7 @@ def _claimable() -> Select[Job]:
     other, silent_since = aliased(Job), now() - SILENCE
     project_is_busy = exists().where(
         other.state == "running",
-        other.project_id == Job.project_id,
+        (other.project_id == Job.project_id) | (other.id == Job.id),
         other.heartbeat_at >= silent_since,
     )
     return select(Job).where(Job.state.in_(["queued", "running"]), ~project_is_busy)
@@ -74,11 +75,14 @@ def next_claimable(db: Connection) -> Job | None:
 def claim(db: Connection, job: Job) -> Job | None:
     """Marks a claimable job as running. None if it went to someone else, or was given up."""
     # Under the project's lock no other worker can claim, and no request can share this job.
-    lookup.project(db, job.project_id, lock=True)
+    if job.project_id is None:
+        db.execute(select(Job.id).where(Job.id == job.id).with_for_update())
+    else:
+        lookup.project(db, job.project_id, lock=True)
     if rows.first(db, _claimable().where(Job.id == job.id, Job.attempts == job.attempts)) is None:
         return None
     if job.attempts >= MAX_ATTEMPTS:
-        finish(db, job, f"its process ended without finishing, {job.attempts} times")
+        fail(db, job, f"its process ended without finishing, {job.attempts} times")
         return None
     rows.change(db, Job, job.id, add={"attempts": 1}, state="running", heartbeat_at=now())
     return rows.load(db, Job, job.id)
@@ -94,13 +98,24 @@ def report(db: Connection, job: Job, progress: float) -> None:
     db.execute(running.values(progress=progress, heartbeat_at=now()))
 
 
-def finish(db: Connection, job: Job, error: str | None) -> None:
-    outcome = (
-        {"state": "failed", "error": _storable(error)}
-        if error
-        else {"state": "succeeded", "progress": 1}
-    )
-    db.execute(_still_ours(job).values(finished_at=now(), **outcome))
+def succeed(db: Connection, job: Job, result: dict[str, Any] | None = None) -> bool:
+    """False if the job has ended already, or has a new owner.
+
+    Work that must happen once calls this in its own transaction, and rolls back on False.
+    """
+    return _end(db, job, state="succeeded", progress=1, result=result)
+
+
+def fail(db: Connection, job: Job, error: str) -> None:
+    _end(db, job, state="failed", error=_storable(error))
+
+
+def _end(db: Connection, job: Job, **outcome: Any) -> bool:
+    unfinished = _still_ours(job).where(Job.finished_at.is_(None))
+    if not db.execute(unfinished.values(finished_at=now(), **outcome)).rowcount:
+        return False
+    db.execute(delete(UploadChunk).where(UploadChunk.job_id == job.id))
+    return True
 
 
 def _storable(text: str) -> str:

@@ -10,7 +10,7 @@ from crowdwise.db import rows
 from crowdwise.db.tables import ITEMS_IN_ORDER, Item, ItemState, Project
 from crowdwise.schemas import items as shapes
 from crowdwise.schemas.common import Page
-from crowdwise.services import answers, items, lookup, pairs
+from crowdwise.services import answers, items, lookup, pairs, pictures
 
 # Posteriors are stored in single precision, so closer than this is equal.
 _PLACES = 6
@@ -69,6 +69,11 @@ def _show(project: Project, row: Any, tags: list[str], probabilities: list[float
         id=row.name,
         text=row.text,
         features=row.features,
+        image_url=pictures.url_of(row),
+        picture=row.picture,
+        vector=row.vector and np.frombuffer(row.vector, "<f4").tolist(),
+        extra=row.extra,
+        withdrawn=row.withdrawn,
         gold=None if row.gold is None else project.classes[row.gold],
         tags=tags,
         priority=row.priority,

@@ -9,7 +9,7 @@ from crowdwise.db import rows
 from crowdwise.db.tables import TASK_IS_OPEN, Item, ItemState, Project, Task, now
 from crowdwise.schemas import tasks as shapes
 from crowdwise.schemas.common import from_millionths
-from crowdwise.services import assessment, lookup, situation
+from crowdwise.services import assessment, lookup, pictures, situation
 from crowdwise.services.choice import Pick
 from crowdwise.services.situation import Situation
 
@@ -90,4 +90,6 @@ def show(db: Connection, task: Task) -> shapes.Task:
 
 
 def show_content(item: Item) -> shapes.TaskItem:
-    return shapes.TaskItem(id=item.name, text=item.text, features=item.features)
+    return shapes.TaskItem(
+        id=item.name, text=item.text, features=item.features, image_url=pictures.url_of(item)
+    )

@@ -8,7 +8,7 @@ from crowdwise.errors import ConflictError
 from crowdwise.schemas.common import Page
 from crowdwise.schemas.items import ReviewDecision
 from crowdwise.schemas.tasks import TaskItem
-from crowdwise.services import items, leases, lookup, pairs, situation
+from crowdwise.services import item_changes, leases, lookup, pairs, situation
 from crowdwise.services.situation import Situation
 
 
@@ -21,6 +21,7 @@ def _queue(db: Connection, here: Situation) -> list[int]:
         ItemState.id.in_(skipped),
         ItemState.human_answers + ItemState.open_tasks == 0,
         ~ItemState.is_gold,
+        ~ItemState.withdrawn,
     )
     return [
         item_id
@@ -44,4 +45,4 @@ def decide(db: Connection, project_id: int, decision: ReviewDecision, *, queued_
     repeated = item.reviewed and item.gold == label
     if queued_only and not repeated and item.id not in _queue(db, here):
         raise ConflictError(f"item {item.name!r} is not in the review queue")
-    items.set_gold(db, here.project, item, label, reviewed=True)
+    item_changes.set_gold(db, here.project, item, label, reviewed=True)

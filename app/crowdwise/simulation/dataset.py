@@ -10,6 +10,7 @@ from sklearn.datasets import load_digits
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.tables import Table, read_table
+from crowdwise.schemas.common import first_cause
 from crowdwise.schemas.items import ItemCreate
 
 
@@ -69,12 +70,6 @@ def unique_names(table: Table, column: str) -> list[str]:
             line = table.rows[first_rows[name]].line
             raise table.fault(row, f"the {column} {name!r} is already on line {line}")
     return list(first_rows)
-
-
-def first_cause(error: ValidationError) -> str:
-    fault = error.errors()[0]
-    place = ".".join(str(step)[:40] for step in fault["loc"])
-    return f"{place}: {fault['msg'].removeprefix('Value error, ')}"
 
 
 def handwritten_digits() -> Dataset:

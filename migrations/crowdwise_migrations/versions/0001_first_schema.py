@@ -31,12 +31,16 @@ def upgrade() -> None:
         sa.Column("lease_seconds", INTEGER, nullable=False),
         sa.Column("max_wait_seconds", INTEGER, nullable=False),
         sa.Column("paused", sa.Boolean(), nullable=False),
+        sa.Column("text_encoder", sa.Text(), nullable=False),
+        sa.Column("image_encoder", sa.Text(), nullable=False),
         sa.Column("item_count", INTEGER, nullable=False),
         sa.Column("gold_count", INTEGER, nullable=False),
         sa.Column("task_count", INTEGER, nullable=False),
         sa.Column("answer_count", INTEGER, nullable=False),
         sa.Column("expected_correct", sa.Double(), nullable=False),
         sa.Column("feature_names", sa.JSON(), nullable=False),
+        sa.Column("extra_names", sa.JSON(), nullable=False),
+        sa.Column("vector_width", INTEGER, nullable=True),
         sa.Column("lowest_priority", INTEGER, nullable=False),
         sa.Column("revision", INTEGER, nullable=False),
         sa.Column("trained_revision", INTEGER, nullable=False),
@@ -67,6 +71,7 @@ def upgrade() -> None:
         sa.Column("removed", sa.Boolean(), nullable=False),
         sa.Column("imported", sa.Boolean(), nullable=False),
         sa.Column("earned", INTEGER, nullable=False),
+        sa.Column("paid", INTEGER, nullable=False),
         sa.Column("answer_count", INTEGER, nullable=False),
         sa.Column("imported_count", INTEGER, nullable=False),
         sa.Column("last_answer_day", sa.Date(), nullable=True),
@@ -74,6 +79,7 @@ def upgrade() -> None:
         sa.Column("boot_exhausted", sa.Boolean(), nullable=False),
         sa.Column("last_seen_at", MOMENT, nullable=True),
         sa.Column("waiting_since", MOMENT, nullable=True),
+        sa.CheckConstraint("paid >= 0 AND paid <= earned", name=op.f("ck_annotators_paid")),
         sa.CheckConstraint("price >= 0 AND earned >= 0", name=op.f("ck_annotators_money")),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_annotators_project_id"),
         sa.PrimaryKeyConstraint("id", name="pk_annotators"),
@@ -86,8 +92,13 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("text", sa.Text(), nullable=True),
         sa.Column("features", sa.JSON(), nullable=True),
+        sa.Column("image_url", sa.Text(), nullable=True),
+        sa.Column("picture", sa.Text(), nullable=True),
+        sa.Column("vector", sa.LargeBinary(), nullable=True),
+        sa.Column("extra", sa.JSON(), nullable=True),
         sa.Column("gold", INTEGER, nullable=True),
         sa.Column("reviewed", sa.Boolean(), nullable=False),
+        sa.Column("withdrawn", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_items_project_id"),
         sa.PrimaryKeyConstraint("id", name="pk_items"),
         sa.UniqueConstraint("name", "project_id", name="uq_items_name_project_id"),
@@ -96,14 +107,17 @@ def upgrade() -> None:
         "ix_items_project_id_id",
         "items",
         ["project_id", "id"],
+        unique=False,
         sqlite_where=sa.text("id <> 0"),
         postgresql_where=sa.text("id <> 0"),
     )
     op.create_table(
         "jobs",
         sa.Column("id", INTEGER, nullable=False),
-        sa.Column("project_id", INTEGER, nullable=False),
+        sa.Column("project_id", INTEGER, nullable=True),
         sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("arguments", sa.JSON(), nullable=False),
+        sa.Column("result", sa.JSON(), nullable=True),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("progress", sa.Double(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
@@ -115,6 +129,28 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_jobs"),
     )
     op.create_index("ix_jobs_state_project_id", "jobs", ["state", "project_id"], unique=False)
+    op.create_table(
+        "payouts",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("project_id", INTEGER, nullable=False),
+        sa.Column("reference", sa.Text(), nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_payouts_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_payouts"),
+        sa.UniqueConstraint("project_id", "reference", name="uq_payouts_project_id_reference"),
+    )
+    op.create_table(
+        "pictures",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("project_id", INTEGER, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("media_type", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_pictures_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_pictures"),
+        sa.UniqueConstraint("digest", "project_id", name="uq_pictures_digest_project_id"),
+    )
+    op.create_index("ix_pictures_project_id", "pictures", ["project_id"], unique=False)
     op.create_table(
         "plans",
         sa.Column("id", INTEGER, autoincrement=False, nullable=False),
@@ -141,11 +177,21 @@ def upgrade() -> None:
         unique=False,
     )
     op.create_table(
+        "embeddings",
+        sa.Column("item_id", INTEGER, nullable=False),
+        sa.Column("encoder", sa.Text(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["item_id"], ["items.id"], name="fk_embeddings_item_id"),
+        sa.PrimaryKeyConstraint("item_id", "encoder", name="pk_embeddings"),
+    )
+    op.create_table(
         "item_states",
         sa.Column("id", INTEGER, autoincrement=False, nullable=False),
         sa.Column("project_id", INTEGER, nullable=False),
         sa.Column("priority", INTEGER, nullable=False),
         sa.Column("is_gold", sa.Boolean(), nullable=False),
+        sa.Column("withdrawn", sa.Boolean(), nullable=False),
         sa.Column("shuffle_key", sa.Double(), nullable=False),
         sa.Column("places_taken", INTEGER, nullable=False),
         sa.Column("place_limit", INTEGER, nullable=False),
@@ -189,6 +235,18 @@ def upgrade() -> None:
         sa.Column("tag", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["item_id"], ["items.id"], name="fk_item_tags_item_id"),
         sa.PrimaryKeyConstraint("item_id", "tag", name="pk_item_tags"),
+    )
+    op.create_table(
+        "payout_lines",
+        sa.Column("payout_id", INTEGER, nullable=False),
+        sa.Column("annotator_id", INTEGER, nullable=False),
+        sa.Column("amount", INTEGER, nullable=False),
+        sa.CheckConstraint("amount > 0", name=op.f("ck_payout_lines_amount")),
+        sa.ForeignKeyConstraint(
+            ["annotator_id"], ["annotators.id"], name="fk_payout_lines_annotator_id"
+        ),
+        sa.ForeignKeyConstraint(["payout_id"], ["payouts.id"], name="fk_payout_lines_payout_id"),
+        sa.PrimaryKeyConstraint("payout_id", "annotator_id", name="pk_payout_lines"),
     )
     op.create_table(
         "tasks",
@@ -241,12 +299,21 @@ def upgrade() -> None:
     )
     op.create_index("ix_tokens_annotator_id", "tokens", ["annotator_id"], unique=False)
     op.create_table(
+        "upload_chunks",
+        sa.Column("job_id", INTEGER, nullable=False),
+        sa.Column("position", INTEGER, nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_upload_chunks_job_id"),
+        sa.PrimaryKeyConstraint("job_id", "position", name="pk_upload_chunks"),
+    )
+    op.create_table(
         "answers",
         sa.Column("id", INTEGER, nullable=False),
         sa.Column("project_id", INTEGER, nullable=False),
         sa.Column("item_id", INTEGER, nullable=False),
         sa.Column("annotator_id", INTEGER, nullable=False),
         sa.Column("label", INTEGER, nullable=False),
+        sa.Column("merged_from", sa.Text(), nullable=True),
         sa.Column("source", sa.Text(), nullable=False),
         sa.Column("task_id", INTEGER, nullable=True),
         sa.Column("replaces_id", INTEGER, nullable=True),

@@ -1,0 +1,45 @@
+"""The options of every command that reads a user's file."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from crowdwise.schemas.imports import ImportOptions
+
+
+def _option(text: str, **settings: Any) -> Any:
+    return typer.Option(help=text, rich_help_panel="Reading the file", **settings)
+
+
+Layout = Annotated[
+    str | None, _option("items, long, wide, label-studio, doccano, toloka or mturk.")
+]
+Roles = Annotated[
+    list[str] | None,
+    _option(
+        "A column's role: id, text, feature, image, vector, gold, tags, priority, annotator, "
+        "label, answers, extra or ignore. Repeatable.",
+        metavar="COLUMN=ROLE",
+    ),
+]
+OtherColumns = Annotated[
+    str | None, _option("The role of the remaining columns: extra, feature, answers or ignore.")
+]
+Sheet = Annotated[str | None, _option("The workbook's sheet.")]
+Encoding = Annotated[str | None, _option("The text's encoding, such as cp1252.")]
+HeaderRow = Annotated[int | None, _option("The line that names the columns.", min=1)]
+DecimalMark = Annotated[str | None, _option("The decimal mark: a point or a comma.")]
+Annotator = Annotated[str | None, _option("Whose answers these are, if the file does not say.")]
+
+
+def gather(role: list[str] | None = None, **given: str | int | None) -> "ImportOptions":
+    """`given` has the other options, by the names of their fields."""
+    from crowdwise.schemas.imports import ImportOptions
+
+    pairs = [entry.rpartition("=") for entry in role or ()]
+    if any(not column for column, _, _ in pairs):
+        raise typer.BadParameter("write it as COLUMN=ROLE", param_hint="--role")
+    chosen = {name: value for name, value in given.items() if value is not None}
+    roles = {column: wanted.strip().lower() for column, _, wanted in pairs}
+    return ImportOptions.model_validate(chosen | {"roles": roles})

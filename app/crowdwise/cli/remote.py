@@ -1,0 +1,27 @@
+"""What the commands that talk to a server share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crowdwise.cli.output import failures_explained
+
+if TYPE_CHECKING:
+    from crowdwise.client import Client
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+Url = Annotated[str, typer.Option(envvar="CROWDWISE_URL", help="The server.")]
+Token = Annotated[str, typer.Option(envvar="CROWDWISE_ADMIN_TOKEN", help="A manager's token.")]
+ProjectId = Annotated[int, typer.Option("--project", "-p", min=1, help="The project's id.")]
+
+
+@contextmanager
+def connect(url: str, token: str) -> Iterator["Client"]:
+    """A failure in the block ends the command, with its cause."""
+    from crowdwise.client import Client
+
+    with failures_explained(), Client(url, token) as client:
+        yield client

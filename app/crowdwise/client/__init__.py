@@ -1,0 +1,13 @@
+"""A typed, synchronous client for the crowdwise API."""
+
+from crowdwise.client.imports import Imports
+from crowdwise.client.labelling import Labelling
+from crowdwise.client.models import Models
+from crowdwise.client.outputs import Outputs
+from crowdwise.client.transport import CrowdwiseError
+
+__all__ = ["Client", "CrowdwiseError"]
+
+
+class Client(Labelling, Imports, Models, Outputs):
+    """Calls the server at `url` as the manager or annotator whom `token` identifies."""

@@ -1,0 +1,151 @@
+"""Projects, items, annotators and tasks."""
+
+from collections.abc import Iterable, Iterator
+
+from pydantic import RootModel
+
+from crowdwise.client.transport import API, Transport, annotator_path, item_path, project_path
+from crowdwise.schemas.annotators import (
+    Annotator,
+    AnnotatorCreate,
+    AnnotatorUpdate,
+    EligibleItems,
+    InvitedAnnotator,
+    Me,
+)
+from crowdwise.schemas.answers import Answer, Choice, ImportedAnswer
+from crowdwise.schemas.common import Added, Page
+from crowdwise.schemas.items import (
+    Item,
+    ItemCreate,
+    ItemDetail,
+    ItemUpdate,
+    ReviewDecision,
+)
+from crowdwise.schemas.projects import LedgerEntry, Project, ProjectCreate, ProjectUpdate
+from crowdwise.schemas.tasks import Done, NextTask, Skipped, TaskItem, TaskOffered, TaskRecord, Wait
+from crowdwise.schemas.tokens import IssuedToken, Token, TokenCreate
+
+_NextTask = RootModel[NextTask]
+
+
+class Labelling(Transport):
+    # Projects
+
+    def create_project(self, project: ProjectCreate) -> Project:
+        return self._call(Project, "POST", f"{API}/projects", project)
+
+    def list_projects(self) -> Iterator[Project]:
+        return self._pages(Page[Project], f"{API}/projects")
+
+    def get_project(self, project_id: int) -> Project:
+        return self._call(Project, "GET", project_path(project_id))
+
+    def update_project(self, project_id: int, changes: ProjectUpdate) -> Project:
+        return self._call(Project, "PATCH", project_path(project_id), changes)
+
+    def list_ledger(self, project_id: int) -> Iterator[LedgerEntry]:
+        return self._pages(Page[LedgerEntry], f"{project_path(project_id)}/ledger")
+
+    # Items
+
+    def add_items(self, project_id: int, items: Iterable[ItemCreate]) -> Added:
+        """Sends any number of items, in batches. After a failure it is safe to send all again."""
+        return self._add(
+            f"{project_path(project_id)}/items", "items", map(ItemCreate.model_validate, items)
+        )
+
+    def list_items(self, project_id: int) -> Iterator[Item]:
+        return self._pages(Page[Item], f"{project_path(project_id)}/items")
+
+    def get_item(self, project_id: int, item_id: str) -> ItemDetail:
+        return self._call(ItemDetail, "GET", item_path(project_id, item_id))
+
+    def update_item(self, project_id: int, item_id: str, changes: ItemUpdate) -> ItemDetail:
+        return self._call(ItemDetail, "PATCH", item_path(project_id, item_id), changes)
+
+    # Annotators
+
+    def add_annotator(self, project_id: int, annotator: AnnotatorCreate) -> InvitedAnnotator:
+        return self._call(
+            InvitedAnnotator, "POST", f"{project_path(project_id)}/annotators", annotator
+        )
+
+    def list_annotators(self, project_id: int) -> Iterator[Annotator]:
+        return self._pages(Page[Annotator], f"{project_path(project_id)}/annotators")
+
+    def get_annotator(self, project_id: int, annotator_id: int) -> Annotator:
+        return self._call(Annotator, "GET", annotator_path(project_id, annotator_id))
+
+    def update_annotator(
+        self, project_id: int, annotator_id: int, changes: AnnotatorUpdate
+    ) -> Annotator:
+        return self._call(Annotator, "PATCH", annotator_path(project_id, annotator_id), changes)
+
+    def remove_annotator(self, project_id: int, annotator_id: int) -> Annotator:
+        return self._call(Annotator, "DELETE", annotator_path(project_id, annotator_id))
+
+    def reissue_annotator_token(self, project_id: int, annotator_id: int) -> InvitedAnnotator:
+        return self._call(
+            InvitedAnnotator, "POST", f"{annotator_path(project_id, annotator_id)}/token"
+        )
+
+    def set_eligible_items(
+        self, project_id: int, annotator_id: int, item_ids: list[str] | None
+    ) -> Annotator:
+        """Limits the annotator to these items. None lifts the limit."""
+        path = f"{annotator_path(project_id, annotator_id)}/eligible-items"
+        return self._call(Annotator, "PUT", path, EligibleItems(item_ids=item_ids))
+
+    def get_me(self) -> Me:
+        return self._call(Me, "GET", f"{API}/me")
+
+    # Tasks and answers
+
+    def next_task(self, project_id: int) -> TaskOffered | Wait | Done:
+        """An annotator's next task. For a manager, the router picks the annotator too."""
+        return self._call(_NextTask, "POST", f"{project_path(project_id)}/next-task").root
+
+    def answer(self, task_id: int, label: str) -> Answer:
+        return self._call(Answer, "POST", f"{API}/tasks/{task_id}/answer", Choice(label=label))
+
+    def skip(self, task_id: int) -> Skipped:
+        return self._call(Skipped, "POST", f"{API}/tasks/{task_id}/skip")
+
+    def list_tasks(self, project_id: int) -> Iterator[TaskRecord]:
+        return self._pages(Page[TaskRecord], f"{project_path(project_id)}/tasks")
+
+    def import_answers(self, project_id: int, answers: Iterable[ImportedAnswer]) -> Added:
+        """Sends answers got elsewhere, in batches. After a failure it is safe to send all again."""
+        return self._add(
+            f"{project_path(project_id)}/answers",
+            "answers",
+            map(ImportedAnswer.model_validate, answers),
+        )
+
+    def list_answers(self, project_id: int) -> Iterator[Answer]:
+        return self._pages(Page[Answer], f"{project_path(project_id)}/answers")
+
+    def correct_answer(self, answer_id: int, label: str) -> Answer:
+        path = f"{API}/answers/{answer_id}/correction"
+        return self._call(Answer, "POST", path, Choice(label=label))
+
+    # Review
+
+    def list_review_queue(self, project_id: int) -> Iterator[TaskItem]:
+        return self._pages(Page[TaskItem], f"{project_path(project_id)}/review")
+
+    def decide_item(self, project_id: int, item_id: str, label: str) -> ReviewDecision:
+        decision = ReviewDecision(item_id=item_id, label=label)
+        return self._call(ReviewDecision, "POST", f"{project_path(project_id)}/review", decision)
+
+    # Manager tokens
+
+    def create_token(self, name: str) -> IssuedToken:
+        return self._call(IssuedToken, "POST", f"{API}/tokens", TokenCreate(name=name))
+
+    def list_tokens(self) -> Iterator[Token]:
+        return self._pages(Page[Token], f"{API}/tokens")
+
+    def revoke_token(self, token_id: int) -> Token:
+        return self._call(Token, "DELETE", f"{API}/tokens/{token_id}")

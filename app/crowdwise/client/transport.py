@@ -1,0 +1,253 @@
+"""Requests, replies and failures: what every part of the client shares."""
+
+import copy
+import json
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from crowdwise.schemas.common import MAX_BATCH, Added, Page, Problem
+from crowdwise.schemas.jobs import Job
+
+_Shape = TypeVar("_Shape", bound=BaseModel)
+
+FilePath = str | os.PathLike[str]
+Progress = Callable[[float], object]
+
+API = "/api/v1"
+_PAGE_SIZE = 1000
+# Well under the server's limit, so that no batch holds the database for long.
+_BATCH_BYTES = 8 * 1024 * 1024
+
+
+class CrowdwiseError(Exception):
+    """A call that failed. `status` is the HTTP status, or None where the server refused nothing."""
+
+    def __init__(self, detail: str, status: int | None = None) -> None:
+        super().__init__(detail, status)
+        self.detail = detail
+        self.status = status
+
+    def __str__(self) -> str:
+        return self.detail if self.status is None else f"{self.detail} (HTTP {self.status})"
+
+
+class _Health(BaseModel):
+    status: str
+
+
+class Transport:
+    def __init__(self, url: str, token: str, *, timeout: float = 120) -> None:
+        self._headers = _headers(token)
+        self._owns_connections = True
+        self._http = httpx.Client(
+            base_url=_server_url(url),
+            timeout=timeout,
+            # Servers drop a connection idle for five seconds; never reuse one as they do.
+            limits=httpx.Limits(max_keepalive_connections=20, keepalive_expiry=2),
+            # A proxy named in the environment cannot reach this machine's loopback.
+            mounts={"all://127.0.0.1": None, "all://localhost": None},
+        )
+
+    def with_token(self, token: str) -> Self:
+        """A client for another caller, which uses this one's connections while they are open."""
+        other = copy.copy(self)
+        other._headers = _headers(token)
+        other._owns_connections = False
+        return other
+
+    def close(self) -> None:
+        if self._owns_connections:
+            self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def check_health(self) -> None:
+        """Raises unless the server can serve requests."""
+        self._call(_Health, "GET", "/health")
+
+    def get_job(self, job_id: int) -> Job:
+        return self._call(Job, "GET", f"{API}/jobs/{job_id}")
+
+    def wait_for_job(
+        self,
+        job_id: int,
+        *,
+        timeout: float | None = None,
+        start_timeout: float | None = 120,
+        on_progress: Progress | None = None,
+    ) -> Job:
+        """Returns the job once it has succeeded.
+
+        Raises if it fails, if it is still queued after `start_timeout` seconds, or if it has not
+        ended after `timeout` seconds. None is no limit. `on_progress` hears 0 to 1.
+        """
+        began = time.monotonic()
+        while (job := self.get_job(job_id)).state != "succeeded":
+            if on_progress:
+                on_progress(job.progress)
+            waited = time.monotonic() - began
+            _check_still_worth_waiting(job, waited, timeout, start_timeout)
+            time.sleep(min(max(waited / 10, 0.02), 2))
+        return job
+
+    @contextmanager
+    def _open(
+        self, method: str, path: str, body: bytes | None = None, **form: Any
+    ) -> Iterator[httpx.Response]:
+        headers = self._headers if form else self._headers | {"Content-Type": "application/json"}
+        try:
+            with self._http.stream(method, path, content=body, headers=headers, **form) as response:
+                if not response.is_success:
+                    raise CrowdwiseError(_cause(response), response.status_code)
+                yield response
+        except httpx.RequestError as error:
+            server = self._http.base_url.netloc.decode()
+            unreachable = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            trouble = "cannot reach" if unreachable else "got no complete reply from"
+            raise CrowdwiseError(f"{trouble} the server at {server}: {error}") from error
+
+    def _call(
+        self,
+        shape: type[_Shape],
+        method: str,
+        path: str,
+        body: BaseModel | bytes | None = None,
+        **form: Any,
+    ) -> _Shape:
+        content = _encode(body) if isinstance(body, BaseModel) else body
+        with self._open(method, path, content, **form) as response:
+            try:
+                return shape.model_validate_json(response.read())
+            except ValidationError as error:
+                raise CrowdwiseError(
+                    f"cannot read the reply to {method} {path}; is this a crowdwise server?"
+                ) from error
+
+    def _pages(self, shape: type[Page[_Shape]], path: str) -> Iterator[_Shape]:
+        cursor: int | None = 0
+        while cursor is not None:
+            page = self._call(shape, "GET", f"{path}?cursor={cursor}&limit={_PAGE_SIZE}")
+            yield from page.results
+            cursor = page.next_cursor
+
+    def _add(self, path: str, key: str, entries: Iterable[BaseModel]) -> Added:
+        counts = [self._call(Added, "POST", path, batch) for batch in batches(key, entries)]
+        return Added(
+            added=sum(count.added for count in counts),
+            duplicates=sum(count.duplicates for count in counts),
+        )
+
+    def _rows(self, path: str) -> Iterator[dict[str, Any]]:
+        # Not iter_lines(), which also splits at characters that JSON leaves unescaped in text.
+        with self._open("GET", f"{path}?format=jsonl") as response:
+            unfinished = b""
+            for chunk in response.iter_bytes():
+                *lines, unfinished = (unfinished + chunk).split(b"\n")
+                yield from map(json.loads, lines)
+
+    def _download(self, path: str, file: FilePath, on_progress: Progress | None = None) -> None:
+        """`on_progress` hears the bytes received so far."""
+        # A broken download must not pass for a whole one, nor destroy the last.
+        partial = Path(f"{os.fspath(file)}.partial")
+        try:
+            with self._open("GET", path) as response, partial.open("wb") as output:
+                for chunk in response.iter_bytes():
+                    output.write(chunk)
+                    if on_progress:
+                        on_progress(output.tell())
+            partial.replace(file)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def _upload(self, shape: type[_Shape], path: str, file: FilePath, **form: str) -> _Shape:
+        with Path(file).open("rb") as content:
+            return self._call(
+                shape, "POST", path, data=form, files={"file": (Path(file).name, content)}
+            )
+
+
+def _server_url(url: str) -> httpx.URL:
+    try:
+        parsed = httpx.URL(url)
+    except httpx.InvalidURL as error:
+        raise CrowdwiseError(f"the server's URL is invalid: {error}") from error
+    if parsed.scheme not in ("http", "https") or not parsed.host:
+        raise CrowdwiseError("the server's URL must look like http://HOST:PORT or https://HOST")
+    return parsed
+
+
+def _headers(token: str) -> dict[str, str]:
+    # Checked here because httpx would quote the token in its own error.
+    token = token.strip()
+    if not (token and token.isascii() and token.isprintable()):
+        raise CrowdwiseError("the token is empty, or holds characters that are not printable ASCII")
+    return {"Authorization": f"Bearer {token}"}
+
+
+def project_path(project_id: int) -> str:
+    return f"{API}/projects/{project_id}"
+
+
+def annotator_path(project_id: int, annotator_id: int) -> str:
+    return f"{project_path(project_id)}/annotators/{annotator_id}"
+
+
+def item_path(project_id: int, item_id: str) -> str:
+    # Dots too, or the ids "." and ".." would be resolved as steps in the path.
+    return f"{project_path(project_id)}/items/{quote(item_id, safe='').replace('.', '%2E')}"
+
+
+def _encode(body: BaseModel) -> bytes:
+    # Only what the caller set, so that a PATCH can tell "leave it" from "make it null".
+    return body.model_dump_json(exclude_unset=True).encode()
+
+
+def batches(key: str, entries: Iterable[BaseModel]) -> Iterator[bytes]:
+    """JSON bodies `{key: [...]}`, each within the server's limits on count and size."""
+    envelope = b'{"' + key.encode() + b'":[%b]}'
+    batch: list[bytes] = []
+    size = 0
+    for entry in map(_encode, entries):
+        if batch and (len(batch) == MAX_BATCH or size + len(entry) > _BATCH_BYTES):
+            yield envelope % b",".join(batch)
+            batch, size = [], 0
+        batch.append(entry)
+        size += len(entry) + 1
+    if batch:
+        yield envelope % b",".join(batch)
+
+
+def _cause(refusal: httpx.Response) -> str:
+    try:
+        return Problem.model_validate_json(refusal.read()).detail
+    except ValidationError:
+        if refusal.has_redirect_location:
+            return f"the server has moved to {refusal.headers['location']}"
+        return refusal.reason_phrase or "the server gave no cause"
+
+
+def _check_still_worth_waiting(
+    job: Job, waited: float, timeout: float | None, start_timeout: float | None
+) -> None:
+    name = f"{job.kind} job {job.id}"
+    if job.state == "failed":
+        raise CrowdwiseError(f"{name} failed: {job.error}")
+    if job.state == "queued" and start_timeout is not None and waited >= start_timeout:
+        raise CrowdwiseError(
+            f"{name} has not started after {start_timeout:g} seconds: "
+            "no worker is running (see `crowdwise worker`), or all are busy"
+        )
+    if timeout is not None and waited >= timeout:
+        raise CrowdwiseError(f"{name} is still {job.state} after {timeout:g} seconds")
