@@ -17,7 +17,7 @@ from crowdwise.learning.lesson import Lesson
 from crowdwise.learning.pool import Pool
 from crowdwise.services import lookup
 
-_ITEMS = select(Item).where(ITEMS_IN_ORDER).order_by(Item.id)
+_ITEMS = select(Item).where(ITEMS_IN_ORDER, ~Item.withdrawn).order_by(Item.id)
 # Encoding and clustering depend on the items alone, and most retrains bring only new answers.
 _pools: LRUCache[tuple[str | None, int], Pool] = LRUCache(2)
 
@@ -74,7 +74,8 @@ def _columns(found: Sequence[Sequence[int]], width: int) -> Ints:
 
 
 def _live_answers(db: Connection, project_id: int) -> Ints:
-    original = aliased(Answer)
+    """Not those to withdrawn items. A copy of one of those is an orphan."""
+    original, source = aliased(Answer), aliased(Item)
     query = (
         select(
             Answer.id,
@@ -82,10 +83,12 @@ def _live_answers(db: Connection, project_id: int) -> Ints:
             Answer.annotator_id,
             Answer.label,
             Answer.source == "knowledge_base",
-            original.live.is_(False),
+            original.live.is_(False) | source.withdrawn.is_(True),
         )
+        .join(Item, Item.id == Answer.item_id)
         .outerjoin(original, original.id == Answer.original_id)
-        .where(Answer.project_id == project_id, Answer.live)
+        .outerjoin(source, source.id == original.item_id)
+        .where(Answer.project_id == project_id, Answer.live, ~Item.withdrawn)
     )
     columns = _columns(db.execute(query).all(), 6)
     # By item and annotator, so that the order in which answers arrived decides nothing.
