@@ -7,7 +7,14 @@ from sqlalchemy import select
 from crowdwise.db.tables import Base
 from tests.support.api import Caller, ok, refused
 
-FOR_ANNOTATORS = {"next_task", "answer_task", "skip_task", "get_me", "correct_answer"}
+FOR_ANNOTATORS = {
+    "get_picture",
+    "next_task",
+    "answer_task",
+    "skip_task",
+    "get_me",
+    "correct_answer",
+}
 
 
 @pytest.fixture

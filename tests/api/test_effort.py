@@ -7,8 +7,10 @@ from sqlalchemy import text
 
 from crowdwise.db import rows
 from crowdwise.db.tables import Task
+from crowdwise.formats import intake
+from crowdwise.schemas.imports import ImportOptions
 from crowdwise.schemas.items import ItemCreate
-from crowdwise.services import candidates, items, labels, routing, tasks
+from crowdwise.services import candidates, imports, items, labels, routing, tasks
 from tests.support.api import Project, ok
 from tests.support.effort import effort
 from tests.support.servers import serve_in_thread
@@ -84,6 +86,19 @@ def test_adding_items_does_not_read_those_already_there(large):
     with large.server.database.write() as db:
         batches = [[ItemCreate(id=f"new-{n}-{k}") for k in range(3)] for n in range(12)]
         assert usual([effort(db, items.add, large.id, batch)[1] for batch in batches]) < FEW
+
+
+@pytest.mark.parametrize(
+    "table", ["id,text\nfile-{0},Hello\n", "item,annotator,label\n{0},other,ham\n"]
+)
+def test_importing_a_file_does_not_read_what_is_already_there(large, table, tmp_path):
+    efforts = []
+    with large.server.database.write() as db:
+        for number in range(12):
+            (tmp_path / "rows").write_text(table.format(number))
+            found = intake.read(tmp_path / "rows", "rows.csv", ImportOptions())
+            efforts.append(effort(db, imports.add, large.id, found, lambda _: None)[1])
+    assert usual(efforts) < FEW
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def test_every_example_body_works_and_gets_the_documented_reply(spec, new_projec
     project = new_project(items=[{"id": "other", "priority": 9}])
     annotator = project.hire(name="first")
     ids = {"project_id": project.id, "annotator_id": annotator.id, "item_id": "mail/2"}
-    ids |= {"task_id": annotator.take()["id"]}
+    ids |= {"task_id": annotator.take()["id"], "class_name": "newsletter"}
     with_bodies = {name: op for name, op in operations(spec).items() if takes_json(op[2])}
     first = ["add_items", "answer_task", "correct_answer"]
 

@@ -8,6 +8,7 @@ from crowdwise.client import Client
 from crowdwise.schemas.annotators import AnnotatorCreate, InvitedAnnotator
 from crowdwise.schemas.items import ItemCreate
 from crowdwise.schemas.projects import ProjectCreate, ProjectUpdate
+from tests.support.files import picture
 from tests.support.processes import find_program
 from tests.support.servers import serve_in_thread
 
@@ -101,6 +102,21 @@ def test_an_annotator_works_from_the_link_to_the_end(page, invite):
     expect(page.get_by_role("status")).to_contain_text("no more items")
     expect(page.get_by_role("banner")).to_contain_text("2 answers · earned 0.10")
     assert invitation.answers() == [("1", "spam"), ("2", "ham")]
+
+
+def test_an_uploaded_picture_is_shown_and_a_missing_one_is_said_to_be(page, invite, site, tmp_path):
+    invitation = invite({"image_url": f"{site.url}/static/none.png"})
+    (tmp_path / "red.png").write_bytes(picture(size=(30, 20)))
+    uploaded = invitation.manager.upload_picture(invitation.project_id, tmp_path / "red.png")
+    invitation.manager.add_items(
+        invitation.project_id, [ItemCreate(id="cats/1", picture=uploaded.digest, priority=1)]
+    )
+    page.goto(invitation.url)
+
+    expect(item(page).get_by_role("img")).to_have_js_property("naturalWidth", 30)
+    expect_item(page, "")
+    page.keyboard.press("1")
+    expect(item(page)).to_contain_text("picture did not load")
 
 
 def test_the_token_leaves_the_address_bar_and_survives_a_reload(page, invite, site):

@@ -1,6 +1,52 @@
-from fastapi import APIRouter
+from typing import Annotated
 
-from crowdwise.api.access import MANAGERS_ONLY
+from fastapi import APIRouter, Path
+
+from crowdwise.api.access import MANAGERS_ONLY, Id, Store
 from crowdwise.api.guard import GuardedRoute
+from crowdwise.api.problems import documented
+from crowdwise.schemas.classes import Merge, NewClass, Renaming
+from crowdwise.schemas.projects import Project
+from crowdwise.services import classes, projects
 
-router = APIRouter(tags=["classes"], route_class=GuardedRoute, dependencies=MANAGERS_ONLY)
+router = APIRouter(
+    prefix="/projects/{project_id}",
+    tags=["classes"],
+    route_class=GuardedRoute,
+    dependencies=MANAGERS_ONLY,
+    responses=documented(409),
+)
+
+ClassName = Annotated[str, Path(max_length=200)]
+
+
+@router.post("/classes", status_code=201)
+def add_class(project_id: Id, body: NewClass, store: Store) -> Project:
+    """Adds a class after the others, and retrains."""
+    with store.write() as db:
+        classes.add(db, project_id, body.name)
+        return projects.get(db, project_id)
+
+
+@router.patch("/classes/{class_name:any_text}")
+def rename_class(project_id: Id, class_name: ClassName, body: Renaming, store: Store) -> Project:
+    """The class keeps its answers, its gold and its position."""
+    with store.write() as db:
+        classes.rename(db, project_id, class_name, body.name)
+        return projects.get(db, project_id)
+
+
+@router.delete("/classes/{class_name:any_text}")
+def remove_class(project_id: Id, class_name: ClassName, store: Store) -> Project:
+    """Only a class that no answer or gold uses."""
+    with store.write() as db:
+        classes.remove(db, project_id, class_name)
+        return projects.get(db, project_id)
+
+
+@router.post("/class-merges")
+def merge_classes(project_id: Id, body: Merge, store: Store) -> Project:
+    """Moves a class's answers and gold to another, for good, and retrains."""
+    with store.write() as db:
+        classes.merge(db, project_id, body.name, body.into)
+        return projects.get(db, project_id)

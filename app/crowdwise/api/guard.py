@@ -8,12 +8,21 @@ from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
+from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.exceptions import HTTPException
 from starlette.types import Message
 
 from crowdwise.api import access
 from crowdwise.api.problems import BODY_LIMIT, MEGABYTE
 from crowdwise.errors import InvalidError
+
+
+class _AnyText(PathConvertor):
+    # Starlette's `path` stops at a newline, and would take the id "a\n" for "a".
+    regex = "(?s:.*)"
+
+
+register_url_convertor("any_text", _AnyText())
 
 
 class GuardedRoute(APIRoute):

@@ -1,6 +1,46 @@
-from fastapi import APIRouter
+from typing import Annotated
 
-from crowdwise.api.access import MANAGERS_ONLY
+from fastapi import APIRouter, Form, UploadFile
+from pydantic import Field, Json, WithJsonSchema
+
+from crowdwise.api.access import MANAGERS_ONLY, Id, Store
 from crowdwise.api.guard import GuardedRoute
+from crowdwise.api.problems import UPLOAD_LIMIT
+from crowdwise.schemas.common import Request
+from crowdwise.schemas.imports import ImportOptions
+from crowdwise.schemas.jobs import Job
+from crowdwise.services import imports, jobs, lookup
 
 router = APIRouter(tags=["imports"], route_class=GuardedRoute, dependencies=MANAGERS_ONLY)
+
+_OPTIONS_TEXT = {"type": "string", "examples": ['{"roles": {"Message": "text"}}']}
+
+
+class Upload(Request):
+    file: UploadFile
+    """CSV, TSV, JSON, JSON Lines, xlsx or Parquet; or a zip of pictures, with or without one."""
+    options: Annotated[Json[ImportOptions], WithJsonSchema(_OPTIONS_TEXT)] = Field(
+        default="{}", validate_default=True
+    )
+    """A JSON object: layout, roles, other_columns, sheet, encoding, header_row, decimal and
+    annotator. What is left out is worked out from the file."""
+
+
+UploadForm = Annotated[Upload, Form(media_type="multipart/form-data")]
+
+
+@router.post("/projects/{project_id}/imports", status_code=202, max_body_size=UPLOAD_LIMIT)
+def import_file(project_id: Id, form: UploadForm, store: Store) -> Job:
+    """Starts a job that adds all of the file's items and answers, or none."""
+    with store.write() as db:
+        lookup.project(db, project_id)
+        job_id = imports.request(db, project_id, form.file.file, form.file.filename, form.options)
+        return jobs.get(db, job_id)
+
+
+@router.post("/previews", status_code=202, max_body_size=UPLOAD_LIMIT)
+def preview_file(form: UploadForm, store: Store) -> Job:
+    """Starts a job that adds nothing. Its `result` has the columns' roles and the counts."""
+    with store.write() as db:
+        job_id = imports.request(db, None, form.file.file, form.file.filename, form.options)
+        return jobs.get(db, job_id)

@@ -1,51 +1,50 @@
 from fastapi import APIRouter
-from starlette.convertors import PathConvertor, register_url_convertor
 
 from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
 from crowdwise.schemas.common import Added, ItemId, Page
-from crowdwise.schemas.items import Item, ItemBatch, ItemDetail, ItemUpdate
+from crowdwise.schemas.items import Item, ItemBatch, ItemDetail, ItemUpdate, Withdrawal, Withdrawn
 from crowdwise.services import item_changes, items, labels
 
-
-class _AnyText(PathConvertor):
-    # Starlette's `path` stops at a newline, and would take the id "a\n" for "a".
-    regex = "(?s:.*)"
-
-
-register_url_convertor("any_text", _AnyText())
-
 router = APIRouter(
-    prefix="/projects/{project_id}/items",
+    prefix="/projects/{project_id}",
     tags=["items"],
     route_class=GuardedRoute,
     dependencies=MANAGERS_ONLY,
 )
 
 
-@router.post("", status_code=201, responses=documented(409), max_body_size=BATCH_BODY_LIMIT)
+@router.post("/items", status_code=201, responses=documented(409), max_body_size=BATCH_BODY_LIMIT)
 def add_items(project_id: Id, body: ItemBatch, store: Store) -> Added:
     """Adds all of the items or none. A known id with other content is a conflict."""
     with store.write() as db:
         return items.add(db, project_id, body.items)
 
 
-@router.get("")
+@router.get("/items")
 def list_items(project_id: Id, window: Paging, store: Store) -> Page[Item]:
-    with store.read() as db:
+    with store.snapshot() as db:
         return labels.page(db, project_id, window)
 
 
-@router.get("/{item_id:any_text}")
+@router.get("/items/{item_id:any_text}")
 def get_item(project_id: Id, item_id: ItemId, store: Store) -> ItemDetail:
     """The item as stored, its answers and its label."""
-    with store.read() as db:
+    with store.snapshot() as db:
         return labels.detail(db, project_id, item_id)
 
 
-@router.patch("/{item_id:any_text}")
+@router.patch("/items/{item_id:any_text}")
 def update_item(project_id: Id, item_id: ItemId, body: ItemUpdate, store: Store) -> ItemDetail:
     with store.write() as db:
         item_changes.update(db, project_id, item_id, body)
         return labels.detail(db, project_id, item_id)
+
+
+@router.post("/withdrawals", max_body_size=BATCH_BODY_LIMIT)
+def withdraw_items(project_id: Id, body: Withdrawal, store: Store) -> Withdrawn:
+    """Takes items out of the work, the training and the exported labels, or puts them back."""
+    with store.write() as db:
+        changed = item_changes.set_withdrawn(db, project_id, body.item_ids, body.withdrawn)
+    return Withdrawn(changed=changed)

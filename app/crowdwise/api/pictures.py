@@ -1,6 +1,43 @@
-from fastapi import APIRouter
+from typing import Annotated
 
-from crowdwise.api.access import MANAGERS_ONLY
+from fastapi import APIRouter, Path, Response, UploadFile
+
+from crowdwise.api.access import MANAGERS_ONLY, Id, Member, Store
 from crowdwise.api.guard import GuardedRoute
+from crowdwise.api.problems import MEGABYTE
+from crowdwise.formats.pictures import MAX_PICTURE_BYTES, identify
+from crowdwise.schemas.pictures import Picture
+from crowdwise.services import lookup, picture_access, pictures
 
-router = APIRouter(tags=["pictures"], route_class=GuardedRoute, dependencies=MANAGERS_ONLY)
+router = APIRouter(
+    prefix="/projects/{project_id}/pictures", tags=["pictures"], route_class=GuardedRoute
+)
+
+_HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "private, no-cache"}
+
+
+@router.post(
+    "", status_code=201, dependencies=MANAGERS_ONLY, max_body_size=MAX_PICTURE_BYTES + MEGABYTE
+)
+def upload_picture(project_id: Id, file: UploadFile, store: Store) -> Picture:
+    """Stores one picture, for an item or a prediction to name. For many, import a zip."""
+    content = file.file.read()
+    media_type = identify(content)
+    with store.write() as db:
+        lookup.project(db, project_id, lock=True)
+        digest = pictures.store(db, project_id, content, media_type)
+    return Picture(digest=digest, media_type=media_type)
+
+
+@router.get(
+    "/{digest}",
+    response_class=Response,
+    responses={200: {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}},
+)
+def get_picture(
+    project_id: Id, digest: Annotated[str, Path(pattern=r"^\w+$")], caller: Member, store: Store
+) -> Response:
+    """For managers and reviewers; for an annotator, only the picture of a task they were given."""
+    with store.read() as db:
+        picture = picture_access.get(db, project_id, digest, caller)
+    return Response(picture.content, media_type=picture.media_type, headers=_HEADERS)

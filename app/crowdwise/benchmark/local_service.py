@@ -9,6 +9,7 @@ from typing import Any
 
 from crowdwise.db import migrate
 from crowdwise.db.database import Database
+from crowdwise.formats.pictures import identify
 from crowdwise.jobs.runner import run_pending
 from crowdwise.schemas.annotators import AnnotatorCreate, InvitedAnnotator
 from crowdwise.schemas.answers import ImportedAnswer
@@ -22,6 +23,7 @@ from crowdwise.services import (
     imported_answers,
     items,
     jobs,
+    pictures,
     predictions,
     projects,
     retrains,
@@ -52,6 +54,11 @@ class LocalService:
     def add_items(self, project_id: int, new: Iterable[ItemCreate]) -> None:
         with self.database.write() as db:
             items.add(db, project_id, list(new))
+
+    def upload_picture(self, project_id: int, file: Path) -> None:
+        content = file.read_bytes()
+        with self.database.write() as db:
+            pictures.store(db, project_id, content, identify(content))
 
     def add_annotator(self, project_id: int, annotator: AnnotatorCreate) -> InvitedAnnotator:
         with self.database.write() as db:

@@ -1,3 +1,99 @@
+"""`crowdwise import`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from crowdwise.cli import import_options as reading
+from crowdwise.cli import remote
+from crowdwise.cli.output import plain_console, progress_bar
+
+if TYPE_CHECKING:
+    from crowdwise.schemas.imports import Column, Preview
+
 commands = typer.Typer()
+
+_COLUMNS_SHOWN = 40
+_CLASSES_SHOWN = 20
+_EXAMPLE_LENGTH = 30
+
+
+@commands.command("import")
+def import_file(
+    source: Annotated[
+        Path,
+        typer.Argument(
+            exists=True, help="A table, another tool's export, or a zip or folder of pictures."
+        ),
+    ],
+    token: remote.Token,
+    project: Annotated[
+        int | None, typer.Option("--project", "-p", min=1, help="The project's id.")
+    ] = None,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Show the columns' roles, and add nothing.")
+    ] = False,
+    layout: reading.Layout = None,
+    role: reading.Roles = None,
+    other_columns: reading.OtherColumns = None,
+    sheet: reading.Sheet = None,
+    encoding: reading.Encoding = None,
+    header_row: reading.HeaderRow = None,
+    decimal: reading.DecimalMark = None,
+    annotator: reading.Annotator = None,
+    url: remote.Url = remote.DEFAULT_URL,
+) -> None:
+    """Add a file's items, pictures and existing answers to a project: all of them, or none."""
+    if project is None and not preview:
+        raise typer.BadParameter("give the project's id, or --preview", param_hint="--project")
+    with remote.connect(url, token) as client:
+        options = reading.gather(
+            role,
+            layout=layout,
+            other_columns=other_columns,
+            sheet=sheet,
+            encoding=encoding,
+            header_row=header_row,
+            decimal=decimal,
+            annotator=annotator,
+        )
+        if preview or project is None:
+            with progress_bar("Reading") as show:
+                found = client.preview_file(source, options, on_progress=show)
+            _show_preview(found)
+            return
+        with progress_bar("Importing") as show:
+            imported = client.import_file(project, source, options, on_progress=show)
+    _show_reading(imported.columns, imported.notes)
+    for kind, counts in (("items", imported.items), ("answers", imported.answers)):
+        if counts.added or counts.duplicates:
+            typer.echo(f"Added {counts.added:,} {kind}; {counts.duplicates:,} were already there.")
+
+
+def _show_preview(found: "Preview") -> None:
+    _show_reading(found.columns, found.notes)
+    typer.echo(
+        f"Layout {found.layout}: {found.item_count:,} items, {found.picture_count:,} pictures, "
+        f"{found.answer_count:,} answers from {found.annotator_count:,} annotators."
+    )
+    if found.classes:
+        more = ["..."] * (len(found.classes) > _CLASSES_SHOWN)
+        typer.echo(f"Classes: {', '.join([*map(repr, found.classes[:_CLASSES_SHOWN]), *more])}")
+    typer.echo("Nothing was added. Change a role with --role COLUMN=ROLE.")
+
+
+def _show_reading(columns: "list[Column]", notes: list[str]) -> None:
+    from rich import box
+    from rich.table import Table
+
+    table = Table("Column", "Role", "Examples", box=box.SIMPLE_HEAD, pad_edge=False)
+    for column in columns[:_COLUMNS_SHOWN]:
+        examples = (repr(str(value)[:_EXAMPLE_LENGTH]) for value in column.examples)
+        table.add_row(repr(column.name)[1:-1], column.role, ", ".join(examples))
+    if columns[_COLUMNS_SHOWN:]:
+        table.add_row(f"and {len(columns) - _COLUMNS_SHOWN:,} more")
+    if columns:
+        plain_console().print(table)
+    for note in notes:
+        typer.echo(f"Note: {note}")

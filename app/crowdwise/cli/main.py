@@ -1,6 +1,16 @@
 import typer
 
-from crowdwise.cli import aggregate, benchmark, demo, imports, models, outputs, service, simulate
+from crowdwise.cli import (
+    aggregate,
+    benchmark,
+    demo,
+    imports,
+    models,
+    outputs,
+    projects,
+    service,
+    simulate,
+)
 
 app = typer.Typer(
     help="The best labels for a budget.",
@@ -17,5 +27,5 @@ for command in (
     benchmark.benchmark,
 ):
     app.command()(command)
-for group in (imports, outputs, models, aggregate):
+for group in (projects, imports, outputs, models, aggregate):
     app.add_typer(group.commands)

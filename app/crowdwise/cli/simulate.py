@@ -140,6 +140,8 @@ def _introduce(
     content = [f"{len(dataset.items):,} items", f"{len(dataset.classes)} classes"]
     if any(item.text for item in dataset.items):
         content.append("text")
+    if dataset.pictures:
+        content.append("pictures")
     if features := dataset.items[0].features:
         content.append(f"{len(features)} feature{'s' * (len(features) > 1)}")
     typer.echo(f"{dataset.name}: {', '.join(content)}.")

@@ -4,7 +4,14 @@ from collections.abc import Iterable, Iterator
 
 from pydantic import RootModel
 
-from crowdwise.client.transport import API, Transport, annotator_path, item_path, project_path
+from crowdwise.client.transport import (
+    API,
+    Transport,
+    annotator_path,
+    item_path,
+    path_step,
+    project_path,
+)
 from crowdwise.schemas.annotators import (
     Annotator,
     AnnotatorCreate,
@@ -14,19 +21,26 @@ from crowdwise.schemas.annotators import (
     Me,
 )
 from crowdwise.schemas.answers import Answer, Choice, ImportedAnswer
-from crowdwise.schemas.common import Added, Page
+from crowdwise.schemas.classes import Merge, NewClass, Renaming
+from crowdwise.schemas.common import MAX_BATCH, Added, Page
 from crowdwise.schemas.items import (
     Item,
     ItemCreate,
     ItemDetail,
     ItemUpdate,
     ReviewDecision,
+    Withdrawal,
+    Withdrawn,
 )
 from crowdwise.schemas.projects import LedgerEntry, Project, ProjectCreate, ProjectUpdate
 from crowdwise.schemas.tasks import Done, NextTask, Skipped, TaskItem, TaskOffered, TaskRecord, Wait
 from crowdwise.schemas.tokens import IssuedToken, Token, TokenCreate
 
 _NextTask = RootModel[NextTask]
+
+
+def _class_path(project_id: int, name: str) -> str:
+    return f"{project_path(project_id)}/classes/{path_step(name)}"
 
 
 class Labelling(Transport):
@@ -47,6 +61,23 @@ class Labelling(Transport):
     def list_ledger(self, project_id: int) -> Iterator[LedgerEntry]:
         return self._pages(Page[LedgerEntry], f"{project_path(project_id)}/ledger")
 
+    # Classes
+
+    def add_class(self, project_id: int, name: str) -> Project:
+        return self._call(
+            Project, "POST", f"{project_path(project_id)}/classes", NewClass(name=name)
+        )
+
+    def rename_class(self, project_id: int, name: str, new_name: str) -> Project:
+        return self._call(Project, "PATCH", _class_path(project_id, name), Renaming(name=new_name))
+
+    def merge_classes(self, project_id: int, name: str, into: str) -> Project:
+        path = f"{project_path(project_id)}/class-merges"
+        return self._call(Project, "POST", path, Merge(name=name, into=into))
+
+    def remove_class(self, project_id: int, name: str) -> Project:
+        return self._call(Project, "DELETE", _class_path(project_id, name))
+
     # Items
 
     def add_items(self, project_id: int, items: Iterable[ItemCreate]) -> Added:
@@ -63,6 +94,17 @@ class Labelling(Transport):
 
     def update_item(self, project_id: int, item_id: str, changes: ItemUpdate) -> ItemDetail:
         return self._call(ItemDetail, "PATCH", item_path(project_id, item_id), changes)
+
+    def withdraw_items(
+        self, project_id: int, item_ids: Iterable[str], *, withdrawn: bool = True
+    ) -> int:
+        """Gives how many changed. `withdrawn=False` puts them back."""
+        path, names = f"{project_path(project_id)}/withdrawals", list(item_ids)
+        bodies = (
+            Withdrawal(item_ids=names[start : start + MAX_BATCH], withdrawn=withdrawn)
+            for start in range(0, len(names), MAX_BATCH)
+        )
+        return sum(self._call(Withdrawn, "POST", path, body).changed for body in bodies)
 
     # Annotators
 

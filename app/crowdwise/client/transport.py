@@ -90,8 +90,9 @@ class Transport:
     ) -> Job:
         """Returns the job once it has succeeded.
 
-        Raises if it fails, if it is still queued after `start_timeout` seconds, or if it has not
-        ended after `timeout` seconds. None is no limit. `on_progress` hears 0 to 1.
+        Raises if it fails, if no worker is running, if it is still queued after `start_timeout`
+        seconds, or if it has not ended after `timeout` seconds.
+        None is no limit. `on_progress` hears 0 to 1.
         """
         began = time.monotonic()
         while (job := self.get_job(job_id)).state != "succeeded":
@@ -205,8 +206,12 @@ def annotator_path(project_id: int, annotator_id: int) -> str:
 
 
 def item_path(project_id: int, item_id: str) -> str:
-    # Dots too, or the ids "." and ".." would be resolved as steps in the path.
-    return f"{project_path(project_id)}/items/{quote(item_id, safe='').replace('.', '%2E')}"
+    return f"{project_path(project_id)}/items/{path_step(item_id)}"
+
+
+def path_step(name: str) -> str:
+    # Dots too, or the names "." and ".." would be resolved as steps in the path.
+    return quote(name, safe="").replace(".", "%2E")
 
 
 def _encode(body: BaseModel) -> bytes:
@@ -244,6 +249,8 @@ def _check_still_worth_waiting(
     name = f"{job.kind} job {job.id}"
     if job.state == "failed":
         raise CrowdwiseError(f"{name} failed: {job.error}")
+    if job.warning:
+        raise CrowdwiseError(f"{name} is waiting: {job.warning}")
     if job.state == "queued" and start_timeout is not None and waited >= start_timeout:
         raise CrowdwiseError(
             f"{name} has not started after {start_timeout:g} seconds: "

@@ -146,6 +146,9 @@ class Project(Base):
     plan_stamp: Mapped[str | None]
 
 
+_HAS_PICTURE = text("picture IS NOT NULL")
+
+
 class Item(Base):
     __tablename__ = "items"
     # A planner takes a project newer than its statistics for empty, and would walk any index that
@@ -156,6 +159,7 @@ class Item(Base):
         Index(
             None, "project_id", "id", sqlite_where=text("id <> 0"), postgresql_where=text("id <> 0")
         ),
+        Index(None, "picture", sqlite_where=_HAS_PICTURE, postgresql_where=_HAS_PICTURE),
     )
 
     id: Mapped[Key]

@@ -1,5 +1,6 @@
 """Tells pictures that a browser can show from everything else."""
 
+import hashlib
 import io
 import warnings
 from collections.abc import Iterator
@@ -15,6 +16,10 @@ MAX_PICTURE_BYTES = 32 * 1024 * 1024
 MAX_PIXELS = 80_000_000
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP", "AVIF")
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".gif", ".webp", ".bmp", ".avif")
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def check_size(size: int) -> None:

@@ -122,6 +122,18 @@ class ItemUpdate(Request):
     """A withdrawn item is not offered, learned from or exported. Its answers stay paid."""
 
 
+class Withdrawal(Request):
+    model_config = example(item_ids=["mail/1"])
+
+    item_ids: list[ItemId] = Field(max_length=MAX_BATCH)
+    withdrawn: bool = True
+    """False puts them back."""
+
+
+class Withdrawn(Reply):
+    changed: int
+
+
 class Item(Reply):
     id: str
     text: str | None

@@ -16,5 +16,7 @@ class Job(Reply):
     error: str | None
     result: dict[str, Any] | None = None
     """What an import, a preview or a restore gave."""
+    warning: str | None = None
+    """Set while the job waits and no worker seems to be running."""
     created_at: datetime
     finished_at: datetime | None

@@ -11,9 +11,15 @@ from crowdwise.errors import ConflictError
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.common import Added
 from crowdwise.services import answers, leases, lookup, retrains
+from crowdwise.services.items import Place
 
 
-def add(db: Connection, project_id: int, batch: Sequence[ImportedAnswer]) -> Added:
+def add(
+    db: Connection,
+    project_id: int,
+    batch: Sequence[ImportedAnswer],
+    place: Place = "answers.{}".format,
+) -> Added:
     project = leases.enter(db, project_id).project
     item_ids = lookup.item_ids(db, project_id, (entry.item_id for entry in batch))
     annotator_ids = _annotator_ids(db, project_id, (entry.annotator for entry in batch))
@@ -32,8 +38,8 @@ def add(db: Connection, project_id: int, batch: Sequence[ImportedAnswer]) -> Add
     new: dict[tuple[int, int], int] = {}
     for position, entry in enumerate(batch):
         pair = (item_ids[entry.item_id], annotator_ids[entry.annotator])
-        label = lookup.class_index(project, entry.label, f"answers.{position}.label")
-        who = f"answers.{position}: {entry.annotator!r}"
+        label = lookup.class_index(project, entry.label, f"{place(position)}.label")
+        who = f"{place(position)}: {entry.annotator!r}"
         if pair in held:
             raise ConflictError(f"{who} holds an open task on item {entry.item_id!r}")
         if pair not in labels:

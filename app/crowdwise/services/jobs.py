@@ -17,6 +17,7 @@ HEARTBEAT = timedelta(seconds=3)
 # A running job that has been silent this long has lost its process.
 SILENCE = timedelta(seconds=30)
 MAX_ATTEMPTS = 3
+_STALLED = "no worker is running; the job will start when one does (see `crowdwise worker`)"
 
 
 def enqueue(db: Connection, project_id: int, kind: str) -> int:
@@ -32,7 +33,8 @@ def get(db: Connection, job_id: int) -> shapes.Job:
     job = rows.find(db, Job, job_id)
     if job is None:
         raise NotFoundError(f"there is no job {job_id}")
-    return shapes.Job.model_validate(job, from_attributes=True)
+    stalled = job.state == "queued" and job.created_at < now() - SILENCE and not _any_alive(db)
+    return shapes.Job.model_validate(rows.as_dict(job) | {"warning": _STALLED if stalled else None})
 
 
 def under_way(db: Connection, project_id: int, kind: str) -> int | None:
@@ -53,8 +55,12 @@ def neglected(db: Connection, project_id: int) -> bool:
     """Whether a job has been queued for long while nothing at all is running."""
     long_ago = now() - SILENCE
     waiting = (Job.state == "queued") & (Job.project_id == project_id) & (Job.created_at < long_ago)
-    alive = (Job.state == "running") & (Job.heartbeat_at >= long_ago)
-    return bool(db.scalar(select(exists().where(waiting) & ~exists().where(alive))))
+    return bool(db.scalar(select(exists().where(waiting)))) and not _any_alive(db)
+
+
+def _any_alive(db: Connection) -> bool:
+    """A job that has just ended counts, since its worker is about to take the next."""
+    return bool(db.scalar(select(exists().where(Job.heartbeat_at >= now() - SILENCE))))
 
 
 def _claimable() -> Select[Job]:

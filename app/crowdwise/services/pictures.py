@@ -1,16 +1,12 @@
 """Uploaded pictures. Each is stored once in a project, under the digest of its bytes."""
 
-import hashlib
 from collections.abc import Iterable
 
 from sqlalchemy import Connection, select
 
 from crowdwise.db import rows
 from crowdwise.db.tables import Item, Picture
-
-
-def digest_of(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+from crowdwise.formats.pictures import digest_of
 
 
 def known(db: Connection, project_id: int, digests: Iterable[str]) -> set[str]:

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from sklearn.datasets import load_digits
 
 from crowdwise.errors import InvalidError
+from crowdwise.formats.pictures import digest_of
 from crowdwise.formats.tables import Table, read_table
 from crowdwise.schemas.common import first_cause
 from crowdwise.schemas.items import ItemCreate
@@ -22,6 +23,8 @@ class Dataset:
     """What the service is given: content only."""
     truth: Mapping[str, str]
     """By item id. A recorded crowd's data may lack some or all."""
+    pictures: Sequence[Path] = ()
+    """The files whose digests the items name."""
 
     def choose_gold(self, share: float, seed: int) -> list[str]:
         """The ids of a random share of the items whose class is known."""
@@ -30,19 +33,28 @@ class Dataset:
 
 
 def read_dataset(path: Path, truth_column: str = "truth") -> Dataset:
-    """A row for each item: its true class, optionally `id` and `text`, and any features."""
+    """A row for each item: its true class, optionally `id`, `text` and `file`, and any features.
+
+    `file` is a picture's path from the table's folder.
+    """
     table = read_table(path)
     truth_column = table.require(truth_column)
     labels = table.names(truth_column)
     classes = sorted(set(labels))
     if len(classes) < 2:
         raise InvalidError(f"{path}: the column {truth_column!r} needs at least two classes")
-    items = read_items(table, leave_out=[truth_column])
+    file_column = table.find("file")
+    items = read_items(table, leave_out=[truth_column, file_column])
+    files = [path.parent / name for name in table.names(file_column)] if file_column else []
+    for row, (item, file) in enumerate(zip(items, files, strict=False)):
+        if not file.is_file():
+            raise table.fault(row, f"there is no picture {file}")
+        item.picture = digest_of(file.read_bytes())
     truth = {item.id: label for item, label in zip(items, labels, strict=True)}
-    return Dataset(path.stem, classes, items, truth)
+    return Dataset(path.stem, classes, items, truth, files)
 
 
-def read_items(table: Table, leave_out: Collection[str] = ()) -> list[ItemCreate]:
+def read_items(table: Table, leave_out: Collection[str | None] = ()) -> list[ItemCreate]:
     """Without an `id` column the rows are numbered from 1."""
     id_column, text_column = (
         None if column in leave_out else column for column in (table.find("id"), table.find("text"))

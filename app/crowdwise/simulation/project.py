@@ -47,6 +47,8 @@ def set_up(
     for member, annotator in zip(crowd.members, annotators, strict=True):
         invited = manager.add_annotator(project_id, annotator)
         seats[invited.id] = Seat(member, manager.with_token(invited.token))
+    for file in dataset.pictures:
+        manager.upload_picture(project_id, file)
     items = (item.model_copy(update={"gold": known.get(item.id)}) for item in dataset.items)
     manager.add_items(project_id, items)
     finish_retrains(manager, project_id)

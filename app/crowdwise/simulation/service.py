@@ -1,6 +1,7 @@
 """The part of the client that a simulation needs, so that something else can stand in for it."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any, Protocol
 
 from crowdwise.schemas.annotators import AnnotatorCreate, InvitedAnnotator
@@ -21,6 +22,8 @@ class Service(Protocol):
     def get_project(self, project_id: int, /) -> Project: ...
 
     def add_items(self, project_id: int, items: Iterable[ItemCreate], /) -> object: ...
+
+    def upload_picture(self, project_id: int, file: Path, /) -> object: ...
 
     def add_annotator(self, project_id: int, annotator: AnnotatorCreate, /) -> InvitedAnnotator: ...
 

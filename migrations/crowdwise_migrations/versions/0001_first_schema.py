@@ -104,6 +104,14 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", "project_id", name="uq_items_name_project_id"),
     )
     op.create_index(
+        "ix_items_picture",
+        "items",
+        ["picture"],
+        unique=False,
+        sqlite_where=sa.text("picture IS NOT NULL"),
+        postgresql_where=sa.text("picture IS NOT NULL"),
+    )
+    op.create_index(
         "ix_items_project_id_id",
         "items",
         ["project_id", "id"],

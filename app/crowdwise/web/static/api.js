@@ -29,20 +29,33 @@ export const hasToken = Boolean(token);
 // Another invite link opened in this tab changes only the fragment, which loads nothing.
 addEventListener("hashchange", () => location.reload());
 
-export async function call(method, path, body) {
+async function request(method, path, body, read) {
   let response;
   try {
-    response = await fetch(`api/v1/${path}`, {
+    response = await fetch(path, {
       method,
       headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
       body: body && JSON.stringify(body),
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
-    if (response.ok) return await response.json();
+    if (response.ok) return await read(response);
   } catch {
     throw new ApiError("the server cannot be reached", 0);
   }
   // A proxy's error page is not JSON.
   const problem = await response.json().catch(() => ({}));
   throw new ApiError(problem.detail ?? `the server replied ${response.status}`, response.status);
+}
+
+export const call = (method, path, body) =>
+  request(method, `api/v1/${path}`, body, (response) => response.json());
+
+let shownBlob;
+
+/** An address that an <img> can load. An uploaded picture needs the token, which it cannot send. */
+export async function pictureSource(url) {
+  if (!url?.startsWith("/")) return url;
+  const blob = await request("GET", url.slice(1), undefined, (response) => response.blob());
+  if (shownBlob) URL.revokeObjectURL(shownBlob);
+  return (shownBlob = URL.createObjectURL(blob));
 }

@@ -1,6 +1,6 @@
 // The annotator's loop: ask for a task, show it, save the answer, ask again.
 
-import { call, hasToken } from "./api.js";
+import { call, hasToken, pictureSource } from "./api.js";
 import * as view from "./view.js";
 
 const RECONNECT_SECONDS = 3;
@@ -37,8 +37,9 @@ async function advance() {
     view.showAnnotator(me);
     const reply = await call("POST", `projects/${me.project_id}/next-task`);
     if (reply.status === "task") {
+      const picture = await view.loadPicture(await pictureSource(reply.task.item.image_url));
       task = reply.task;
-      view.showTask(task);
+      view.showTask(task, picture);
     } else if (reply.status === "wait") {
       wait("Waiting for a task", WAITS[reply.reason] ?? "", reply.retry_after);
     } else {

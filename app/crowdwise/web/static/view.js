@@ -2,6 +2,8 @@
 
 export const CLASS_KEYS = [..."1234567890"];
 
+const PICTURE_TIMEOUT_MS = 20_000;
+
 export const byId = (id) => document.getElementById(id);
 
 function element(tag, attributes, ...children) {
@@ -37,9 +39,20 @@ function featureRow([name, value]) {
   );
 }
 
-function content({ id, text, features }) {
+/** Waited for, so that no key press answers a picture that is not on the screen yet. */
+export async function loadPicture(source) {
+  if (!source) return null;
+  const picture = element("img", { src: source, alt: "The picture to label" });
+  const tooSlow = new Promise((_, reject) => setTimeout(reject, PICTURE_TIMEOUT_MS));
+  return Promise.race([picture.decode(), tooSlow]).then(
+    () => picture,
+    () => element("p", { role: "alert" }, "This item's picture did not load. Please skip it."),
+  );
+}
+
+function content({ id, text, features }, picture) {
   const rows = Object.entries(features ?? {}).map(featureRow);
-  const parts = [];
+  const parts = picture ? [picture] : [];
   if (text) parts.push(element("p", { class: "text", dir: "auto" }, text));
   if (rows.length) parts.push(element("table", {}, ...rows));
   // An id can give the class away, so it is shown only when there is nothing else.
@@ -58,8 +71,8 @@ export function showAnnotator(me) {
   }
 }
 
-export function showTask(task) {
-  byId("item").replaceChildren(...content(task.item));
+export function showTask(task, picture) {
+  byId("item").replaceChildren(...content(task.item, picture));
   byId("price").textContent = `This answer pays ${task.price}`;
   showOnly("item", "task-controls");
   scrollTo(0, 0);

@@ -1,0 +1,91 @@
+"""Commands that make a project, and change its annotators, classes and items."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crowdwise.cli import remote
+from crowdwise.cli.remote import DEFAULT_URL, ProjectId, Token, Url
+
+if TYPE_CHECKING:
+    from crowdwise.schemas.projects import Project
+
+commands = typer.Typer()
+classes = typer.Typer(help="Add, rename, merge or remove a class.", no_args_is_help=True)
+commands.add_typer(classes, name="class")
+
+Amount = Annotated[str, typer.Option(metavar="AMOUNT")]
+
+
+@commands.command()
+def create(
+    name: str,
+    class_names: Annotated[list[str], typer.Option("--class", "-c", help="Repeat for each.")],
+    budget: Amount,
+    token: Token,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Create a project, and print its id."""
+    from crowdwise.schemas.projects import ProjectCreate
+
+    with remote.connect(url, token) as client:
+        settings = {"name": name, "classes": class_names, "budget": budget}
+        typer.echo(client.create_project(ProjectCreate.model_validate(settings)).id)
+
+
+@commands.command()
+def invite(
+    name: str, project: ProjectId, price: Amount, token: Token, url: Url = DEFAULT_URL
+) -> None:
+    """Add an annotator at a price for each answer, and print their link."""
+    from crowdwise.schemas.annotators import AnnotatorCreate
+
+    with remote.connect(url, token) as client:
+        annotator = AnnotatorCreate.model_validate({"name": name, "price": price})
+        typer.echo(client.add_annotator(project, annotator).invite_url)
+
+
+@commands.command()
+def withdraw(
+    item_ids: list[str],
+    project: ProjectId,
+    token: Token,
+    undo: Annotated[bool, typer.Option("--undo", help="Put them back.")] = False,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Take items out of the work, the training and the exported labels."""
+    with remote.connect(url, token) as client:
+        changed = client.withdraw_items(project, item_ids, withdrawn=not undo)
+    typer.echo(f"{'Put back' if undo else 'Withdrew'} {changed:,} item(s).")
+
+
+def _show_classes(project: "Project") -> None:
+    typer.echo(f"Classes: {', '.join(map(repr, project.classes))}")
+
+
+@classes.command()
+def add(name: str, project: ProjectId, token: Token, url: Url = DEFAULT_URL) -> None:
+    """Add a class, and retrain."""
+    with remote.connect(url, token) as client:
+        _show_classes(client.add_class(project, name))
+
+
+@classes.command()
+def rename(old: str, new: str, project: ProjectId, token: Token, url: Url = DEFAULT_URL) -> None:
+    """Rename a class. It keeps its answers."""
+    with remote.connect(url, token) as client:
+        _show_classes(client.rename_class(project, old, new))
+
+
+@classes.command()
+def merge(name: str, into: str, project: ProjectId, token: Token, url: Url = DEFAULT_URL) -> None:
+    """Move the answers and gold of NAME to INTO, for good, and retrain."""
+    with remote.connect(url, token) as client:
+        _show_classes(client.merge_classes(project, name, into))
+
+
+@classes.command()
+def remove(name: str, project: ProjectId, token: Token, url: Url = DEFAULT_URL) -> None:
+    """Remove a class that no answer or gold uses."""
+    with remote.connect(url, token) as client:
+        _show_classes(client.remove_class(project, name))

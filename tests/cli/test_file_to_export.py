@@ -1,0 +1,75 @@
+"""A manager's commands, against `crowdwise serve` as it comes."""
+
+import csv
+
+import pytest
+from typer.testing import CliRunner
+
+from crowdwise.cli.main import app
+from crowdwise.client import Client
+from tests.support.files import picture
+
+
+@pytest.fixture
+def crowdwise(embedded_server):
+    def run(*arguments, succeeds=True):
+        server = {
+            "CROWDWISE_URL": embedded_server.url,
+            "CROWDWISE_ADMIN_TOKEN": embedded_server.token,
+        }
+        result = CliRunner().invoke(
+            app, list(map(str, arguments)), env=server, catch_exceptions=False
+        )
+        assert (result.exit_code == 0) == succeeds, result.output
+        return result.output
+
+    return run
+
+
+@pytest.fixture
+def project(crowdwise):
+    created = crowdwise(
+        "create", "Colours", "-c", "red", "-c", "blue", "-c", "navy", "--budget", "4"
+    )
+    return ("--project", created.strip())
+
+
+def test_a_spreadsheet_is_previewed_labelled_and_exported(
+    crowdwise, project, embedded_server, tmp_path
+):
+    source, exported = tmp_path / "things.csv", tmp_path / "labels.csv"
+    source.write_text(
+        "Things to label\n\nID;Thing;Shelf\n1;red café;A\n2;blue sky;B\n3;?;C\n", "utf-16"
+    )
+    role = ("--role", "Thing=text")
+
+    assert "3 items" in crowdwise("import", source, "--preview", *role)
+    assert "Added 3 items" in crowdwise("import", source, *project, *role)
+    crowdwise("withdraw", "3", *project)
+    crowdwise("class", "merge", "navy", "blue", *project)
+    link = crowdwise("invite", "rules", "--price", "1", *project)
+    with Client(embedded_server.url, link.partition("#")[2]) as annotator:
+        while (reply := annotator.next_task(int(project[1]))).status == "task":
+            annotator.answer(reply.task.id, reply.task.item.text.split()[0])
+    crowdwise("class", "rename", "red", "scarlet", *project)
+    crowdwise("export", exported, *project)
+
+    with exported.open(encoding="utf-8-sig", newline="") as file:
+        rows = [(row["text"], row["label"], row["Shelf"]) for row in csv.DictReader(file)]
+    assert rows == [("red café", "scarlet", "A"), ("blue sky", "blue", "B")]
+
+
+def test_a_folder_of_pictures_is_imported_without_its_hidden_files(crowdwise, project, tmp_path):
+    for name in ("a/red.png", "blue.png", ".cache/red.png"):
+        (tmp_path / "shots" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "shots" / name).write_bytes(picture(name.rpartition("/")[2][:-4]))
+
+    assert "Added 2 items" in crowdwise("import", tmp_path / "shots", *project)
+    assert "Withdrew 1" in crowdwise("withdraw", "shots/a/red.png", *project)
+
+
+def test_a_refused_file_ends_the_command_with_its_cause(crowdwise, project, tmp_path):
+    (tmp_path / "bad.csv").write_text("id,text,gold\n1,grass,green\n")
+    output = crowdwise("import", tmp_path / "bad.csv", *project, succeeds=False)
+    assert "bad.csv, line 2" in output
+    assert "'green'" in output
