@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 from sqlalchemy import delete
 
-from crowdwise.db.tables import Job
+from crowdwise.db.tables import Job, UploadChunk
 from tests.support.api import Caller, Project, connect
 
 
@@ -24,6 +24,7 @@ def new_project(http, server):
     yield partial(Project, http, server)
     # Or the next test to run jobs would run this one's too.
     with server.database.write() as db:
+        db.execute(delete(UploadChunk))
         db.execute(delete(Job))
 
 

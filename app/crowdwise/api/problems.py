@@ -52,7 +52,8 @@ def _problem(status: int, detail: str) -> JSONResponse:
 
 
 def _describe(fault: dict[str, Any]) -> str:
-    if fault["type"] == "json_invalid":
+    # In the body itself the place is a character's position; in a form, a field's name.
+    if fault["type"] == "json_invalid" and isinstance(fault["loc"][1], int):
         return f"the body is not JSON: {fault['ctx']['error']} at character {fault['loc'][1]}"
     if isinstance(fault.get("input"), bytes):
         return "send the body as JSON, with the header 'Content-Type: application/json'"
