@@ -1,6 +1,7 @@
 import io
 import json
 import tempfile
+import threading
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -11,6 +12,7 @@ from python_calamine import CalamineWorkbook
 
 from crowdwise.errors import TooLargeError
 from crowdwise.formats import parquet_writer, xlsx_writer
+from crowdwise.formats.read_ahead import read_ahead
 from crowdwise.formats.writers import MEDIA_TYPES, Table, encode
 
 AWKWARD = [
@@ -117,3 +119,23 @@ def test_rows_are_let_go_when_a_download_is_abandoned(file_format):
     assert next(chunks)
     chunks.close()
     assert list(rows) == []
+
+
+def test_a_file_is_made_to_its_end_though_nobody_takes_it():
+    ended = threading.Event()
+
+    def chunks():
+        yield from (b"a", b"", b"bc")
+        ended.set()
+
+    taken = read_ahead(chunks())
+    assert next(taken) == b"a"
+    assert ended.wait(30)
+    assert list(taken) == [b"", b"bc"]
+
+
+def test_a_failure_in_the_making_reaches_the_reader():
+    taken = read_ahead(b"x" * (1 // n) for n in (1, 0))
+    assert next(taken) == b"x"
+    with pytest.raises(ZeroDivisionError):
+        next(taken)

@@ -1,12 +1,15 @@
+from collections.abc import Generator, Iterable
+from itertools import chain
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
 from crowdwise.api.access import MANAGERS_ONLY, Id, Store
 from crowdwise.api.guard import GuardedRoute
+from crowdwise.formats.read_ahead import read_ahead
 from crowdwise.formats.writers import MEDIA_TYPES, ExportFormat, Table, encode
-from crowdwise.services import exports
+from crowdwise.services import exports, label_studio_export
 
 router = APIRouter(
     prefix="/projects/{project_id}/export",
@@ -17,26 +20,56 @@ router = APIRouter(
 )
 
 Format = Annotated[ExportFormat, Query(alias="format")]
-_FILE: dict[int | str, dict[str, Any]] = {
-    200: {"content": {media: {"schema": {"type": "string"}} for media in MEDIA_TYPES.values()}}
-}
 
 
-def _download(table: Table, name: str, file_format: ExportFormat) -> StreamingResponse:
+def a_file(media_types: Iterable[str]) -> dict[int | str, dict[str, Any]]:
+    return {200: {"content": {media: {"schema": {"type": "string"}} for media in media_types}}}
+
+
+A_TABLE = a_file(MEDIA_TYPES.values())
+
+
+def send_file(chunks: Generator[bytes, None, None], name: str, media_type: str) -> Response:
+    rest = read_ahead(chunks)
+    # The status is sent only after the first chunk, so that a refusal can still be one.
     return StreamingResponse(
-        encode(table, file_format),
-        media_type=f"{MEDIA_TYPES[file_format]}; charset=utf-8",
-        headers={"Content-Disposition": f'attachment; filename="{name}.{file_format}"'},
+        chain([next(rest, b"")], rest),
+        media_type=media_type,
+        headers={"Content-Disposition": f'attachment; filename="{name}"'},
     )
 
 
-@router.get("/labels", responses=_FILE)
-def export_labels(project_id: Id, store: Store, file_format: Format = "csv") -> StreamingResponse:
-    """A row for every item: id, label, confidence, source, answer_count, tied and the content."""
-    return _download(exports.labels(store, project_id), f"labels-{project_id}", file_format)
+def send_table(table: Table, name: str, file_format: ExportFormat) -> Response:
+    return send_file(encode(table, file_format), f"{name}.{file_format}", MEDIA_TYPES[file_format])
 
 
-@router.get("/answers", responses=_FILE)
-def export_answers(project_id: Id, store: Store, file_format: Format = "csv") -> StreamingResponse:
+@router.get("/labels", responses=A_TABLE)
+def export_labels(project_id: Id, store: Store, file_format: Format = "csv") -> Response:
+    """A row for every item that is not withdrawn: its label, probabilities and content."""
+    return send_table(exports.labels(store, project_id), f"labels-{project_id}", file_format)
+
+
+@router.get("/answers", responses=A_TABLE)
+def export_answers(project_id: Id, store: Store, file_format: Format = "csv") -> Response:
     """A row for every live answer: item_id, annotator, label, price, source and answered_at."""
-    return _download(exports.answers(store, project_id), f"answers-{project_id}", file_format)
+    return send_table(exports.answers(store, project_id), f"answers-{project_id}", file_format)
+
+
+@router.get("/crowd-kit", responses=A_TABLE)
+def export_crowd_kit(project_id: Id, store: Store, file_format: Format = "csv") -> Response:
+    """People's live answers as task, worker and label, which crowd-kit reads as they are."""
+    return send_table(exports.crowd_kit(store, project_id), f"crowd-kit-{project_id}", file_format)
+
+
+@router.get("/label-studio", responses=a_file(["application/json"]))
+def export_label_studio(project_id: Id, store: Store) -> Response:
+    """Tasks for Label Studio to import: answers as annotations, and labels as predictions."""
+    tasks = label_studio_export.tasks(store, project_id)
+    return send_file(tasks, f"label-studio-{project_id}.json", "application/json")
+
+
+@router.get("/label-studio-config", responses=a_file(["application/xml"]))
+def export_label_studio_config(project_id: Id, store: Store) -> Response:
+    """The labelling config that those tasks need."""
+    with store.read() as db:
+        return Response(label_studio_export.config(db, project_id), media_type="application/xml")
