@@ -1,0 +1,37 @@
+"""What the commands that save or send a large file share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast, get_args
+
+import typer
+
+from crowdwise.cli.output import failures_explained
+from crowdwise.schemas.exports import ExportFormat
+
+if TYPE_CHECKING:
+    from crowdwise.client import Client
+
+# An xlsx or Parquet file is finished before its first byte is sent.
+_SILENT_SECONDS = 3600
+
+Format = Annotated[
+    ExportFormat | None, typer.Option("--format", help="In place of the file's suffix.")
+]
+
+
+def format_of(file: Path, chosen: ExportFormat | None) -> ExportFormat:
+    name = chosen or file.suffix.lower().removeprefix(".")
+    if name not in get_args(ExportFormat):
+        suffixes = ", ".join(f".{each}" for each in get_args(ExportFormat))
+        raise typer.BadParameter(f"end the file's name with one of {suffixes}, or pass --format")
+    return cast(ExportFormat, name)
+
+
+@contextmanager
+def connect_patiently(url: str, token: str) -> Iterator["Client"]:
+    from crowdwise.client import Client
+
+    with failures_explained(), Client(url, token, timeout=_SILENT_SECONDS) as client:
+        yield client

@@ -1,0 +1,214 @@
+"""Version 1 of the archive, as docs/exports.md describes it.
+
+Every later release must open these files. So the records are spelled out here, not derived from
+the tables: a new field needs a default and a new `VERSION`, and none may be renamed or dropped.
+Money is in millionths, and a class is its position in `classes`.
+"""
+
+from datetime import UTC, date, datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
+
+from crowdwise.schemas.common import MAX_COUNT, MAX_ID, MILLIONTHS, Count, ItemId, Name, Tags
+from crowdwise.schemas.items import (
+    MAX_FEATURES,
+    MAX_VECTOR_WIDTH,
+    Digest,
+    Features,
+    ImageUrl,
+    Priority,
+    Text,
+)
+
+FORMAT = "crowdwise-archive"
+VERSION = 1
+MANIFEST = "manifest.json"
+PICTURE_FOLDER = "pictures/"
+
+Id = Annotated[int, Field(ge=1, le=MAX_ID)]
+Millionths = Annotated[int, Field(ge=0, le=MAX_COUNT * MILLIONTHS)]
+Names = Annotated[list[Name], Field(max_length=MAX_FEATURES)]
+Purpose = Literal["routed", "boot", "gold_check"]
+Time = Annotated[
+    AwareDatetime,
+    Field(ge=datetime(1970, 1, 1, tzinfo=UTC), le=datetime(9000, 1, 1, tzinfo=UTC)),
+    AfterValidator(lambda time: time.astimezone(UTC)),
+]
+
+
+class Manifest(BaseModel):
+    format: str
+    version: int
+    release: str = ""
+    created_at: str = ""
+    counts: dict[str, int] = {}
+    """The records in each file."""
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        strict=True,
+        allow_inf_nan=False,
+        val_json_bytes="base64",
+        defer_build=True,
+    )
+
+
+class Project(Record):
+    name: Name
+    classes: list[Name]
+    created_at: Time
+    budget: Millionths
+    strategy: Name
+    strategy_parts: dict[Name, Name | int]
+    routing: Name
+    seed: int
+    retrain_every: int | None
+    target_confidence: float | None
+    max_answers_per_item: int
+    min_human_answers: int
+    lease_seconds: int
+    max_wait_seconds: int
+    paused: bool
+    text_encoder: Text
+    image_encoder: Text
+    task_count: Count
+    feature_names: Names
+    extra_names: Names
+    vector_width: Annotated[int, Field(ge=1, le=MAX_VECTOR_WIDTH)] | None
+    trained: bool
+    """Whether its labels rest on a retrain, or were about to."""
+
+
+class Picture(Record):
+    digest: Digest
+    media_type: Name
+
+
+class Item(Record):
+    id: Id
+    name: ItemId
+    text: Text | None
+    features: Features | None
+    image_url: ImageUrl | None
+    picture: Digest | None
+    vector: bytes | None
+    extra: Features | None
+    gold: Count | None
+    reviewed: bool
+    withdrawn: bool
+    priority: Priority
+    shuffle_key: Annotated[float, Field(ge=0, le=1)]
+
+
+class Tag(Record):
+    item_id: Id
+    tag: Name
+
+
+class Annotator(Record):
+    id: Id
+    name: Name
+    price: Millionths
+    max_tasks: Count | None
+    max_tasks_per_day: Count | None
+    excluded_tags: Tags
+    has_eligible_items: bool
+    reviewer: bool
+    paused: bool
+    removed: bool
+    imported: bool
+    last_answer_day: date | None
+    last_day_count: Count
+    last_seen_at: Time | None
+
+
+class Eligibility(Record):
+    annotator_id: Id
+    item_id: Id
+
+
+class Contender(Record):
+    annotator_id: Id
+    estimated_accuracy: float
+    agb_score: float
+
+
+class Why(Record):
+    mode: Literal["explore", "relabel"]
+    purpose: Purpose
+    item_score: float
+    annotators: list[Contender]
+
+
+class Task(Record):
+    id: Id
+    item_id: Id
+    annotator_id: Id
+    purpose: Purpose
+    state: Literal["open", "answered", "skipped", "expired", "cancelled"]
+    price: Millionths
+    estimated_accuracy: Annotated[float, Field(ge=0, lt=2)]
+    why: Why
+    created_at: Time
+    expires_at: Time
+
+
+class Answer(Record):
+    id: Id
+    item_id: Id
+    annotator_id: Id
+    label: Count
+    merged_from: Name | None
+    source: Literal["annotator", "knowledge_base", "import"]
+    task_id: Id | None
+    replaces_id: Id | None
+    original_id: Id | None
+    live: bool
+    created_at: Time
+
+
+class LedgerEntry(Record):
+    annotator_id: Id | None
+    task_id: Id | None
+    amount: Millionths
+    created_at: Time
+
+
+class Payout(Record):
+    id: Id
+    reference: Name
+    created_at: Time
+
+
+class PayoutLine(Record):
+    payout_id: Id
+    annotator_id: Id
+    amount: Millionths
+
+
+# In an order in which a record refers only to those before it.
+FILES: dict[type[Record], str] = {
+    Project: "project.jsonl",
+    Picture: "pictures.jsonl",
+    Item: "items.jsonl",
+    Tag: "tags.jsonl",
+    Annotator: "annotators.jsonl",
+    Eligibility: "eligibility.jsonl",
+    Task: "tasks.jsonl",
+    Answer: "answers.jsonl",
+    LedgerEntry: "ledger.jsonl",
+    Payout: "payouts.jsonl",
+    PayoutLine: "payout_lines.jsonl",
+}
+# The kind of record that a field of this name refers to, wherever it occurs.
+REFERENCES: dict[str, type[Record]] = {
+    "item_id": Item,
+    "annotator_id": Annotator,
+    "task_id": Task,
+    "payout_id": Payout,
+    "replaces_id": Answer,
+    "original_id": Answer,
+}

@@ -1,0 +1,81 @@
+import json
+
+import pyarrow.parquet as pq
+import pytest
+from typer.testing import CliRunner
+
+from crowdwise.cli.main import app
+from crowdwise.client import Client
+from tests.support.api import Project, connect, ok
+
+
+@pytest.fixture
+def project(embedded_server):
+    with connect() as http:
+        items = [{"id": "007", "text": "win a cruise"}]
+        project = Project(http, embedded_server, items=items)
+        project.hire("0.125", name="[red]a").label("spam")
+        yield project
+
+
+@pytest.fixture
+def crowdwise(project, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    usual = {"CROWDWISE_URL": project.url, "CROWDWISE_ADMIN_TOKEN": project.token}
+    usual |= {"CROWDWISE_DATA_DIR": str(tmp_path / "data"), "CROWDWISE_DATABASE_URL": None}
+
+    def run(command, status=0, **settings):
+        words = command.replace("-p P", f"-p {project.id}").split()
+        result = CliRunner().invoke(app, words, env=usual | settings, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return " ".join(result.output.split())
+
+    return run
+
+
+def test_the_suffix_chooses_an_exports_format(crowdwise, tmp_path):
+    crowdwise("export labels labels.PARQUET -p P")
+    crowdwise("export answers answers.txt --format jsonl -p P")
+    crowdwise("export crowd-kit crowd.csv -p P")
+    assert "tasks.config.xml" in crowdwise("export label-studio tasks.json -p P")
+
+    assert pq.read_table(tmp_path / "labels.PARQUET")["id"].to_pylist() == ["007"]
+    assert json.loads((tmp_path / "answers.txt").read_text())["price"] == "0.125"
+    assert (tmp_path / "crowd.csv").read_text() == "task,worker,label\n007,[red]a,spam\n"
+    assert json.loads((tmp_path / "tasks.json").read_text())[0]["data"]["id"] == "007"
+    assert '<Choice value="ham"' in (tmp_path / "tasks.config.xml").read_text()
+
+
+def test_a_failed_command_says_why_and_leaves_no_file(crowdwise, tmp_path):
+    assert ".xlsx" in crowdwise("export labels labels.xls -p P", status=2)
+    assert ".json" in crowdwise("export label-studio tasks.csv -p P", status=2)
+    assert "no project 999999" in crowdwise("export labels labels.csv -p 999999", status=1)
+    assert "--token" in crowdwise("archive a.zip -p P", status=2, CROWDWISE_ADMIN_TOKEN=None)
+    assert "unit" in crowdwise("payouts record one --unit cents -p P", status=1)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_payouts_from_owed_to_a_file(crowdwise, project, tmp_path):
+    assert "[red]a 0.125 0.00 0.125 Owed in all: 0.125" in crowdwise("payouts owed -p P")
+    assert "[red]a 0.12 Recorded" in crowdwise("payouts record one --unit 0.01 -p P")
+    assert "already recorded" in crowdwise("payouts record one -p P")
+    [payout] = project.listed("payouts")
+    assert f"{payout['id']} one 0.12" in crowdwise("payouts list -p P")
+    crowdwise(f"payouts export {payout['id']} pay.csv -p P")
+    assert "[red]a,0.12," in (tmp_path / "pay.csv").read_text()
+    with Client(project.url, project.token) as client:
+        assert client.get_payout(project.id, payout["id"]).reference == "one"
+
+
+def test_an_archive_travels_through_a_database_with_no_server_and_back(crowdwise, project):
+    ok(project.post("retrain"), 202)
+    crowdwise("archive one.zip -p P")
+    assert "as project 1." in crowdwise("restore one.zip --direct", CROWDWISE_ADMIN_TOKEN=None)
+    assert "no project 2" in crowdwise("archive two.zip -p 2 --direct", status=1)
+    crowdwise("archive two.zip -p 1 --direct")
+
+    assert f"as project {project.id + 1}." in crowdwise("restore two.zip --name Copy")
+
+    copy = ok(project.get(f"/projects/{project.id + 1}"))
+    assert (copy["name"], copy["spent"], copy["retrain_job_id"]) == ("Copy", "0.125", None)
+    assert copy["trained_at"] is not None
