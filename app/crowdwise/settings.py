@@ -1,11 +1,12 @@
 """The CROWDWISE_* environment variables."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote, urlsplit
 
-from pydantic import AfterValidator, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
 def _starts_with(*schemes: str) -> AfterValidator:
@@ -47,6 +48,13 @@ def _fits_a_header(token: SecretStr) -> SecretStr:
     return token
 
 
+def _host_list(hosts: str | list[str]) -> list[str]:
+    entries = hosts.lower().replace(",", " ").split() if isinstance(hosts, str) else hosts
+    if not all(re.fullmatch(r"((\*\.)?[\w.-]+|\[[0-9a-f:.]+\])(:\d+)?", each) for each in entries):
+        raise ValueError("must list hosts, as in images.example.org,*.example.net,10.0.0.5:9000")
+    return entries
+
+
 DatabaseUrl = Annotated[
     str,
     _starts_with("postgresql://", "postgres://", "postgresql+psycopg://", "sqlite:///"),
@@ -71,6 +79,10 @@ class Settings(BaseSettings):
     broker_url: BrokerUrl | None = None
     admin_token: Annotated[SecretStr, AfterValidator(_fits_a_header)] | None = None
     public_url: Annotated[str, _starts_with("http://", "https://")] | None = None
+    picture_hosts: Annotated[list[str], NoDecode, BeforeValidator(_host_list)] = []
+    # For new projects that name none.
+    text_encoder: str | None = None
+    image_encoder: str | None = None
 
     @property
     def embedded_database(self) -> Path:

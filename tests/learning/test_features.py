@@ -13,7 +13,7 @@ from tests.support.worlds import finish, labels
 def test_numbers_are_standardised_and_categories_and_blanks_get_columns():
     rows = [{"size": 1, "kind": "x"}, {"size": 3, "kind": "x"}, {"size": None}, {"kind": "once"}]
     contents = [(None, row) for row in rows]
-    assert Encoder(contents).transform(contents).tolist() == [
+    assert Encoder.fit(contents).transform(contents).tolist() == [
         [-1, 1, 0],
         [1, 1, 0],
         [0, 0, 1],
@@ -32,7 +32,7 @@ def test_numbers_are_standardised_and_categories_and_blanks_get_columns():
 )
 def test_texts_that_share_a_word_are_closer_in_any_script(texts):
     contents = [(text, None) for text in texts]
-    matrix = Encoder(contents).transform(contents)
+    matrix = Encoder.fit(contents).transform(contents)
     similarity = (matrix @ matrix.T).toarray()[0]
     assert similarity[1] > 0.05 + similarity[2]
 

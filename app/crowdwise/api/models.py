@@ -1,19 +1,24 @@
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 
 from crowdwise.api.access import MANAGERS_ONLY, Id, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
 from crowdwise.schemas.items import PredictionRequest, Predictions
 from crowdwise.schemas.jobs import Job
-from crowdwise.services import jobs, predictions, retrains
+from crowdwise.services import encoders, jobs, lookup, predictions, retrains
 
 router = APIRouter(tags=["models"], route_class=GuardedRoute, dependencies=MANAGERS_ONLY)
+
+_ZIP = "application/zip"
+_FILE = {200: {"content": {_ZIP: {"schema": {"type": "string", "format": "binary"}}}}}
 
 
 @router.post("/projects/{project_id}/retrain", status_code=202)
 def retrain(project_id: Id, store: Store) -> Job:
-    """Starts a job that covers every item and answer so far."""
+    """Starts a job that covers every item and answer so far, and retries unread pictures."""
     with store.write() as db:
+        lookup.project(db, project_id, lock=True)
+        encoders.forget_failures(db, project_id)
         return jobs.get(db, retrains.request(db, project_id))
 
 
@@ -29,3 +34,18 @@ def get_job(job_id: Id, store: Store) -> Job:
 def predict(project_id: Id, body: PredictionRequest, store: Store) -> Predictions:
     """Asks the trained classifier about new items. They are not stored."""
     return predictions.predict(store, project_id, body.items)
+
+
+@router.get(
+    "/projects/{project_id}/classifier",
+    response_class=Response,
+    responses={**_FILE, **documented(409)},
+)
+def download_classifier(project_id: Id, store: Store) -> Response:
+    """The trained classifier, as a file that `crowdwise predict` uses without the server."""
+    name = f"classifier-{project_id}.zip"
+    return Response(
+        predictions.classifier_file(store, project_id),
+        media_type=_ZIP,
+        headers={"Content-Disposition": f'attachment; filename="{name}"'},
+    )

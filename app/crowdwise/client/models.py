@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from crowdwise.client.transport import Transport, batches, project_path
+from crowdwise.client.transport import FilePath, Progress, Transport, batches, project_path
 from crowdwise.schemas.items import (
     Content,
     Prediction,
@@ -18,11 +18,19 @@ class Models(Transport):
     def predict(self, project_id: int, items: Iterable[Content]) -> list[Prediction]:
         """The classifier's prediction for each item, in order."""
         path = f"{project_path(project_id)}/predict"
+        # An ItemCreate is a Content too, and its other fields would be refused.
         contents = (
-            Content(text=c.text, features=c.features) for c in map(Content.model_validate, items)
+            Content(**{name: value for name, value in item if name in Content.model_fields})
+            for item in map(Content.model_validate, items)
         )
         return [
             prediction
             for batch in batches("items", contents)
             for prediction in self._call(Predictions, "POST", path, batch).predictions
         ]
+
+    def download_classifier(
+        self, project_id: int, file: FilePath, *, on_progress: Progress | None = None
+    ) -> None:
+        """Saves what `crowdwise.classifier.Classifier` loads. `on_progress` hears the bytes."""
+        self._download(f"{project_path(project_id)}/classifier", file, on_progress)

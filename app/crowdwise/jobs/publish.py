@@ -47,11 +47,10 @@ def _switch_plan(database: Database, snapshot: Snapshot, outcome: Outcome) -> st
         outcome.posterior[wanted],
         snapshot.item_ids[wanted],
     )
-    predictor = outcome.classify and Predictor(lesson.pool.encoder, outcome.classify)
     plan = {
         "id": project_id,
         "arrays": Plan(outcome.skill, lists).to_bytes(),
-        "classifier": predictor.to_bytes() if predictor else None,
+        "classifier": _classifier_file(snapshot, outcome),
         "classifier_version": CLASSIFIER_VERSION,
     }
     stamp, revision = lookup.new_stamp(), snapshot.project.revision
@@ -64,6 +63,18 @@ def _switch_plan(database: Database, snapshot: Snapshot, outcome: Outcome) -> st
             db, Project, project_id, plan_stamp=stamp, trained_revision=revision, trained_at=now()
         )
     return stamp
+
+
+def _classifier_file(snapshot: Snapshot, outcome: Outcome) -> bytes | None:
+    if outcome.classify is None:
+        return None
+    return Predictor(
+        classes=snapshot.project.classes,
+        feature_names=snapshot.project.feature_names,
+        encoders=snapshot.encoders,
+        encoder=snapshot.lesson.pool.encoder,
+        model=outcome.classify.describe(),
+    ).to_bytes()
 
 
 def _write_items(

@@ -11,20 +11,21 @@ from sqlalchemy.orm import aliased
 from crowdwise.core.arrays import Ints, Votes
 from crowdwise.core.inference import NO_GOLD
 from crowdwise.db.database import Database
-from crowdwise.db.tables import ITEMS_IN_ORDER, Answer, Item, Project
-from crowdwise.learning.encoding import Content
+from crowdwise.db.tables import Answer, Item, Project
+from crowdwise.jobs import contents
+from crowdwise.learning.embedding import BUILT_IN, Encoders
 from crowdwise.learning.lesson import Lesson
 from crowdwise.learning.pool import Pool
 from crowdwise.services import lookup
 
-_ITEMS = select(Item).where(ITEMS_IN_ORDER, ~Item.withdrawn).order_by(Item.id)
 # Encoding and clustering depend on the items alone, and most retrains bring only new answers.
-_pools: LRUCache[tuple[str | None, int], Pool] = LRUCache(2)
+_pools: LRUCache[tuple[object, ...], Pool] = LRUCache(2)
 
 
 @dataclass(frozen=True)
 class Snapshot:
     project: Project
+    encoders: Encoders
     lesson: Lesson
     item_ids: Ints
     """(N,), ascending."""
@@ -34,19 +35,19 @@ class Snapshot:
     """The item of each knowledge-base answer that should no longer count, by answer id."""
 
 
-def take(database: Database, project_id: int) -> Snapshot | None:
-    """None for a project with no items."""
+def take(database: Database, project_id: int, encoders: Encoders = BUILT_IN) -> Snapshot | None:
+    """None for a project with no items. What `encoders` have not yet encoded counts as absent."""
     with database.snapshot() as db:
         project = lookup.project(db, project_id)
         if not project.item_count:
             return None
-        items = _ITEMS.with_only_columns(Item.id, func.coalesce(Item.gold, NO_GOLD))
-        item_ids, gold = _columns(db.execute(items.where(Item.project_id == project_id)).all(), 2)
+        items = contents.of_items(project_id, Item.id, func.coalesce(Item.gold, NO_GOLD))
+        item_ids, gold = _columns(db.execute(items).all(), 2)
         answer_id, item_id, annotator_id, label, copied, orphaned = _live_answers(db, project_id)
-        key = (project.items_stamp, project.seed)
-        contents = None if key in _pools else _contents(db, project_id)
-    if contents is not None:
-        _pools[key] = Pool(contents, project.seed)
+        key = (project.items_stamp, project.seed, encoders, contents.encoded_count(db, project_id))
+        fresh = None if key in _pools else contents.read(db, project_id, encoders)
+    if fresh is not None:
+        _pools[key] = Pool(fresh.plain, project.seed, fresh.embeddings)
 
     annotator_ids, annotator = np.unique(annotator_id, return_inverse=True)
     votes = Votes(np.searchsorted(item_ids, item_id), annotator, label, copied > 0)
@@ -66,7 +67,7 @@ def take(database: Database, project_id: int) -> Snapshot | None:
         may_copy=may_copy,
     )
     retired = dict(zip(answer_id[outdated].tolist(), item_id[outdated].tolist(), strict=True))
-    return Snapshot(project, lesson, item_ids, answer_id[~votes.copied], retired)
+    return Snapshot(project, encoders, lesson, item_ids, answer_id[~votes.copied], retired)
 
 
 def _columns(found: Sequence[Sequence[int]], width: int) -> Ints:
@@ -93,8 +94,3 @@ def _live_answers(db: Connection, project_id: int) -> Ints:
     columns = _columns(db.execute(query).all(), 6)
     # By item and annotator, so that the order in which answers arrived decides nothing.
     return columns[:, np.lexsort((columns[2], columns[1]))]
-
-
-def _contents(db: Connection, project_id: int) -> list[Content]:
-    query = _ITEMS.with_only_columns(Item.text, Item.features).where(Item.project_id == project_id)
-    return [(text, features) for text, features in db.execute(query)]

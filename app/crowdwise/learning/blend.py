@@ -9,9 +9,10 @@ from scipy.optimize import minimize
 
 from crowdwise.core.arrays import Floats, Ints, normalise, softmax
 from crowdwise.core.strategy import Classifier
-from crowdwise.learning import members
+from crowdwise.learning import members, stored_models
 from crowdwise.learning.encoding import Matrix
 from crowdwise.learning.members import Member, Scorer
+from crowdwise.learning.model_file import Description
 from crowdwise.learning.pool import Pool
 
 # "quick" is the blend without its slowest member.
@@ -37,6 +38,10 @@ class Blend:
 
     def mix(self, scores: Floats) -> Floats:
         return softmax(np.tensordot(self.weights, scores, 1) + self.bias)
+
+    def describe(self) -> Description:
+        described = [scorer.describe() for scorer in self.scorers]
+        return stored_models.describe_blend(described, self.weights, self.bias)
 
 
 def train(

@@ -6,6 +6,7 @@ from scipy import sparse
 from crowdwise.core import knowledge_base
 from crowdwise.core.arrays import Floats, Ints
 from crowdwise.core.skill import Skill
+from crowdwise.learning.encoding import Encoder
 from crowdwise.learning.lesson import Lesson, NewCopies
 
 # One changed word moves a short text a long way. Audited copies count only as far as they prove
@@ -20,8 +21,7 @@ def find(lesson: Lesson, skill: Skill, profiles: Floats) -> NewCopies:
     if mode == "off" or not len(skill.annotator_ids) or lesson.pool.encoder.is_empty:
         return NewCopies(np.zeros(0, dtype=int), np.zeros(0, dtype=int))
     audited = mode == "audited"
-    loose = audited and sparse.issparse(lesson.pool.matrix)
-    threshold = AUDITED_TEXT_SIMILARITY if loose else knowledge_base.SIMILARITY_THRESHOLD
+    threshold = threshold_for(lesson.pool.encoder, audited=audited)
     entries: Ints = np.flatnonzero(~skill.at_chance[answers.annotator])
     if not audited:
         entries = _confident_entries(lesson, skill, profiles)
@@ -51,6 +51,13 @@ def find(lesson: Lesson, skill: Skill, profiles: Floats) -> NewCopies:
                 items.append(item)
                 originals.append(nearby[entry])
     return NewCopies(np.array(items, dtype=int), np.array(originals, dtype=int))
+
+
+def threshold_for(encoder: Encoder, *, audited: bool) -> float:
+    has_text = encoder.terms is not None or "text" in encoder.embedded
+    only_text_is_embedded = encoder.embedded.keys() <= {"text"}
+    loose = audited and has_text and only_text_is_embedded
+    return AUDITED_TEXT_SIMILARITY if loose else knowledge_base.SIMILARITY_THRESHOLD
 
 
 def _confident_entries(lesson: Lesson, skill: Skill, profiles: Floats) -> Ints:

@@ -1,24 +1,24 @@
-"""Turns text and named features into a matrix."""
+"""Turns text, named features and embeddings into one matrix."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from crowdwise.core.arrays import Floats
-from crowdwise.schemas.items import FeatureValue
+from crowdwise.core.arrays import Bools, Floats
+from crowdwise.learning.embedding import Embeddings
+from crowdwise.learning.model_file import Description
+from crowdwise.learning.table_encoding import MAX_DEVIATIONS, Features, TableEncoder
 
-Features = Mapping[str, FeatureValue]
+# The text is None where a sentence model has read it instead.
 Content = tuple[str | None, Features | None]
-# A dense array, or a sparse one when there is text.
+# A dense array, or a sparse one when there are terms.
 Matrix = Any
 
 _MAX_TERMS = 100_000
-_MAX_CATEGORIES = 1000
-_MAX_DEVIATIONS = 1e6
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words: each character is a token,
 # and bigrams stand in for words. `\w` alone would cut Indic words at their vowel signs.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -27,85 +27,94 @@ _EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
 _TOKEN = rf"[{_UNSPACED}{_EMOJI}]|(?:[^\W{_UNSPACED}]|[{_MARKS}])+"
 
 
-def _is_number(value: FeatureValue) -> bool:
-    return isinstance(value, int | float)
+def present(vectors: Floats) -> Bools:
+    """Which items have this embedding. (N, D) → (N,)."""
+    return np.asarray(np.isfinite(vectors[:, :1]).any(axis=1))
 
 
-class TableEncoder:
-    """Numbers are standardised, and categories and blanks are one-hot."""
+class Centring(NamedTuple):
+    """Moves vectors to a mean of 0 and a mean squared length of 1, which keeps their geometry.
 
-    def __init__(self, rows: Sequence[Features]) -> None:
-        self._numeric = sorted({n for row in rows for n, value in row.items() if _is_number(value)})
-        counts = Counter(category for row in rows for category in self._categories(row))
-        self._has_text = {name for name, value in counts if value is not None}
-        shared = sorted((c for c in counts if counts[c] > 1), key=lambda c: (-counts[c], repr(c)))
-        self._column = {category: k for k, category in enumerate(shared[:_MAX_CATEGORIES])}
-        numbers = self._numbers(rows)
-        self._mean, deviation = np.nanmean(numbers, axis=0), np.nanstd(numbers, axis=0)
-        self._scale = np.where(deviation > 1e-12 * np.abs(self._mean), deviation, np.inf)
+    What all of a project's items have in common then adds nothing to their similarity.
+    """
 
-    @property
-    def width(self) -> int:
-        return len(self._numeric) + len(self._column)
+    mean: Floats
+    scale: float
 
-    def transform(self, rows: Sequence[Features]) -> Floats:
-        matrix = np.zeros((len(rows), self.width), dtype=np.float32)
-        standard = np.nan_to_num((self._numbers(rows) - self._mean) / self._scale)
-        matrix[:, : len(self._numeric)] = standard.clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)
-        for position, row in enumerate(rows):
-            found = [self._column[c] for c in self._categories(row) if c in self._column]
-            matrix[position, len(self._numeric) :][found] = 1
-        return matrix
+    @classmethod
+    def fit(cls, vectors: Floats) -> Self:
+        known = vectors[present(vectors)]
+        mean, spread = known.mean(axis=0, dtype=float), known.var(axis=0, dtype=float).sum()
+        return cls(mean, float(np.sqrt(spread)) or 1.0)
 
-    def check(self, rows: Sequence[Features]) -> None:
-        """Text where only numbers were ever seen would silently be read as a blank."""
-        numbers_only = [name for name in self._numeric if name not in self._has_text]
-        for position, row in enumerate(rows):
-            for name in numbers_only:
-                if isinstance(value := row.get(name), str) and value:
-                    raise ValueError(
-                        f"items.{position}.features.{name}: this project's items have numbers "
-                        f"here, not text like {value[:50]!r}"
-                    )
-
-    def _numbers(self, rows: Sequence[Features]) -> Floats:
-        values = [
-            [value if _is_number(value := row.get(name)) else np.nan for name in self._numeric]
-            for row in rows
-        ]
-        return np.array(values, dtype=float).reshape(len(rows), len(self._numeric))
-
-    def _categories(self, row: Features) -> list[tuple[str, str | None]]:
-        words = [(name, value) for name, value in row.items() if isinstance(value, str) and value]
-        blanks = [(name, None) for name in self._numeric if not _is_number(row.get(name))]
-        return [*words, *blanks]
+    def transform(self, vectors: Floats | None, count: int) -> Floats:
+        """An item without a vector lies at the mean."""
+        if vectors is None or not vectors.size:
+            return np.zeros((count, len(self.mean)), dtype=np.float32)
+        centred = np.nan_to_num((vectors - self.mean) / self.scale, copy=False)
+        return centred.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS, out=centred).astype(np.float32)
 
 
+@dataclass(frozen=True)
 class Encoder:
-    def __init__(self, contents: Sequence[Content]) -> None:
-        self._table = TableEncoder([features or {} for _, features in contents])
-        texts = [text or "" for text, _ in contents]
-        terms = TfidfVectorizer(
-            token_pattern=_TOKEN,
-            ngram_range=(1, 2),
-            max_features=_MAX_TERMS,
-            sublinear_tf=True,
-            dtype=np.float32,
+    table: TableEncoder
+    terms: TfidfVectorizer | None
+    embedded: dict[str, Centring]
+    """For each kind of embedding that some item has."""
+
+    @classmethod
+    def fit(cls, contents: Sequence[Content], embeddings: Embeddings | None = None) -> Self:
+        texts, terms = [text or "" for text, _ in contents], _vectoriser(_TOKEN)
+        return cls(
+            TableEncoder.fit([features or {} for _, features in contents]),
+            terms.fit(texts) if any(map(terms.build_tokenizer(), texts)) else None,
+            {kind: Centring.fit(each) for kind, each in (embeddings or {}).items() if each.size},
         )
-        self._terms = terms.fit(texts) if any(map(terms.build_tokenizer(), texts)) else None
+
+    @classmethod
+    def restore(cls, stored: Description) -> Self:
+        terms = None
+        if stored["terms"]:
+            terms = _vectoriser(stored["terms"]["token"], stored["terms"]["vocabulary"])
+            terms.idf_ = stored["terms"]["idf"]
+        embedded = {kind: Centring(**each) for kind, each in stored["embedded"].items()}
+        return cls(TableEncoder.restore(stored["table"]), terms, embedded)
+
+    def describe(self) -> Description:
+        terms = self.terms and {
+            "token": self.terms.token_pattern,
+            "vocabulary": self.terms.get_feature_names_out().tolist(),
+            "idf": self.terms.idf_,
+        }
+        embedded = {kind: each._asdict() for kind, each in self.embedded.items()}
+        return {"table": self.table.describe(), "terms": terms, "embedded": embedded}
 
     @property
     def is_empty(self) -> bool:
-        return self._terms is None and not self._table.width
+        return self.terms is None and not self.table.width and not self.embedded
 
-    def check(self, contents: Sequence[Content]) -> None:
-        self._table.check([features or {} for _, features in contents])
-
-    def transform(self, contents: Sequence[Content]) -> Matrix:
-        table = self._table.transform([features or {} for _, features in contents])
-        if self._terms is None:
+    def transform(
+        self, contents: Sequence[Content], embeddings: Embeddings | None = None
+    ) -> Matrix:
+        table = self.table.transform([features or {} for _, features in contents])
+        if self.terms is None and not self.embedded:
             return table
-        terms = self._terms.transform([text or "" for text, _ in contents])
         # A text's row has length 1, and the features together get about the same.
-        scaled = sparse.csr_matrix(table / np.float32(np.sqrt(max(self._table.width, 1))))
-        return sparse.hstack([terms, scaled], format="csr")
+        blocks = [table / np.float32(np.sqrt(max(self.table.width, 1)))]
+        for kind, centring in self.embedded.items():
+            blocks.append(centring.transform((embeddings or {}).get(kind), len(contents)))
+        if self.terms is None:
+            return np.hstack(blocks)
+        terms = self.terms.transform([text or "" for text, _ in contents])
+        return sparse.hstack([terms, *map(sparse.csr_matrix, blocks)], format="csr")
+
+
+def _vectoriser(token: str, vocabulary: list[str] | None = None) -> TfidfVectorizer:
+    return TfidfVectorizer(
+        token_pattern=token,
+        ngram_range=(1, 2),
+        max_features=_MAX_TERMS,
+        sublinear_tf=True,
+        dtype=np.float32,
+        vocabulary=vocabulary,
+    )

@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.kernel_approximation import Nystroem
 
 from crowdwise.core.arrays import Floats
+from crowdwise.learning.model_file import Description
 
 _LANDMARKS = 400
 
@@ -11,17 +12,26 @@ _LANDMARKS = 400
 class KernelMap:
     def __init__(self, sample: Floats, sharpness: float) -> None:
         """`sharpness` is the kernel's γ, in units of one over the mean squared distance."""
-        landmarks = self._tame(sample[:_LANDMARKS])
+        landmarks = tame(sample[:_LANDMARKS])
         squared_distance = 2 * float(landmarks.var(axis=0).sum()) or 1.0
         gamma = sharpness / squared_distance
         self._map = Nystroem(gamma=gamma, n_components=len(landmarks), random_state=0)
         self._map.fit(landmarks)
 
     def __call__(self, matrix: Floats) -> Floats:
-        return np.asarray(self._map.transform(self._tame(matrix)))
+        return np.asarray(self._map.transform(tame(matrix)))
 
-    @staticmethod
-    def _tame(matrix: Floats) -> Floats:
-        # Distances would otherwise be ruled by the long tails of counts and amounts.
-        tamed: Floats = np.arcsinh(2 * matrix.astype(float))
-        return tamed
+    def describe(self, weights: Floats) -> Description:
+        """The model that has these weights on the features."""
+        return {
+            "kind": "kernel",
+            "landmarks": self._map.components_,
+            "gamma": self._map.gamma,
+            "weights": self._map.normalization_.T @ weights,
+        }
+
+
+def tame(matrix: Floats) -> Floats:
+    # Distances would otherwise be ruled by the long tails of counts and amounts.
+    tamed: Floats = np.arcsinh(2 * matrix.astype(float))
+    return tamed

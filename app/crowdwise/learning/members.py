@@ -2,9 +2,8 @@
 would have predicted for each training row without having seen it.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -13,15 +12,24 @@ from sklearn.linear_model import Ridge
 from sklearn.tree import ExtraTreeClassifier
 
 from crowdwise.core.arrays import Floats, Ints, sum_by
+from crowdwise.learning import stored_models
 from crowdwise.learning.encoding import Matrix
-
-Scorer = Callable[[Matrix], Floats]
+from crowdwise.learning.kernel_map import KernelMap
+from crowdwise.learning.model_file import Description
 
 FEATURE_SHARE = 0.3
 _TREES_IN_FOLD = 12
 _MAX_LEAVES = 2000
 _FOLDS = 5
 _PENALTIES = np.geomspace(0.03, 1000, 10)
+
+
+class Scorer(Protocol):
+    def __call__(self, matrix: Matrix) -> Floats:
+        """(N, D) → (N, C)."""
+
+    def describe(self) -> Description:
+        """The same model, as `stored_models.py` reads it."""
 
 
 class Member(NamedTuple):
@@ -33,10 +41,15 @@ class Member(NamedTuple):
 @dataclass(frozen=True)
 class _Linear:
     weights: Floats
-    expand: Scorer | None = None
+    expand: KernelMap | None = None
 
     def __call__(self, matrix: Matrix) -> Floats:
         return np.asarray((self.expand(matrix) if self.expand else matrix) @ self.weights)
+
+    def describe(self) -> Description:
+        if self.expand:
+            return self.expand.describe(self.weights)
+        return stored_models.describe_linear(self.weights)
 
 
 def _principal_axes(matrix: Floats) -> tuple[Floats, Floats]:
@@ -48,7 +61,9 @@ def _principal_axes(matrix: Floats) -> tuple[Floats, Floats]:
     return spectrum[kept], matrix.T @ (left[:, kept] / np.sqrt(spectrum[kept]))
 
 
-def ridge(design: Floats, targets: Floats, weights: Floats, expand: Scorer | None = None) -> Member:
+def ridge(
+    design: Floats, targets: Floats, weights: Floats, expand: KernelMap | None = None
+) -> Member:
     """Ridge regression, with exact leave-one-out predictions that also choose the penalty.
 
     `expand` is what made the design from the rows, if anything did.
@@ -95,6 +110,9 @@ class _Forest:
         return np.asarray(
             sum(scores[tree.apply(matrix)] for tree, scores in pairs) / len(self.trees)
         )
+
+    def describe(self) -> Description:
+        return stored_models.describe_forest(self.trees, self.leaf_scores)
 
 
 def forest(matrix: Matrix, targets: Floats, weights: Floats, labels: Ints, seed: int) -> Member:

@@ -13,7 +13,8 @@ from sklearn.preprocessing import normalize
 
 from crowdwise.core.arrays import Floats, Ints
 from crowdwise.learning import near_duplicates
-from crowdwise.learning.encoding import Content, Encoder
+from crowdwise.learning.embedding import Embeddings
+from crowdwise.learning.encoding import Content, Encoder, present
 from crowdwise.learning.kernel_map import KernelMap
 
 PARTITION_SIZES = (2, 3, 3, 4, 4, 4, 5, 5, 5, 6, 6, 6, 7, 8, 8, 12, 20)
@@ -23,13 +24,16 @@ _SAMPLE_SIZE = 5000
 
 
 class Pool:
-    def __init__(self, contents: Sequence[Content], seed: int) -> None:
+    def __init__(
+        self, contents: Sequence[Content], seed: int, embeddings: Embeddings | None = None
+    ) -> None:
         self.seed = seed % 2**31
-        self.encoder = Encoder(contents)
-        self.matrix = self.encoder.transform(contents)
-        self.has_content = np.array(
-            [bool(text or features) and not self.encoder.is_empty for text, features in contents]
-        )
+        self.encoder = Encoder.fit(contents, embeddings)
+        self.matrix = self.encoder.transform(contents, embeddings)
+        usable = self.encoder.terms is not None or self.encoder.table.width > 0
+        self.has_content = np.array([usable and any(content) for content in contents])
+        for vectors in (embeddings or {}).values():
+            self.has_content |= present(vectors)
         self._neighbours: dict[tuple[float, bool], sparse.csr_matrix] = {}
 
     def __len__(self) -> int:

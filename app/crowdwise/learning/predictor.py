@@ -1,33 +1,122 @@
 """The delivered classifier: content in, class probabilities out."""
 
-import pickle
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from crowdwise.core.arrays import Floats
-from crowdwise.learning.encoding import Content, Encoder
-from crowdwise.learning.members import Scorer
+from crowdwise.errors import InvalidError, RefusalError
+from crowdwise.learning import embedding, model_file, stored_models
+from crowdwise.learning.embedding import EncoderError, Encoders
+from crowdwise.learning.encoding import Encoder
+from crowdwise.learning.model_file import Description
+from crowdwise.schemas.items import Content, Prediction
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+# Gives the picture of the item at a position, if it has one.
+Pictures = Callable[[int], "Image | None"]
 
 
 @dataclass(frozen=True)
 class Predictor:
+    classes: list[str]
+    feature_names: list[str]
+    encoders: Encoders
     encoder: Encoder
-    classify: Scorer
-
-    def predict(self, contents: Sequence[Content]) -> Floats:
-        """(N, C), in the project's class order. A ValueError names content that cannot be used."""
-        if not contents:
-            return np.zeros((0, 0))
-        self.encoder.check(contents)
-        return self.classify(self.encoder.transform(contents))
+    model: Description
 
     def to_bytes(self) -> bytes:
-        return pickle.dumps(self)
+        parts = {"encoders": self.encoders._asdict(), "encoder": self.encoder.describe()}
+        return model_file.write(vars(self) | parts)
 
-    @staticmethod
-    def from_bytes(stored: bytes) -> "Predictor":
-        """Unpickling runs code: this is only for what our own jobs stored."""
-        predictor: Predictor = pickle.loads(stored)
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        stored = model_file.read(content)
+        with model_file.damage_explained():
+            predictor = cls(
+                classes=stored["classes"],
+                feature_names=stored["feature_names"],
+                encoders=Encoders(**stored["encoders"]),
+                encoder=Encoder.restore(stored["encoder"]),
+                model=stored["model"],
+            )
+            # Parts that do not fit together show now, and not on someone's first item.
+            predictor.predict([Content()], lambda _: None)
         return predictor
+
+    def predict(
+        self,
+        items: Sequence[Content],
+        pictures: Pictures,
+        place: Callable[[int], str] = "items.{}".format,
+    ) -> list[Prediction]:
+        """A kind of content that the classifier never learned from is ignored."""
+        if not items:
+            return []
+        self._check(items, place)
+        matrix = self.encoder.transform(
+            [(item.text, item.features) for item in items], self._embed(items, pictures, place)
+        )
+        return [
+            Prediction(
+                label=self.classes[row.index(max(row))],
+                probabilities=dict(zip(self.classes, row, strict=True)),
+            )
+            for row in stored_models.score(self.model, matrix).tolist()
+        ]
+
+    def _check(self, items: Sequence[Content], place: Callable[[int], str]) -> None:
+        known, own = set(self.feature_names), self.encoder.embedded.get("vector")
+        for position, item in enumerate(items):
+            try:
+                if unknown := sorted((item.features or {}).keys() - known):
+                    raise ValueError(f"features: no item of this project has {unknown[0]!r}")
+                self.encoder.table.check(item.features or {})
+                if own and item.vector and len(item.vector) != len(own.mean):
+                    raise ValueError(
+                        f"vector: has {len(item.vector)} numbers, "
+                        f"where the project's have {len(own.mean)}"
+                    )
+            except ValueError as error:
+                raise InvalidError(f"{place(position)}.{error}") from error
+
+    def _embed(
+        self, items: Sequence[Content], pictures: Pictures, place: Callable[[int], str]
+    ) -> dict[str, Floats]:
+        ways: dict[str, Callable[[], dict[int, Floats]]] = {
+            "text": lambda: self._embed_texts(items),
+            "picture": lambda: self._embed_pictures(len(items), pictures, place),
+            "vector": lambda: {k: np.array(c.vector) for k, c in enumerate(items) if c.vector},
+        }
+        embeddings = {}
+        for kind, centring in self.encoder.embedded.items():
+            embeddings[kind] = embedding.stack(ways[kind](), len(items))
+            if embeddings[kind].shape[1] not in (0, len(centring.mean)):
+                raise EncoderError(
+                    f"the {kind} model is not the one that the classifier learned on"
+                )
+        return embeddings
+
+    def _embed_texts(self, items: Sequence[Content]) -> dict[int, Floats]:
+        texts = {position: item.text for position, item in enumerate(items) if item.text}
+        if not texts:
+            return {}
+        vectors = embedding.of_texts(self.encoders.text, list(texts.values()))
+        return dict(zip(texts, vectors, strict=True))
+
+    def _embed_pictures(
+        self, count: int, pictures: Pictures, place: Callable[[int], str]
+    ) -> dict[int, Floats]:
+        vectors = {}
+        for position in range(count):
+            try:
+                image = pictures(position)
+            except RefusalError as error:
+                raise InvalidError(f"{place(position)}: {error}") from error
+            if image is not None:
+                vectors[position] = embedding.of_picture(self.encoders.image, image)
+        return vectors

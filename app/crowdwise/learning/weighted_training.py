@@ -9,10 +9,11 @@ from sklearn.linear_model import LogisticRegression
 
 from crowdwise.core.arrays import Floats, Ints
 from crowdwise.core.skill import Skill
-from crowdwise.learning import blend, copying, neighbours
+from crowdwise.learning import blend, copying, neighbours, stored_models
 from crowdwise.learning.encoding import Matrix
 from crowdwise.learning.lesson import Lesson, Outcome
 from crowdwise.learning.members import Scorer
+from crowdwise.learning.model_file import Description
 
 _MAX_LEAVES = 2000
 
@@ -54,9 +55,23 @@ class _AllClasses:
     class_count: int
 
     def __call__(self, matrix: Matrix) -> Floats:
-        probabilities = np.zeros((matrix.shape[0], self.class_count))
-        probabilities[:, self.model.classes_] = self.model.predict_proba(matrix)
-        return probabilities
+        return self._widen(self.model.predict_proba(matrix))
+
+    def describe(self) -> Description:
+        if isinstance(self.model, ExtraTreesClassifier):
+            trees = [each.tree_ for each in self.model.estimators_]
+            shares = [self._widen(tree.value[:, 0]) for tree in trees]
+            return stored_models.describe_forest(trees, shares)
+        fitted = np.vstack([self.model.coef_.T, self.model.intercept_])
+        # Of two classes, only the second has weights.
+        fitted = np.pad(fitted, ((0, 0), (len(self.model.classes_) - fitted.shape[1], 0)))
+        linear = stored_models.describe_linear(self._widen(fitted[:-1]))
+        return stored_models.describe_blend([linear], np.ones(1), self._widen(fitted[-1], -np.inf))
+
+    def _widen(self, seen: Floats, unseen: float = 0) -> Floats:
+        columns = np.full((*seen.shape[:-1], self.class_count), unseen, dtype=float)
+        columns[..., self.model.classes_] = seen
+        return columns
 
 
 def _fit_classifier(lesson: Lesson, rows: Ints, majority: Floats) -> Scorer:

@@ -73,6 +73,10 @@ class ProjectCreate(Request):
     lease_seconds: Seconds = 600
     max_wait_seconds: Seconds = 60
     """Under `best`: how long an annotator waits for others, and how long one counts as present."""
+    text_encoder: Name | None = None
+    """tfidf, or a sentence model's name or folder. Null: the server's default."""
+    image_encoder: Name | None = None
+    """pixels, or an image model's name or folder. Null: the server's default."""
 
 
 class ProjectUpdate(Request):
@@ -90,6 +94,8 @@ class ProjectUpdate(Request):
     min_human_answers: Count = unchanged()
     lease_seconds: Seconds = unchanged()
     max_wait_seconds: Seconds = unchanged()
+    text_encoder: Name = unchanged()
+    image_encoder: Name = unchanged()
     paused: bool = unchanged()
 
     @model_validator(mode="before")
@@ -118,6 +124,8 @@ class Project(Reply):
     min_human_answers: int
     lease_seconds: int
     max_wait_seconds: int
+    text_encoder: str
+    image_encoder: str
     paused: bool
     item_count: int
     answer_count: int

@@ -1,9 +1,9 @@
-"""Asking a project's trained classifier about new items."""
+"""Asking a project's trained classifier about new items, and handing it over."""
 
 import threading
-from collections.abc import Sequence
-from importlib.metadata import version
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
 
 from cachetools import LRUCache, cached
 from sqlalchemy import Connection
@@ -11,63 +11,75 @@ from sqlalchemy import Connection
 from crowdwise.db import rows
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Plan, Project
-from crowdwise.errors import ConflictError, InvalidError
-from crowdwise.schemas.items import Content, Prediction, Predictions
-from crowdwise.services import lookup, retrains
+from crowdwise.errors import ConflictError
+from crowdwise.formats.pictures import decode
+from crowdwise.learning import model_file
+from crowdwise.schemas.items import Content, Predictions
+from crowdwise.services import lookup, picture_sources, retrains
+from crowdwise.settings import Settings
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
+
     from crowdwise.learning.predictor import Predictor
 
-# Raise the number when the pickled classes change. Pickles do not load across versions.
-CLASSIFIER_VERSION = f"1 scikit-learn {version('scikit-learn')}"
+_Loaded = TypeVar("_Loaded")
+
+CLASSIFIER_VERSION = f"{model_file.FORMAT} {model_file.VERSION}"
 
 
 def predict(database: Database, project_id: int, items: Sequence[Content]) -> Predictions:
+    project, predictor = _load(database, project_id, _predictor)
+    hosts = Settings().picture_hosts if any(item.image_url for item in items) else []
+
+    def picture(position: int) -> "Image | None":
+        digest, url = items[position].picture, items[position].image_url
+        if not (digest or url):
+            return None
+        return decode(picture_sources.load(database, hosts, project_id, digest, url))
+
+    named = replace(predictor, classes=project.classes, feature_names=project.feature_names)
+    return Predictions(predictions=named.predict(items, picture))
+
+
+def classifier_file(database: Database, project_id: int) -> bytes:
+    project, stored = _load(database, project_id, _stored)
+    # Classes may have been renamed since it was trained.
+    names = {"classes": project.classes, "feature_names": project.feature_names}
+    return model_file.write(model_file.read(stored) | names)
+
+
+def _load(
+    database: Database, project_id: int, read: Callable[[Connection, Project], _Loaded | None]
+) -> tuple[Project, _Loaded]:
     with database.snapshot() as db:
         project = lookup.project(db, project_id)
-        predictor = _predictor(db, project)
-    if predictor is None:
+        loaded = read(db, project)
+    if loaded is None:
         with database.write() as db:
             job_id = retrains.request(db, project_id)
         raise ConflictError(
             f"the classifier was stored by another version; job {job_id} is training it again"
         )
-    _check_feature_names(project, items)
-    try:
-        probabilities = predictor.predict([(item.text, item.features) for item in items])
-    except ValueError as error:
-        raise InvalidError(str(error)) from error
-    return Predictions(
-        predictions=[
-            Prediction(
-                label=project.classes[row.index(max(row))],
-                probabilities=dict(zip(project.classes, row, strict=True)),
-            )
-            for row in probabilities.tolist()
-        ]
-    )
+    return project, loaded
 
 
-def _check_feature_names(project: Project, items: Sequence[Content]) -> None:
-    known = set(project.feature_names)
-    for position, item in enumerate(items):
-        if unknown := sorted((item.features or {}).keys() - known):
-            raise InvalidError(
-                f"items.{position}.features: no item of this project has {unknown[0]!r}"
-            )
+def _stored(db: Connection, project: Project) -> bytes | None:
+    """None for one of another version."""
+    plan = rows.find(db, Plan, project.id)
+    if plan is None or plan.classifier is None:
+        raise ConflictError(
+            "there is no classifier yet: it needs items with text, features, pictures or vectors, "
+            "answers or gold of at least two classes, and a finished retrain"
+        )
+    return plan.classifier if plan.classifier_version == CLASSIFIER_VERSION else None
 
 
 @cached(LRUCache(4), key=lambda _, project: project.plan_stamp, lock=threading.Lock())
 def _predictor(db: Connection, project: Project) -> "Predictor | None":
-    plan = rows.find(db, Plan, project.id)
-    if plan is None or plan.classifier is None:
-        raise ConflictError(
-            "there is no classifier yet: it needs items with text or features, answers or gold "
-            "of at least two classes, and a finished retrain"
-        )
-    if plan.classifier_version != CLASSIFIER_VERSION:
+    if (stored := _stored(db, project)) is None:
         return None
     # Imported here so that an API process that never predicts never loads scikit-learn.
     from crowdwise.learning.predictor import Predictor
 
-    return Predictor.from_bytes(plan.classifier)
+    return Predictor.from_bytes(stored)

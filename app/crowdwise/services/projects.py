@@ -12,15 +12,17 @@ from crowdwise.db.tables import Project
 from crowdwise.errors import ConflictError, InvalidError
 from crowdwise.schemas import projects as shapes
 from crowdwise.schemas.common import Page, format_money, from_millionths, to_millionths
-from crowdwise.services import assessment, boot, jobs, leases, lookup, retrains, situation
+from crowdwise.services import assessment, boot, encoders, jobs, leases, lookup, retrains, situation
 
 _STRATEGY = {"strategy", "strategy_parts"}
 _ORDER_ITEMS = _STRATEGY | {"min_human_answers"}
+_RETRAIN = _ORDER_ITEMS | {"text_encoder", "image_encoder"}
 _CLOSE_ITEMS = _ORDER_ITEMS | {"target_confidence", "max_answers_per_item"}
 
 
 def create(db: Connection, body: shapes.ProjectCreate) -> shapes.Project:
-    settings = _columns(body.model_dump())
+    settings = _columns(body.model_dump()) | encoders.resolve(body)
+    encoders.check(settings)
     _check_installed(settings)
     _check_answer_limits(settings)
     project_id = rows.create(db, Project, roster_stamp=lookup.new_stamp(), **settings)
@@ -53,6 +55,7 @@ def update(db: Connection, project_id: int, body: shapes.ProjectUpdate) -> shape
     changes = {name: value for name, value in sent.items() if value != before[name]}
     if changes.keys() & _STRATEGY:
         _check_installed(before | changes)
+    encoders.check(changes)
     _check_answer_limits(before | changes)
     committed = project.spent + project.reserved
     if changes.get("budget", committed) < committed:
@@ -62,7 +65,7 @@ def update(db: Connection, project_id: int, body: shapes.ProjectUpdate) -> shape
     if changes.keys() & _CLOSE_ITEMS:
         assessment.restage_all(db, situation.reload(db, project_id))
         boot.reopen(db, project_id)
-    if changes.keys() & _ORDER_ITEMS and project.item_count:
+    if changes.keys() & _RETRAIN and project.item_count:
         rows.change(db, Project, project_id, add={"revision": 1})
         retrains.after_change(db, lookup.project(db, project_id))
     return get(db, project_id)
@@ -104,6 +107,7 @@ def _warnings(db: Connection, here: situation.Situation) -> list[str]:
         )
     if error := jobs.last_error(db, project.id, retrains.KIND):
         warnings.append(f"the last retrain failed: {error}")
+    warnings += encoders.warnings(db, project.id)
     if jobs.neglected(db, project.id):
         warnings.append("a retrain has been waiting to start; check that a worker is running")
     return warnings

@@ -1,0 +1,56 @@
+"""Reads what a project's items hold, with the embeddings that are stored for them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Select, func, null, select
+
+from crowdwise.core.arrays import Floats
+from crowdwise.db.tables import ITEMS_IN_ORDER, Embedding, Item
+from crowdwise.learning import embedding
+from crowdwise.learning.embedding import TFIDF, Embeddings, Encoders
+from crowdwise.learning.encoding import Content
+
+Query = Select[*tuple[Any, ...]]
+
+
+class Contents(NamedTuple):
+    plain: list[Content]
+    embeddings: Embeddings
+
+
+def of_items(project_id: int, *columns: Any) -> Query:
+    """A row for each item that is learned from, in order."""
+    wanted = (Item.project_id == project_id, ITEMS_IN_ORDER, ~Item.withdrawn)
+    return select(*columns).select_from(Item).where(*wanted).order_by(Item.id)
+
+
+def cache_key(kind: str, encoder: str) -> str:
+    """One model may encode both an item's text and its picture."""
+    return f"{kind}:{encoder}"
+
+
+def cached_under(key: str) -> ColumnElement[bool]:
+    return (Embedding.item_id == Item.id) & (Embedding.encoder == key)
+
+
+def encoded_count(db: Connection, project_id: int) -> int:
+    stored = (Embedding.item_id == Item.id) & Embedding.vector.is_not(None)
+    return int(db.scalar(of_items(project_id, func.count()).join(Embedding, stored).order_by(None)))
+
+
+def read(db: Connection, project_id: int, encoders: Encoders) -> Contents:
+    text = Item.text if encoders.text == TFIDF else null()
+    plain = [(row[0], row[1]) for row in db.execute(of_items(project_id, text, Item.features))]
+    cached = of_items(project_id, Embedding.vector)
+    queries = {
+        kind: cached.outerjoin(Embedding, cached_under(cache_key(kind, encoder)))
+        for kind, encoder in encoders.by_kind().items()
+    }
+    queries["vector"] = of_items(project_id, Item.vector)
+    return Contents(plain, {kind: _stack(db, query, len(plain)) for kind, query in queries.items()})
+
+
+def _stack(db: Connection, query: Query, count: int) -> Floats:
+    packed = enumerate(db.scalars(query))
+    return embedding.stack({k: np.frombuffer(row, "<f4") for k, row in packed if row}, count)

@@ -1,0 +1,105 @@
+"""Encodes the texts and pictures that have no embedding yet.
+
+Each batch is committed, so a job that is started again goes on from where it stopped.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from sqlalchemy import Connection, delete, exists, select
+
+from crowdwise.core.arrays import Floats
+from crowdwise.db import rows
+from crowdwise.db.database import Database
+from crowdwise.db.tables import Embedding, Item
+from crowdwise.errors import InvalidError, TooLargeError
+from crowdwise.formats.pictures import decode
+from crowdwise.jobs.contents import cache_key, cached_under, of_items
+from crowdwise.learning import embedding
+from crowdwise.learning.embedding import TFIDF
+from crowdwise.services import lookup, pairs, picture_sources
+from crowdwise.settings import Settings
+
+BATCH_SIZES = {"text": 256, "picture": 16}
+_HOLDS = {
+    "text": Item.text != "",
+    "picture": Item.picture.is_not(None) | Item.image_url.is_not(None),
+}
+_FETCHES_AT_ONCE = 8
+
+# A vector, or why there is none.
+Encoded = Floats | str
+
+
+def pending(db: Connection, project_id: int, kind: str, encoder: str) -> Sequence[int]:
+    """The ids of the items to encode."""
+    if encoder == TFIDF:
+        return []
+    done = exists().where(cached_under(cache_key(kind, encoder)))
+    return db.scalars(of_items(project_id, Item.id).where(_HOLDS[kind], ~done)).all()
+
+
+def encode(
+    database: Database,
+    kind: str,
+    encoder: str,
+    item_ids: Sequence[int],
+    report: Callable[[float], None],
+) -> None:
+    batches = rows.chunks(item_ids, BATCH_SIZES[kind])
+    for done, batch in enumerate(batches, 1):
+        with database.read() as db:
+            items = rows.every(db, select(Item).where(Item.id.in_(batch)))
+        encoded = _texts(encoder, items) if kind == "text" else _pictures(database, encoder, items)
+        with database.write() as db:
+            _store(db, cache_key(kind, encoder), items, encoded)
+        report(done / len(batches))
+
+
+def warnings(db: Connection, project_id: int, image_encoder: str) -> list[str]:
+    failed = cached_under(cache_key("picture", image_encoder)) & Embedding.vector.is_(None)
+    query = of_items(project_id, Item.name, Embedding.error).join(Embedding, failed)
+    if not (unread := db.execute(query).all()):
+        return []
+    name, cause = unread[0]
+    return [
+        f"the classifier does without {len(unread):,} of the pictures, which could not be read; "
+        f"the first is that of item {name!r}: {cause}"
+    ]
+
+
+def _texts(encoder: str, items: Sequence[Item]) -> list[Encoded]:
+    return list(embedding.of_texts(encoder, [item.text or "" for item in items]))
+
+
+def _pictures(database: Database, encoder: str, items: Sequence[Item]) -> list[Encoded]:
+    load = partial(picture_sources.load, database, Settings().picture_hosts)
+    with ThreadPoolExecutor(_FETCHES_AT_ONCE) as threads:
+        loads = [threads.submit(load, i.project_id, i.picture, i.image_url) for i in items]
+        return [_picture(encoder, each.result) for each in loads]
+
+
+def _picture(encoder: str, content: Callable[[], bytes]) -> Encoded:
+    try:
+        image = decode(content())
+    except (InvalidError, TooLargeError) as error:
+        return str(error).replace("\0", "")
+    return embedding.of_picture(encoder, image)
+
+
+def _store(db: Connection, key: str, items: Sequence[Item], encoded: Sequence[Encoded]) -> None:
+    lookup.project(db, items[0].project_id, lock=True)
+    # A job that was taken for abandoned may have stored these too.
+    theirs = Embedding.item_id.in_([item.id for item in items])
+    db.execute(delete(Embedding).where(theirs, Embedding.encoder == key))
+    entries = [
+        {
+            "item_id": item.id,
+            "encoder": key,
+            "vector": None if isinstance(outcome, str) else pairs.pack(outcome),
+            "error": outcome if isinstance(outcome, str) else None,
+        }
+        for item, outcome in zip(items, encoded, strict=True)
+    ]
+    rows.create_many(db, Embedding, entries)

@@ -1,0 +1,91 @@
+"""The classifier's file: a zip of `classifier.json` and the .npy arrays that it refers to.
+
+It holds no code, and every later release must still read each version.
+"""
+
+import io
+import json
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from crowdwise.errors import InvalidError, RefusalError
+
+FORMAT = "crowdwise-classifier"
+VERSION = 1
+_MANIFEST = "classifier.json"
+# No name from a user's data is ever a key, so none can be taken for this one.
+_REFERENCE = "$array"
+_MAX_UNPACKED_BYTES = 4 * 1024**3
+
+# JSON's values and numpy arrays, nested.
+Description = dict[str, Any]
+
+
+def write(description: Description) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+
+        def store(array: Any) -> dict[str, str]:
+            name = f"arrays/{len(archive.filelist)}.npy"
+            with archive.open(name, "w", force_zip64=True) as entry:
+                np.lib.format.write_array(entry, array, allow_pickle=False)
+            return {_REFERENCE: name}
+
+        manifest = json.dumps({"format": FORMAT, "version": VERSION} | description, default=store)
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest)
+    return buffer.getvalue()
+
+
+def read(content: bytes) -> Description:
+    with damage_explained(), _open(content) as archive:
+
+        def resolve(fields: Description) -> Any:
+            if _REFERENCE not in fields:
+                return fields
+            # Read whole, since that is when the checksum is tested.
+            stored = io.BytesIO(archive.read(fields[_REFERENCE]))
+            return np.lib.format.read_array(stored, allow_pickle=False)
+
+        description: Description = json.loads(archive.read(_MANIFEST), object_hook=resolve)
+        _check_version(description)
+        return description
+
+
+@contextmanager
+def damage_explained() -> Iterator[None]:
+    try:
+        yield
+    except RefusalError:
+        raise
+    # Any part of a file can be missing, or of the wrong type or shape.
+    except Exception as error:
+        raise InvalidError(
+            f"the classifier file is damaged ({type(error).__name__}: {error}); download it again"
+        ) from error
+
+
+def _open(content: bytes) -> zipfile.ZipFile:
+    foreign = InvalidError("this is not a crowdwise classifier file, or it is cut short")
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+    except zipfile.BadZipFile as error:
+        raise foreign from error
+    if _MANIFEST not in archive.namelist():
+        raise foreign
+    if sum(entry.file_size for entry in archive.filelist) > _MAX_UNPACKED_BYTES:
+        raise InvalidError(f"the classifier file unpacks to over {_MAX_UNPACKED_BYTES >> 30} GiB")
+    return archive
+
+
+def _check_version(description: Description) -> None:
+    if description.get("format") != FORMAT:
+        raise InvalidError("this is not a crowdwise classifier file")
+    if description["version"] > VERSION:
+        raise InvalidError(
+            f"the classifier file is of version {description['version']}, and this crowdwise "
+            f"reads up to version {VERSION}; upgrade crowdwise"
+        )
