@@ -19,7 +19,9 @@ RUN useradd --uid 10001 --create-home crowdwise \
     && install -d -o crowdwise -g crowdwise -m 700 /data
 USER 10001
 WORKDIR /home/crowdwise
-ENV CROWDWISE_DATA_DIR=/data
+# Pretrained models are downloaded on first use, and kept here.
+ENV CROWDWISE_DATA_DIR=/data \
+    HF_HOME=/data/models
 
 EXPOSE 8000
 CMD ["crowdwise", "serve", "--host", "0.0.0.0", "--port", "8000"]

@@ -5,6 +5,9 @@ x-crowdwise: &crowdwise
   build: .
   init: true
   restart: unless-stopped
+  volumes:
+    # Pretrained models, which the worker and the API share.
+    - data:/data
   depends_on:
     postgres: {condition: service_healthy}
     redis: {condition: service_healthy}
@@ -14,6 +17,7 @@ x-connections: &connections
   # Kept out of the URL, where characters such as @ and % would change its meaning.
   PGPASSWORD: &password ${POSTGRES_PASSWORD:?set it in .env, as .env.example shows}
   CROWDWISE_BROKER_URL: redis://redis:6379/0
+  CROWDWISE_PICTURE_HOSTS: ${CROWDWISE_PICTURE_HOSTS:-}
 
 services:
   postgres:
@@ -49,6 +53,8 @@ services:
       <<: *connections
       CROWDWISE_ADMIN_TOKEN: ${CROWDWISE_ADMIN_TOKEN:?set it in .env, as .env.example shows}
       CROWDWISE_PUBLIC_URL: ${CROWDWISE_PUBLIC_URL:-}
+      CROWDWISE_TEXT_ENCODER: ${CROWDWISE_TEXT_ENCODER:-}
+      CROWDWISE_IMAGE_ENCODER: ${CROWDWISE_IMAGE_ENCODER:-}
     ports:
       - ${CROWDWISE_LISTEN:-127.0.0.1:8000}:8000
     healthcheck:
@@ -76,4 +82,5 @@ services:
       start_period: 60s
 
 volumes:
+  data:
   postgres:

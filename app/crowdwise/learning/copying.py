@@ -12,6 +12,8 @@ from crowdwise.learning.lesson import Lesson, NewCopies
 # One changed word moves a short text a long way. Audited copies count only as far as they prove
 # right, so they may come from that far.
 AUDITED_TEXT_SIMILARITY = 0.8
+# To a sentence model, texts on one topic are already 0.8 alike.
+AUDITED_SENTENCE_SIMILARITY = 0.9
 MAX_COPIES_PER_ITEM = 3
 _BLOCK = 1000
 
@@ -54,10 +56,11 @@ def find(lesson: Lesson, skill: Skill, profiles: Floats) -> NewCopies:
 
 
 def threshold_for(encoder: Encoder, *, audited: bool) -> float:
-    has_text = encoder.terms is not None or "text" in encoder.embedded
-    only_text_is_embedded = encoder.embedded.keys() <= {"text"}
-    loose = audited and has_text and only_text_is_embedded
-    return AUDITED_TEXT_SIMILARITY if loose else knowledge_base.SIMILARITY_THRESHOLD
+    if audited and encoder.terms is not None and not encoder.embedded:
+        return AUDITED_TEXT_SIMILARITY
+    if audited and encoder.embedded.keys() == {"text"}:
+        return AUDITED_SENTENCE_SIMILARITY
+    return knowledge_base.SIMILARITY_THRESHOLD
 
 
 def _confident_entries(lesson: Lesson, skill: Skill, profiles: Floats) -> Ints:

@@ -1,0 +1,86 @@
+"""Runs a downloaded classifier over a user's file."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import typer
+
+from crowdwise.classifier import Classifier
+from crowdwise.client.imports import _as_one_file
+from crowdwise.errors import InvalidError
+from crowdwise.formats import picture_archive, pictures
+from crowdwise.formats.cells import Table
+from crowdwise.formats.picture_archive import Delivery
+from crowdwise.schemas.imports import ImportOptions, Role
+from crowdwise.schemas.items import Content, ItemCreate
+
+
+def predictions_for(
+    classifier: Classifier, source: Path, options: ImportOptions, report: Callable[[float], None]
+) -> Table:
+    with _as_one_file(source) as file, TemporaryDirectory(prefix="crowdwise-") as scratch:
+        columns = _feature_columns(classifier, file, options)
+        roles: dict[str, Role] = dict.fromkeys(columns, "feature")
+        with _unpack(file, options.model_copy(update={"roles": roles | options.roles})) as found:
+            for content, _ in found.pictures():
+                Path(scratch, pictures.digest_of(content)).write_bytes(content)
+        items, places = found.intake.items, found.intake.item_places
+        _check_usable(classifier, items, source)
+        _note_omissions(classifier, found, columns)
+
+        def contents() -> Iterator[dict[str, Any]]:
+            for done, item in enumerate(items):
+                report(done / len(items))
+                yield _content(item, columns, scratch)
+
+        predictions = classifier.predict(contents(), place=lambda at: f"{places[at]}: item")
+    rows = (
+        [item.id, each.label, each.probabilities[each.label], *each.probabilities.values()]
+        for item, each in zip(items, predictions, strict=True)
+    )
+    by_class = [f"probability.{name}" for name in classifier.classes]
+    return Table(["id", "label", "confidence", *by_class], rows)
+
+
+def _unpack(file: Path, options: ImportOptions) -> AbstractContextManager[Delivery]:
+    return picture_archive.unpack(file, file.name, options, None, lambda _: None)
+
+
+def _feature_columns(classifier: Classifier, file: Path, options: ImportOptions) -> dict[str, str]:
+    """The feature that each column holds. Case matters only where it tells two features apart."""
+    if not (names := classifier.feature_names):
+        return {}
+    with _unpack(file, options) as found:
+        columns = [column.name for column in found.intake.columns]
+    known = {name.casefold(): name for name in names} | {name: name for name in names}
+    matches = {column: known.get(column) or known.get(column.casefold()) for column in columns}
+    return {column: name for column, name in matches.items() if name}
+
+
+def _content(item: ItemCreate, columns: dict[str, str], scratch: str) -> dict[str, Any]:
+    return item.model_dump(include=set(Content.model_fields)) | {
+        "features": {columns.get(name, name): v for name, v in (item.features or {}).items()},
+        "picture": item.picture and Path(scratch, item.picture),
+    }
+
+
+def _check_usable(classifier: Classifier, items: list[ItemCreate], source: Path) -> None:
+    """Or every row would get the same answer, and it would look like a result."""
+    wanted = sorted(classifier.inputs)
+    fields = [*wanted, "image_url"] if "picture" in wanted else wanted
+    if not any(getattr(item, field) for item in items for field in fields):
+        raise InvalidError(
+            f"{source} has nothing that this classifier reads ({', '.join(wanted)}); "
+            "name the column with --role COLUMN=ROLE"
+        )
+
+
+def _note_omissions(classifier: Classifier, found: Delivery, columns: dict[str, str]) -> None:
+    notes = list(found.intake.notes)
+    if missing := sorted({*classifier.feature_names} - {*columns.values()}):
+        notes.append(f"{len(missing)} feature(s) have no column, such as {missing[0]!r}.")
+    for note in notes:
+        typer.echo(f"Note: {note}", err=True)

@@ -1,0 +1,130 @@
+"""The held-out accuracy of `auto`'s classifier with each encoder, and the time to encode.
+
+    python benchmarks/encoders.py --data DIR
+
+DIR holds text/banking77.csv and text/clinc-domains.csv (columns text and truth), and
+images/cifar10/labels.csv (columns file and truth) beside the pictures.
+"""
+
+import argparse
+import csv
+import string
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from crowdwise.core.arrays import Ints
+from crowdwise.formats.pictures import decode
+from crowdwise.learning import blend, copying, embedding
+from crowdwise.learning.embedding import IMAGE_MODEL, PIXELS, SENTENCE_MODEL, TFIDF
+from crowdwise.learning.pool import Pool
+
+TEXT_ROWS = 2000
+TEXT_SIZES = (200, 1000)
+PICTURE_SIZES = (100, 300)
+SEEDS = 3
+# The same words in another script stand for a language that a model has never read.
+CYRILLIC = str.maketrans(string.ascii_lowercase, "абцдефгхижклмнопчрстувшщыз")
+
+
+class Case(NamedTuple):
+    data: str
+    encoder: str
+    encode: Callable[[], Pool]
+    truth: list[str]
+    sizes: tuple[int, ...]
+
+
+def read_rows(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def text_cases(name: str, texts: list[str], truth: list[str]) -> Iterator[Case]:
+    def embedded() -> Pool:
+        vectors = embedding.of_texts(SENTENCE_MODEL, texts)
+        return Pool([(None, None)] * len(texts), 0, {"text": vectors})
+
+    yield Case(name, TFIDF, lambda: Pool([(text, None) for text in texts], 0), truth, TEXT_SIZES)
+    yield Case(name, SENTENCE_MODEL, embedded, truth, TEXT_SIZES)
+
+
+def picture_case(folder: Path, encoder: str) -> Case:
+    rows = read_rows(folder / "labels.csv")
+    files = [(folder / row["file"]).read_bytes() for row in rows]
+    embedding.of_picture(encoder, decode(files[0]))
+
+    def embedded() -> Pool:
+        vectors = np.array([embedding.of_picture(encoder, decode(file)) for file in files])
+        return Pool([(None, None)] * len(files), 0, {"picture": vectors})
+
+    return Case(folder.name, encoder, embedded, [row["truth"] for row in rows], PICTURE_SIZES)
+
+
+def cases(data: Path) -> Iterator[Case]:
+    """Models are loaded here, so that the timings leave that out."""
+    embedding.of_texts(SENTENCE_MODEL, ["a"])
+    for name in ("banking77", "clinc-domains"):
+        rows = read_rows(data / "text" / f"{name}.csv")
+        sample = [rows[k] for k in np.random.default_rng(0).permutation(len(rows))[:TEXT_ROWS]]
+        texts, truth = ([row[column] for row in sample] for column in ("text", "truth"))
+        yield from text_cases(name, texts, truth)
+    respelled = [text.lower().translate(CYRILLIC) for text in texts]
+    yield from text_cases(f"{name} in Cyrillic", respelled, truth)
+    for encoder in (PIXELS, IMAGE_MODEL):
+        yield picture_case(data / "images" / "cifar10", encoder)
+
+
+def accuracy(pool: Pool, truth: Ints, size: int, seed: int) -> float:
+    taught, held_out = np.split(np.random.default_rng(seed).permutation(len(pool)), [size])
+    labels = np.eye(truth.max() + 1)[truth[taught]]
+    classify, _ = blend.train("blend", pool, taught, labels, labels)
+    return float(np.mean(classify(pool.matrix[held_out]).argmax(axis=1) == truth[held_out]))
+
+
+def mean_accuracy(pool: Pool, truth: Ints, size: int) -> str:
+    scores = 100 * np.array([accuracy(pool, truth, size, seed) for seed in range(SEEDS)])
+    return f"{size}: {scores.mean():.1f} ± {scores.std(ddof=1) / np.sqrt(SEEDS):.1f}"
+
+
+def near_pairs(pool: Pool, truth: Ints) -> str:
+    """The pairs that the knowledge base may copy between, and how many share their class."""
+    close = pool.neighbours(copying.threshold_for(pool.encoder, audited=True), cosine=False)
+    one, other = close.nonzero()
+    return f"{(truth[one] == truth[other]).sum() // 2} of {len(one) // 2}"
+
+
+def purity(pool: Pool, truth: Ints) -> str:
+    """The share of items in their cell's commonest class, in the finest partition."""
+    cells = pool.cells[:, -1]
+    commonest = sum(np.bincount(truth[cells == cell]).max() for cell in np.unique(cells))
+    return f"{commonest / len(truth):.0%}"
+
+
+def measure(case: Case) -> list[str]:
+    began = time.process_time()
+    pool = case.encode()
+    milliseconds = 1000 * (time.process_time() - began) / len(pool)
+    truth = np.unique(case.truth, return_inverse=True)[1]
+    accuracies = [mean_accuracy(pool, truth, size) for size in case.sizes]
+    structure = [near_pairs(pool, truth), purity(pool, truth)]
+    return [case.data, case.encoder, *accuracies, f"{milliseconds:.2f}", *structure]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    data = parser.parse_args().data
+    print("Data | Encoder | Few labels | More labels | ms an item | Near pairs alike | Cell purity")
+    with threadpool_limits(1):
+        for case in cases(data):
+            print(" | ".join(measure(case)), flush=True)
+    print(f"{time.process_time():.0f} s of CPU in all")
+
+
+if __name__ == "__main__":
+    main()
