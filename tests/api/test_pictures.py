@@ -44,7 +44,8 @@ def test_a_zip_gives_an_item_for_each_picture_and_ignores_what_systems_add(proje
 )
 def test_a_table_names_its_pictures_as_people_do(project, cell):
     table = f"id,file,gold\na,{cell},spam\n"
-    import_zip(project, {"set/labels.csv": table, "set/files/red.png": RED, "set/b.jpg": BLUE})
+    files = {"set/labels.csv": table, "set/files/red.png": RED, "set/b.jpg": BLUE}
+    import_zip(project, files, roles={"file": "image"})
     assert stored(project) == {"a": RED}
 
 

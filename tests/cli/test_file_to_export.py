@@ -52,7 +52,7 @@ def test_a_spreadsheet_is_previewed_labelled_and_exported(
         while (reply := annotator.next_task(int(project[1]))).status == "task":
             annotator.answer(reply.task.id, reply.task.item.text.split()[0])
     crowdwise("class", "rename", "red", "scarlet", *project)
-    crowdwise("export", exported, *project)
+    crowdwise("export", "labels", exported, *project)
 
     with exported.open(encoding="utf-8-sig", newline="") as file:
         rows = [(row["text"], row["label"], row["Shelf"]) for row in csv.DictReader(file)]

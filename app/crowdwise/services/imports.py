@@ -49,8 +49,8 @@ def add(
             report(done / total)
         return Added(added=added, duplicates=len(entries) - added)
 
-    add_items = items.add if intake.has_content else _add_by_id
-    add_answers = imported_answers.add
+    has_content = any(getattr(entry, field) for entry in intake.items for field in items.CONTENT)
+    add_items, add_answers = items.add if has_content else _add_by_id, imported_answers.add
     return Imported(
         items=in_chunks(partial(add_items, db, project_id), intake.items, intake.item_places),
         answers=in_chunks(
@@ -79,8 +79,7 @@ def _add_by_id(db: Connection, project_id: int, batch: Sequence[ItemCreate], pla
 
 
 def _has_content(db: Connection, project_id: int) -> bool:
-    content = (Item.text, Item.features, Item.image_url, Item.picture, Item.vector)
-    filled = or_(*(column.is_not(None) for column in content))
+    filled = or_(*(getattr(Item, field).is_not(None) for field in items.CONTENT))
     return bool(
         db.scalar(select(exists().where(Item.project_id == project_id, ITEMS_IN_ORDER, filled)))
     )

@@ -18,7 +18,7 @@ from crowdwise.services import assessment, boot, lookup, pairs, pictures, retrai
 # Names an entry of a batch in a message, by its position.
 Place = Callable[[int], str]
 
-_CONTENT = ("text", "features", "image_url", "picture", "vector")
+CONTENT = ("text", "features", "image_url", "picture", "vector")
 
 
 def add(
@@ -43,7 +43,7 @@ def add(
             new.append(entry)
             continue
         # Sending an item again without the gold it has since been given is still a repeat.
-        compared = _CONTENT if entry.gold is None else (*_CONTENT, "gold")
+        compared = CONTENT if entry.gold is None else (*CONTENT, "gold")
         if differing := [field for field in compared if known[entry.id][field] != content[field]]:
             raise ConflictError(
                 f"{place(position)}: the id {entry.id!r} is already used by an item with "
