@@ -18,15 +18,16 @@ def check_unpacked(name: str, size: int) -> None:
 
 
 def check_shape(name: str, rows: int, columns: int) -> None:
-    for count, limit, what in (
-        (rows, MAX_ROWS, "rows"),
-        (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, MAX_CELLS, "cells, counting the empty ones"),
-    ):
-        if count > limit:
-            raise TooLargeError(
-                f"{name} has more than {limit:,} {what}; split it, or remove any stray cells"
-            )
+    if rows > MAX_ROWS:
+        raise _too_many(name, MAX_ROWS, "rows")
+    if columns > MAX_COLUMNS:
+        raise _too_many(name, MAX_COLUMNS, "columns")
+    check_cells(name, rows * columns)
+
+
+def check_cells(name: str, cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise _too_many(name, MAX_CELLS, "cells, counting the empty ones")
 
 
 def field_too_long(place: str) -> TooLargeError:
@@ -35,3 +36,7 @@ def field_too_long(place: str) -> TooLargeError:
 
 def nested_too_deeply(place: str) -> TooLargeError:
     return TooLargeError(f"{place}: values are nested more than {MAX_NESTING} levels deep")
+
+
+def _too_many(name: str, limit: int, what: str) -> TooLargeError:
+    return TooLargeError(f"{name} has more than {limit:,} {what}; split it, or remove stray cells")

@@ -1,0 +1,51 @@
+"""Signs that a file does not hold what its owner thinks."""
+
+from collections.abc import Iterator
+
+from pydantic import TypeAdapter, ValidationError
+
+from crowdwise.errors import InvalidError
+from crowdwise.formats.answer_rows import Labels
+from crowdwise.formats.layouts.plan import CONTENT, Plan
+from crowdwise.formats.numerals import numerals_among
+from crowdwise.formats.reading.grid import cell_text, is_blank
+from crowdwise.formats.tables import Table
+from crowdwise.formats.vocabulary import folded, listed
+from crowdwise.schemas.common import Name
+
+_TOTALS = ("total", "totals", "total:", "sum", "grand total")
+_MISSING = {"NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "-"}
+_name: TypeAdapter[str] = TypeAdapter(Name)
+
+
+def check_column_names(table: Table) -> None:
+    for column in table.columns:
+        try:
+            _name.validate_python(column)
+        except ValidationError as error:
+            raise InvalidError(
+                f"{table.name}: {column[:40]!r} cannot name a column, which takes 1 to 200 "
+                "characters of text; does the file lack a row of column names?"
+            ) from error
+
+
+def cautions(plan: Plan, labels: Labels) -> Iterator[str]:
+    table = plan.table
+    if _ends_in_totals(table):
+        last = table.where(len(table.rows) - 1)
+        yield f"The last row ({last}) looks like totals. It was read as an item: remove it if not."
+    if not plan.columns(*CONTENT) and (plan.layout == "items" or plan.columns("extra")):
+        yield (
+            "The items have no content for annotators or the model. Give columns the role `text`, "
+            "`image` or `feature`, or set `other_columns` to feature."
+        )
+    for column in plan.columns("feature") if table.typed and not plan.verbatim else ():
+        if numerals_among(table.as_written(column)):
+            yield f"The column {column!r} has numbers in quotes, which stay text and not numbers."
+    if gaps := sorted(_MISSING & {x for column in labels.values() for x in column if x}):
+        yield f"Read as a class, and not as a gap: {listed(gaps)}. A gap is an empty cell."
+
+
+def _ends_in_totals(table: Table) -> bool:
+    filled = [cell_text(cell) for cell in table.rows[-1].cells if not is_blank(cell)]
+    return len(filled) > 1 and folded(filled[0]) in _TOTALS

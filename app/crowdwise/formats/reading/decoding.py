@@ -1,0 +1,43 @@
+"""Bytes to text."""
+
+from crowdwise.errors import InvalidError
+
+# With more code pages to choose from, the detector takes some valid UTF-8 for one of them.
+_DETECTED = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_WAY_OUT = "save it as UTF-8, or set the option `encoding`, such as cp1251, cp932 or utf-16-le"
+
+
+def decode(content: bytes, name: str, encoding: str | None) -> tuple[str, list[str]]:
+    """The text, and a note if its encoding was a guess."""
+    text, notes = (_named(content, name, encoding), []) if encoding else _detected(content, name)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InvalidError(
+            f"{name}, line {line}: there is a NUL character; remove it, or if the file is in "
+            f"another encoding, {_WAY_OUT}"
+        )
+    return text.removeprefix("\ufeff"), notes
+
+
+def _detected(content: bytes, name: str) -> tuple[str, list[str]]:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(content, cp_isolation=_DETECTED, preemptive_behaviour=False).best()
+    if match is None:
+        raise InvalidError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; {_WAY_OUT}")
+    text = str(match)
+    if match.encoding.startswith("utf") or text.isascii():
+        return text, []
+    first = next(position for position, letter in enumerate(text) if not letter.isascii())
+    sample = text[max(first - 15, 0) : first + 25]
+    return text, [f"The file was read as {match.encoding}. If {sample!r} looks wrong, {_WAY_OUT}."]
+
+
+def _named(content: bytes, name: str, encoding: str) -> str:
+    try:
+        return content.decode(encoding)
+    except LookupError as error:
+        raise InvalidError(f"there is no text encoding called {encoding!r}") from error
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InvalidError(f"{name}, line {line}: this is not {encoding} text") from error

@@ -1,0 +1,108 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from crowdwise.errors import InvalidError
+from crowdwise.formats import limits
+from crowdwise.formats.reading.grid import Grid, Row
+from crowdwise.formats.reading.header import ROWS_SEARCHED, header_index, known_names
+from crowdwise.formats.writers import _spreadsheet_cell
+from crowdwise.schemas.imports import ImportOptions
+
+_SEPARATORS = ",\t;|"
+# For a file of one column: decoding has refused this character, so it separates nothing.
+_NO_SEPARATOR = "\0"
+_EXCEL_HINT = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_CHARACTERS_SAMPLED = 2 * limits.MAX_FIELD_LENGTH
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    separator: str
+    padded: bool = False
+    quoted: bool = True
+
+
+def read_delimited(text: str, name: str, options: ImportOptions) -> Grid:
+    # The default limit would refuse a long document; it can only be set for the whole process.
+    csv.field_size_limit(2**31 - 1)
+    hint = _EXCEL_HINT.match(text)
+    text = text[hint.end() :] if hint else text
+    dialect = _dialect(text, name, hint[1] if hint else _SEPARATORS, options)
+    notes = []
+    try:
+        rows = _all_rows(text, name, dialect, options)
+    except InvalidError:
+        # Tabs and plain lists are often written with no quoting at all.
+        if dialect.separator not in ("\t", _NO_SEPARATOR):
+            raise
+        rows = _all_rows(text, name, replace(dialect, quoted=False), options)
+        if len({len(row.cells) for row in rows}) > 1:
+            raise
+        notes = ["The file's quotes do not pair up, so they were kept and each line is a row."]
+    return Grid(name, rows, separator=dialect.separator, notes=notes)
+
+
+def _all_rows(text: str, name: str, dialect: _Dialect, options: ImportOptions) -> list[Row]:
+    rows, widest = [], 0
+    for row in _rows(text, name, dialect, options.header_row):
+        widest = max(widest, len(row.cells))
+        limits.check_shape(name, len(rows), widest)
+        rows.append(row)
+    return rows
+
+
+def _rows(
+    text: str, name: str, dialect: _Dialect, first_line: int | None, strict: bool = True
+) -> Iterator[Row]:
+    lines = io.StringIO(text, newline="")
+    skipped = sum(1 for _ in islice(lines, (first_line or 1) - 1))
+    reader = csv.reader(
+        lines,
+        delimiter=dialect.separator,
+        skipinitialspace=dialect.padded,
+        quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
+        strict=strict,
+    )
+    line = skipped + 1
+    try:
+        for cells in reader:
+            if (joined := "".join(cells)).strip():
+                yield Row(line, list(map(_unescaped, cells)) if "'" in joined else cells)
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        cause = 'a quoted cell is not closed properly; write a quote inside one as ""'
+        raise InvalidError(f"{name}, line {line}: {cause}") from error
+
+
+def _unescaped(cell: str) -> str:
+    """Takes off the apostrophe that an export puts before a would-be formula, and no other."""
+    return cell[1:] if cell.startswith("'") and _spreadsheet_cell(cell[1:]) == cell else cell
+
+
+def _dialect(text: str, name: str, separators: str, options: ImportOptions) -> _Dialect:
+    """The separator that gives the best header, and splits the most rows in the same way."""
+    sample = text[:_CHARACTERS_SAMPLED]
+    fits: dict[_Dialect, tuple[int, int, int]] = {}
+    for separator in separators:
+        rows = _rows(sample, name, _Dialect(separator), options.header_row, strict=False)
+        if not (top := list(islice(rows, ROWS_SEARCHED))):
+            continue
+        header, *body = top[header_index(top, options) :]
+        if (width := len(header.cells)) > 1:
+            # Spaces are content, unless the header too has one after its separator.
+            dialect = _Dialect(separator, padded=header.cells[1].startswith(" "))
+            alike = sum(len(row.cells) == width for row in body)
+            fits[dialect] = (known_names(header, options), alike, width)
+    best = [dialect for dialect, fit in fits.items() if fit == max(fits.values())]
+    if len(best) > 1:
+        choices = " or ".join(repr(dialect.separator) for dialect in best)
+        raise InvalidError(
+            f"{name}: the cells could be separated by {choices}; put the column names in quotes"
+        )
+    return best[0] if best else _Dialect(_NO_SEPARATOR)

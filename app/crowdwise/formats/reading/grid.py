@@ -1,0 +1,68 @@
+"""Rows of cells as a file holds them, before any is taken for the header."""
+
+import datetime
+import json
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from crowdwise.errors import InvalidError
+
+# Text in a CSV file. Other formats also have numbers, booleans, dates, lists, objects and None.
+Cell = Any
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[Cell]
+
+
+@dataclass(frozen=True)
+class Grid:
+    name: str
+    rows: list[Row]
+    """Empty rows are left out."""
+    unit: str = "line"
+    """What `Row.line` counts."""
+    columns: list[str] | None = None
+    """Where the format names them, and so has no header among its rows."""
+    separator: str | None = None
+    typed: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    def fault(self, line: int, cause: str) -> InvalidError:
+        return InvalidError(f"{self.name}, {self.unit} {line}: {cause}")
+
+
+def is_blank(cell: Cell) -> bool:
+    return not cell.strip() if isinstance(cell, str) else cell is None or cell == []
+
+
+def cell_text(cell: Cell) -> str:
+    """The cell as a person would write it: 7 and not 7.0."""
+    if isinstance(cell, str):
+        return cell
+    if cell is None:
+        return ""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
+        return str(int(cell))
+    if isinstance(cell, bool | list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=cell_text)
+    if isinstance(cell, datetime.date | datetime.time):
+        return cell.isoformat()
+    return str(cell)
+
+
+def without_nan(cell: Cell) -> Cell:
+    """pandas writes a missing value as NaN."""
+    return None if isinstance(cell, float) and math.isnan(cell) else cell
+
+
+def unpacked(cell: Cell) -> Cell:
+    """The list or object that a table's cell holds as JSON, or else the cell."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
+        try:
+            return json.loads(cell)
+        except (ValueError, RecursionError):
+            return cell
+    return cell

@@ -1,0 +1,117 @@
+"""Finds the row that names the columns, and checks the rows below against it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from crowdwise.errors import InvalidError
+from crowdwise.formats.reading.grid import Grid, Row, cell_text, is_blank
+from crowdwise.formats.vocabulary import folded, headings
+from crowdwise.schemas.imports import ImportOptions
+
+ROWS_SEARCHED = 30
+# The name given to the nameless first column in which pandas and R write their index.
+INDEX_COLUMN = "column 1"
+_LONGEST_NAME = 200
+_NUMERAL = re.compile(r"[-+\d.,\s]+")
+
+
+def known_names(row: Row, options: ImportOptions) -> int:
+    short = (cell for cell in row.cells if isinstance(cell, str) and len(cell) <= _LONGEST_NAME)
+    return len(headings(options.roles).intersection(map(folded, short)))
+
+
+def header_index(rows: Sequence[Row], options: ImportOptions) -> int:
+    """The first row, unless it is a title and a later one looks more like a header."""
+    if options.header_row:
+        return 0
+    top = rows[:ROWS_SEARCHED]
+    known = [known_names(row, options) for row in top]
+    best = known.index(max(known))
+    if known[best] > 1 or (known[best] and _is_below_title(top, best)):
+        return best
+    if known[0]:
+        return 0
+    below_title = (at for at in range(1, len(top) - 1) if _is_below_title(top, at))
+    return next((at for at in below_title if _could_name_columns(top[at], top[at + 1 :])), 0)
+
+
+def split_header(grid: Grid, options: ImportOptions) -> Grid:
+    """The grid with its columns named, and a cell for each of them in every row."""
+    rows = [row for row in grid.rows if row.line >= (options.header_row or 0)]
+    start = header_index(rows, options) if rows else 0
+    if len(rows) < start + 2:
+        raise InvalidError(f"{grid.name} needs a row of column names and at least one row of data")
+    header, *body = rows[start:]
+    named = _named_columns(grid, header, body)
+    body = _fitted(grid, header, named, body)
+    title = (
+        f"The column names were found on {grid.unit} {header.line}, and what is above was left "
+        "out. The option `header_row` chooses another."
+    )
+    notes = [*grid.notes, title] if start else grid.notes
+    return replace(grid, columns=list(named.values()), rows=body, notes=notes)
+
+
+def _filled(row: Row) -> int:
+    return sum(not is_blank(cell) for cell in row.cells)
+
+
+def _is_below_title(rows: Sequence[Row], index: int) -> bool:
+    if index == 0:
+        return True
+    widest = max(map(_filled, rows[:index]))
+    # Lines are also skipped by a cell with line breaks.
+    spans_lines = any("\n" in cell_text(cell) for cell in rows[index - 1].cells)
+    set_apart = rows[index].line > rows[index - 1].line + 1 and not spans_lines
+    return widest < _filled(rows[index]) or (set_apart and widest <= 2)
+
+
+def _could_name_columns(row: Row, below: Sequence[Row]) -> bool:
+    names = [cell_text(cell) for cell in row.cells if not is_blank(cell)]
+    are_words = not any(map(_NUMERAL.fullmatch, names))
+    return are_words and len(set(names)) == len(names) >= max(2, *map(_filled, below))
+
+
+def _named_columns(grid: Grid, header: Row, body: Sequence[Row]) -> dict[int, str]:
+    names = [cell_text(cell).strip() for cell in header.cells]
+    if not names[0] and not any(is_blank(row.cells[0]) for row in body):
+        names[0] = INDEX_COLUMN
+    named = {position: name for position, name in enumerate(names) if name}
+    for name, count in Counter(named.values()).items():
+        if count > 1:
+            cause = f"{count} columns are named {name[:40]!r}; the header must name each column"
+            raise grid.fault(header.line, cause)
+    return named
+
+
+def _fitted(grid: Grid, header: Row, named: dict[int, str], body: list[Row]) -> list[Row]:
+    width = len(header.cells)
+    # Mechanical Turk ends each row at its last answer.
+    may_be_short = {"HITId", "WorkerId"} <= set(named.values())
+    for index, row in enumerate(body):
+        if row.cells == header.cells and width > 1:
+            raise grid.fault(row.line, "the column names are repeated; remove this row")
+        if not len(row.cells) == len(named) == width:
+            cells = row.cells + [""] * (width - len(row.cells)) if may_be_short else row.cells
+            _check_row(grid, header, named, Row(row.line, cells))
+            body[index] = Row(row.line, [cells[position] for position in named])
+    return body
+
+
+def _check_row(grid: Grid, header: Row, named: dict[int, str], row: Row) -> None:
+    width, place = len(header.cells), f"{grid.unit} {header.line}"
+    if len(row.cells) <= max(named) or not all(map(is_blank, row.cells[width:])):
+        raise grid.fault(
+            row.line,
+            f"this row has {len(row.cells)} cell(s) where the header on {place} has {width}; "
+            "remove any title or note, and quote cells that contain the separator",
+        )
+    for position, cell in enumerate(row.cells):
+        if position not in named and not is_blank(cell):
+            raise grid.fault(
+                row.line,
+                f"column {position + 1} has a value but no name on {place}; name or remove the "
+                "column, or set the option `header_row` if the names are elsewhere",
+            )

@@ -1,0 +1,92 @@
+"""Parquet."""
+
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from crowdwise.errors import InvalidError
+from crowdwise.formats import limits
+from crowdwise.formats.reading.grid import Cell, Grid, is_blank
+from crowdwise.formats.reading.header import INDEX_COLUMN
+from crowdwise.formats.reading.records import Record, grid_of, spread
+
+_PANDAS_INDEX = "__index_level_0__"
+_ROWS_IN_BATCH = 10_000
+
+
+def read_parquet(path: Path, name: str) -> Grid:
+    try:
+        records = _records(path, name)
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        cause = str(error).replace(str(path), name).partition("\n")[0]
+        raise InvalidError(f"{name} cannot be read as Parquet: {cause}") from error
+    numbered = enumerate(records, 1)
+    filled = [(row, record) for row, record in numbered if not all(map(is_blank, record.values()))]
+    return grid_of(name, "row", filled)
+
+
+def _records(path: Path, name: str) -> list[Record]:
+    metadata = pq.read_metadata(path)
+    _check_stated_size(metadata, name)
+    leaves = [metadata.schema.column(index).path for index in range(metadata.num_columns)]
+    records: list[Record] = []
+    size = 0
+    # Read as dictionaries, repeated values can be measured before they are copied.
+    with pq.ParquetFile(path, read_dictionary=leaves) as file:
+        names = [INDEX_COLUMN if n == _PANDAS_INDEX else n for n in file.schema_arrow.names]
+        if len(set(names)) < len(names):
+            raise InvalidError(f"{name}: two columns have the same name")
+        for group in range(metadata.num_row_groups):
+            for batch in file.iter_batches(_ROWS_IN_BATCH, row_groups=[group], use_threads=False):
+                size += sum(map(_unpacked_size, batch.columns))
+                limits.check_unpacked(name, size)
+                rows = zip(*map(_cells, batch.columns), strict=True)
+                records += (spread(dict(zip(names, row, strict=True))) for row in rows)
+    return records
+
+
+def _check_stated_size(metadata: pq.FileMetaData, name: str) -> None:
+    limits.check_shape(name, metadata.num_rows, metadata.num_columns)
+    leaves = range(metadata.num_columns)
+    if any(metadata.schema.column(leaf).path.count(".") > limits.MAX_NESTING for leaf in leaves):
+        raise limits.nested_too_deeply(name)
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    chunks = [group.column(leaf) for group in groups for leaf in leaves]
+    limits.check_unpacked(name, sum(chunk.total_uncompressed_size for chunk in chunks))
+    limits.check_cells(name, sum(chunk.num_values for chunk in chunks))
+
+
+def _unpacked_size(array: pa.Array) -> int:
+    if isinstance(array, pa.DictionaryArray):
+        return int(pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0)
+    if isinstance(array, pa.StructArray):
+        return sum(map(_unpacked_size, array.flatten()))
+    return _unpacked_size(array.values) if pa.types.is_nested(array.type) else int(array.nbytes)
+
+
+def _cells(array: pa.Array) -> list[Cell]:
+    if isinstance(array, pa.DictionaryArray):
+        array = array.dictionary_decode()
+    if pa.types.is_float32(array.type):
+        # By way of text, 0.1 stays 0.1 and does not become 0.10000000149.
+        array = array.cast(pa.string()).cast(pa.float64())
+    cells = array.to_pylist(maps_as_pydicts="lossy")
+    is_plain = pa.types.is_string(array.type) or pa.types.is_primitive(array.type)
+    return cells if is_plain else list(map(_plain, cells))
+
+
+def _plain(cell: Cell) -> Cell:
+    if isinstance(cell, Decimal):
+        return int(cell) if cell == cell.to_integral_value() else float(cell)
+    if isinstance(cell, dict):
+        return {str(key): _plain(member) for key, member in cell.items()}
+    if isinstance(cell, bytes):
+        try:
+            return cell.decode()
+        except UnicodeDecodeError as error:
+            cause = "a column holds binary data; remove it, and send pictures as files in a zip"
+            raise ValueError(cause) from error
+    return cell

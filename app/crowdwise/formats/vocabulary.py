@@ -1,0 +1,50 @@
+"""The column names that are understood without being told, in their folded form."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from crowdwise.schemas.imports import Role
+
+# The earlier name wins where a table has several.
+NAMES: dict[Role, tuple[str, ...]] = {
+    "id": ("id", "item id", "item"),
+    "text": ("text",),
+    "gold": ("gold", "gold label"),
+    "image": ("image url", "image", "picture", "img", "photo", "image path", "image file"),
+    "vector": ("vector", "embedding"),
+    "tags": ("tags",),
+    "priority": ("priority",),
+    "annotator": (
+        *("annotator", "annotator id", "annotator name", "worker", "worker id", "workerid"),
+        *("rater", "rater id", "coder", "coder id", "labeler", "labeller"),
+    ),
+    "label": ("label", "answer", "response", "choice", "judgement", "judgment", "rating", "class"),
+}
+# In a table of answers, `id` beside one of these numbers the answers and not the items.
+ANSWERED_ITEM = ("item id", "item", "task id", "task", "id")
+MAYBE_IMAGE = ("file", "filename", "file name", "path", "file path", "url")
+ANSWER_TIME = ("answered at", "updated at", "timestamp", "created at", "assignment:started")
+LIKE_TRUTH = (
+    *("truth", "ground truth", "true label", "label", "labels", "class", "target"),
+    *NAMES["gold"],
+)
+_HEADINGS = frozenset(
+    {*ANSWERED_ITEM, *LIKE_TRUTH, "hitid", "assignment:worker id"}.union(*NAMES.values())
+)
+
+
+def folded(name: str) -> str:
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
+
+
+def headings(also: Iterable[str]) -> frozenset[str]:
+    """Names that mark a row as the header."""
+    return _HEADINGS.union(map(folded, also))
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    """Names for a message."""
+    quoted = [repr(name[:40]) for name in names]
+    more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more
