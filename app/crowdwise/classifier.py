@@ -1,8 +1,4 @@
-"""A downloaded classifier, which predicts without the server.
-
-classifier = Classifier.load("classifier.zip")
-[prediction] = classifier.predict([{"text": "Claim your prize"}])
-"""
+"""A downloaded classifier, which predicts without the server."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -64,10 +60,13 @@ class Classifier:
         """
         predictions: list[Prediction] = []
         for block in blocks(items, _BLOCK):
-            predictions += self._predict(block, lambda at: place(len(predictions) + at))
+            predictions += self._predict(block, len(predictions), place)
         return predictions
 
-    def _predict(self, items: list[_Item], place: _Place) -> list[Prediction]:
+    def _predict(self, items: list[_Item], start: int, overall: _Place) -> list[Prediction]:
+        def place(position: int) -> str:
+            return overall(start + position)
+
         contents = [_content(item, place(position)) for position, item in enumerate(items)]
         hosts = Settings().picture_hosts if any(each.image_url for each in contents) else []
         return self._predictor.predict(contents, lambda at: _picture(items[at], hosts), place)

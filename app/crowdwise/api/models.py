@@ -1,3 +1,5 @@
+from typing import Any
+
 from fastapi import APIRouter, Response
 
 from crowdwise.api.access import MANAGERS_ONLY, Id, Store
@@ -10,7 +12,9 @@ from crowdwise.services import encoders, jobs, lookup, predictions, retrains
 router = APIRouter(tags=["models"], route_class=GuardedRoute, dependencies=MANAGERS_ONLY)
 
 _ZIP = "application/zip"
-_FILE = {200: {"content": {_ZIP: {"schema": {"type": "string", "format": "binary"}}}}}
+_FILE: dict[int | str, dict[str, Any]] = {
+    200: {"content": {_ZIP: {"schema": {"type": "string", "format": "binary"}}}}
+}
 
 
 @router.post("/projects/{project_id}/retrain", status_code=202)

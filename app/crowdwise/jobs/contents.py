@@ -36,7 +36,8 @@ def cached_under(key: str) -> ColumnElement[bool]:
 
 def encoded_count(db: Connection, project_id: int) -> int:
     stored = (Embedding.item_id == Item.id) & Embedding.vector.is_not(None)
-    return int(db.scalar(of_items(project_id, func.count()).join(Embedding, stored).order_by(None)))
+    query = of_items(project_id, func.count()).join(Embedding, stored).order_by(None)
+    return int(db.scalars(query).one())
 
 
 def read(db: Connection, project_id: int, encoders: Encoders) -> Contents:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from crowdwise.core.arrays import Floats
+from crowdwise.core.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -34,7 +34,7 @@ def _layout(rgb: Floats) -> Floats:
 
 def _palette(rgb: Floats) -> Floats:
     colour = (rgb * _LEVELS).astype(int) @ _LEVELS ** np.arange(3)
-    return _root_shares(np.bincount(colour.ravel(), minlength=_LEVELS**3).astype(float))
+    return _root_shares(np.bincount(colour.ravel(), minlength=_LEVELS**3))
 
 
 def _edges(grey: Floats) -> Floats:
@@ -47,5 +47,5 @@ def _edges(grey: Floats) -> Floats:
     return _root_shares(np.bincount(slot.ravel(), strength.ravel(), _GRID**2 * _DIRECTIONS))
 
 
-def _root_shares(counts: Floats) -> Floats:
+def _root_shares(counts: Floats | Ints) -> Floats:
     return np.asarray(np.sqrt(counts / max(float(counts.sum()), 1e-12)))

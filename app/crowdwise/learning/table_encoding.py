@@ -49,7 +49,9 @@ class TableEncoder:
     @classmethod
     def restore(cls, stored: Description) -> Self:
         column = {(name, word): k for k, (name, word) in enumerate(stored["column"])}
-        return cls(**stored | {"column": column})
+        return cls(
+            stored["numeric"], stored["numbers_only"], stored["mean"], stored["scale"], column
+        )
 
     def describe(self) -> Description:
         return vars(self) | {"column": list(self.column)}
