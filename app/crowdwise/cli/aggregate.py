@@ -1,3 +1,65 @@
+"""`crowdwise aggregate`: labels and annotator quality from a file, with no server."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from crowdwise.cli import import_options
+from crowdwise.cli.output import failures_explained, plain_console, progress_bar
+
 commands = typer.Typer()
+
+_FORMATS = "Ends in .csv, .jsonl, .xlsx or .parquet."
+
+
+@commands.command()
+def aggregate(
+    file: Annotated[Path, typer.Argument(help="A table of answers, or another tool's export.")],
+    out: Annotated[Path | None, typer.Option(help=f"Write the labels here. {_FORMATS}")] = None,
+    annotators: Annotated[
+        Path | None, typer.Option(help=f"Write each annotator's quality here. {_FORMATS}")
+    ] = None,
+    classes: Annotated[
+        list[str] | None,
+        typer.Option("--class", help="A class; any other label is then refused. Repeatable."),
+    ] = None,
+    layout: import_options.Layout = None,
+    role: import_options.Roles = None,
+    other_columns: import_options.OtherColumns = None,
+    sheet: import_options.Sheet = None,
+    encoding: import_options.Encoding = None,
+    header_row: import_options.HeaderRow = None,
+    decimal: import_options.DecimalMark = None,
+    annotator: import_options.Annotator = None,
+) -> None:
+    """Work out labels and annotator quality from a file of answers. Needs no server."""
+    from crowdwise.cli import aggregate_output as output
+    from crowdwise.formats import intake
+    from crowdwise.learning import aggregation
+
+    with failures_explained():
+        options = import_options.gather(
+            role,
+            layout=layout,
+            other_columns=other_columns,
+            sheet=sheet,
+            encoding=encoding,
+            header_row=header_row,
+            decimal=decimal,
+            annotator=annotator,
+        )
+        output.check_targets(file, [path for path in (out, annotators) if path])
+        with progress_bar("Reading") as report:
+            found = intake.read(file, str(file), options, classes or None, report)
+        output.require_answers(file, found)
+        with progress_bar("Weighing the answers", total=None):
+            gold = {item.id: item.gold for item in found.items}
+            result = aggregation.aggregate(gold, found.answers, classes or found.preview().classes)
+        if out:
+            output.write(out, output.label_table(found, result))
+        if annotators:
+            output.write(annotators, output.annotator_table(result))
+    output.summarise(plain_console(), found, result)
+    if not out:
+        plain_console().print("Add --out labels.csv to save the labels.")

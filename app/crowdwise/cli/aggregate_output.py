@@ -1,0 +1,119 @@
+"""What `crowdwise aggregate` prints and writes."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, fields
+from pathlib import Path
+from typing import Any, get_args
+
+from rich.console import Console
+from rich.table import Table as Grid
+
+from crowdwise.errors import InvalidError
+from crowdwise.formats.cells import Kind
+from crowdwise.formats.intake import Intake
+from crowdwise.formats.vocabulary import listed
+from crowdwise.formats.writers import ExportFormat, Table, encode
+from crowdwise.learning.aggregation import Aggregation, AnnotatorQuality
+
+_FORMATS: dict[str, ExportFormat] = {f".{name}": name for name in get_args(ExportFormat)}
+_RESULTS: dict[str, Kind] = {
+    "label": "text",
+    "confidence": "number",
+    "source": "text",
+    "answer_count": "integer",
+    "tied": "boolean",
+}
+_SURE = 0.9
+_SHOWN_AT_EACH_END = 5
+
+
+def check_targets(source: Path, targets: Sequence[Path]) -> None:
+    for path in targets:
+        if path.suffix.lower() not in _FORMATS:
+            raise InvalidError(f"{path} must end in one of {', '.join(_FORMATS)}")
+    if len({path.resolve() for path in (source, *targets)}) <= len(targets):
+        raise InvalidError("the answers, --out and --annotators must be different files")
+
+
+def require_answers(source: Path, found: Intake) -> None:
+    if not found.answers:
+        raise InvalidError(
+            f"{source} has no answers among its columns {listed(c.name for c in found.columns)}. "
+            "With a row for each answer, add --role COLUMN=annotator --role COLUMN=label; with a "
+            "column for each annotator, add --layout wide"
+        )
+
+
+def write(path: Path, table: Table) -> None:
+    # Made in full first, so that a refusal leaves an earlier file as it was.
+    path.write_bytes(b"".join(encode(table, _FORMATS[path.suffix.lower()])))
+
+
+def label_table(found: Intake, result: Aggregation) -> Table:
+    """The columns of a project's labels export, in the order of the file's items."""
+    kinds: dict[str, Kind] = {"id": "text", **_RESULTS, "text": "text", "image_url": "text"}
+    kinds |= {f"probability.{name}": "number" for name in result.classes}
+    features = list(dict.fromkeys(name for item in found.items for name in item.features or ()))
+    extras = list(dict.fromkeys(name for item in found.items for name in item.extra or ()))
+
+    def rows() -> Iterator[list[Any]]:
+        for item in found.items:
+            label = result.labels[item.id]
+            yield [
+                item.id,
+                *(getattr(label, column) for column in _RESULTS),
+                item.text,
+                item.image_url or found.picture_files.get(item.id),
+                *map(label.probabilities.get, result.classes),
+                *map((item.features or {}).get, features),
+                *map((item.extra or {}).get, extras),
+            ]
+
+    own = [*(f"features.{name}" for name in features), *(f"extra.{name}" for name in extras)]
+    return Table([*kinds, *own], rows(), kinds)
+
+
+def annotator_table(result: Aggregation) -> Table:
+    columns = [field.name for field in fields(AnnotatorQuality)]
+    return Table(columns, map(astuple, result.annotators))
+
+
+def summarise(console: Console, found: Intake, result: Aggregation) -> None:
+    labels = result.labels.values()
+    counts = Counter(each.label for each in labels if each.label)
+    sure = sum((each.confidence or 0) >= _SURE for each in labels)
+    lines = [
+        f"{len(found.answers):,} answers by {len(result.annotators):,} annotators "
+        f"to {len(labels):,} items (layout: {found.layout})",
+        "Labels: " + ", ".join(f"{name} ({counts[name]:,})" for name in result.classes),
+        f"At least {_SURE:.0%} sure: {sure:,}. Tied: {sum(each.tied for each in labels):,}. "
+        f"Gold: {sum(each.source == 'gold' for each in labels):,}. "
+        f"Unanswered: {len(labels) - counts.total():,}.",
+    ]
+    notes = list(found.notes)
+    if not any(quality.checked_count for quality in result.annotators):
+        notes.append("No answer can be checked against gold or another, so accuracy is assumed.")
+    console.print(*lines, sep="\n", soft_wrap=True)
+    console.print(_best_and_worst(result.annotators))
+    for note in notes:
+        console.print(f"Note: {note}", soft_wrap=True)
+
+
+def _best_and_worst(qualities: Sequence[AnnotatorQuality]) -> Grid:
+    grid = Grid("Annotator", "Answers", "Accuracy", "Right on gold", "", box=None)
+    rows = [
+        (
+            each.annotator,
+            f"{each.answer_count:,}",
+            f"{each.accuracy:.0%} +/- {each.accuracy_spread:.0%}",
+            f"{each.gold_correct} of {each.gold_count}" if each.gold_count else "",
+            "no better than chance" if each.at_chance else "",
+        )
+        for each in qualities
+    ]
+    if (hidden := len(rows) - 2 * _SHOWN_AT_EACH_END) > 1:
+        rows[_SHOWN_AT_EACH_END:-_SHOWN_AT_EACH_END] = [(f"({hidden:,} more)", "", "", "", "")]
+    for row in rows:
+        grid.add_row(*row)
+    return grid
