@@ -8,8 +8,11 @@ import pyarrow.parquet as pq
 import pytest
 from python_calamine import CalamineWorkbook
 
+from crowdwise.formats import intake
 from crowdwise.formats.writers import MEDIA_TYPES
+from crowdwise.schemas.imports import ImportOptions
 from crowdwise.services import exports
+from tests.formats.test_writers import AWKWARD
 from tests.support.api import ok, refused
 
 
@@ -242,3 +245,29 @@ def test_an_empty_export_has_only_its_header(new_project):
     assert [read_back(project, "labels", each) for each in MEDIA_TYPES] == [[]] * 4
     assert ok(project.get("export/label-studio")) == []
     assert refused(project.get("export/labels", format="pdf"), 422, "format")
+
+
+@pytest.mark.parametrize("file_format", [*MEDIA_TYPES, "json"])
+def test_text_comes_back_unchanged_through_our_own_import(new_project, tmp_path, file_format):
+    def imported(table):
+        path = tmp_path / f"{table}.{file_format}"
+        query = {} if file_format == "json" else {"format": file_format}
+        path.write_bytes(project.get(f"export/{table}", **query).content)
+        return intake.read(path, path.name, ImportOptions(), classes)
+
+    classes = ["=c", "NA"]
+    # The import trims the ids in Label Studio's files.
+    ids = [text.strip() if file_format == "json" else text for text in AWKWARD]
+    sent = list(zip(ids, AWKWARD, AWKWARD, strict=True))
+    items = [{"id": name, "text": text, "extra": {"note": note}} for name, text, note in sent]
+    project = new_project(items=[*items, {"id": "7", "text": "x", "gold": "=c"}], classes=classes)
+    said = [(name, "=who", "NA") for name in ids] + [("7", "007", "=c")]
+    ok(project.bring(*said), 201)
+
+    labels = imported("label-studio" if file_format == "json" else "labels")
+    answers = labels.answers if file_format == "json" else imported("answers").answers
+
+    *awkward, known = labels.items
+    assert [(i.id, i.text, i.extra["note"]) for i in awkward] == sent
+    assert (known.id, known.gold) == ("7", "=c")
+    assert [(answer.item_id, answer.annotator, answer.label) for answer in answers] == said

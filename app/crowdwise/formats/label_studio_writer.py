@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import Any, Literal
 from xml.etree import ElementTree
 
+from pydantic import BaseModel
+
 from crowdwise.formats.cells import blocks
-from crowdwise.schemas.answers import Answer
+from crowdwise.schemas.common import Amount
 from crowdwise.schemas.items import Item
 
 # The part of a task that is classified.
@@ -14,6 +17,13 @@ Subject = Literal["text", "image"]
 
 _CONTROL = "label"
 _TASKS_IN_BLOCK = 200
+
+
+class Opinion(BaseModel):
+    label: str
+    annotator: str
+    price: Amount
+    answered_at: datetime
 
 
 def encode(tasks: Iterable[dict[str, Any]]) -> Iterator[bytes]:
@@ -24,7 +34,7 @@ def encode(tasks: Iterable[dict[str, Any]]) -> Iterator[bytes]:
 
 
 def task(
-    item: Item, other_data: dict[str, Any], answers: Sequence[Answer], subject: Subject
+    item: Item, other_data: dict[str, Any], answers: Sequence[Opinion], subject: Subject
 ) -> dict[str, Any]:
     # Label Studio refuses a task that lacks a string for anything its config shows.
     content = {"text": item.text or ""}
@@ -52,9 +62,9 @@ def config(classes: Sequence[str], subject: Subject) -> bytes:
     return (ElementTree.tostring(view, "unicode") + "\n").encode()
 
 
-def _annotation(answer: Answer, subject: Subject) -> dict[str, Any]:
+def _annotation(answer: Opinion, subject: Subject) -> dict[str, Any]:
     # `completed_by` must be one of Label Studio's own users, whereas a result is stored as it is.
-    who = answer.model_dump(mode="json", include={"annotator", "price", "answered_at"})
+    who = answer.model_dump(mode="json", exclude={"label"})
     return {"result": [_choice(answer.label, subject) | {"meta": who}], "ground_truth": False}
 
 
