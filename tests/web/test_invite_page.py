@@ -38,7 +38,8 @@ def page(browser, site):
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
-        page.on("request", lambda sent: sent.url.startswith(site.url) or faults.append(sent))
+        ours = (site.url, f"blob:{site.url}")
+        page.on("request", lambda sent: sent.url.startswith(ours) or faults.append(sent))
         yield page
     assert faults == []
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, model_validator
 
 from crowdwise.core import strategy as parts
+from crowdwise.schemas.classes import MAX_CLASSES
 from crowdwise.schemas.common import (
     Amount,
     Count,
@@ -30,8 +31,9 @@ def _distinct(classes: list[str]) -> list[str]:
 
 Routing = Literal["best", "open"]
 Preset = Annotated[Name, AfterValidator(_known_preset)]
-# Each annotator has a table of classes × classes.
-Classes = Annotated[list[Name], Field(min_length=2, max_length=300), AfterValidator(_distinct)]
+Classes = Annotated[
+    list[Name], Field(min_length=2, max_length=MAX_CLASSES), AfterValidator(_distinct)
+]
 Confidence = Annotated[float, Field(gt=0, le=1, strict=True)]
 AnswerLimit = Annotated[int, Field(ge=1, le=1000, strict=True)]
 Seconds = Annotated[int, Field(ge=1, le=30 * 86_400, strict=True)]
