@@ -25,5 +25,13 @@ class TooLargeError(RefusalError):
     """Past a stated limit."""
 
 
+class TooManyError(RefusalError):
+    """Too many tries for now."""
+
+    def __init__(self, cause: str, retry_after: int) -> None:
+        super().__init__(cause)
+        self.retry_after = retry_after
+
+
 class InvalidError(RefusalError):
     """Wrong whatever the state."""

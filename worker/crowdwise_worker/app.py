@@ -10,7 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from crowdwise.db.database import Database
 from crowdwise.jobs import broker
-from crowdwise.services import jobs
+from crowdwise.services import jobs, pulse
 
 SWEEP_SECONDS = 5
 
@@ -43,8 +43,9 @@ def _sweep(app: Celery, database: Database) -> None:
     while True:
         try:
             with database.read() as db:
-                waiting = jobs.next_claimable(db)
-            if waiting is not None:
+                # The pulse goes through the broker too, so it shows that jobs would get through.
+                wanted = jobs.next_claimable(db) is not None or pulse.is_due(db)
+            if wanted:
                 broker.announce(app)
         except SQLAlchemyError as error:
             log.warning("The sweep cannot reach the database: %s", error)

@@ -8,12 +8,14 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from crowdwise.db.database import Database
 from crowdwise.db.rows import Window
 from crowdwise.errors import ForbiddenError, UnauthenticatedError
-from crowdwise.schemas.common import MAX_ID
-from crowdwise.services import tokens
+from crowdwise.schemas.common import MAX_ID, ItemId
+from crowdwise.schemas.managers import Session
+from crowdwise.services import sessions, tokens
 from crowdwise.services.tokens import Caller
 from crowdwise.settings import Settings
 
 Id = Annotated[int, Path(ge=0, le=MAX_ID)]
+OneItem = Annotated[ItemId | None, Query(description="Only those about this item.")]
 bearer = HTTPBearer(auto_error=False, description="A manager's or an annotator's token.")
 
 
@@ -26,7 +28,20 @@ async def _database(request: Request) -> Database:
 Store = Annotated[Database, Depends(_database)]
 
 
+def checked_session(request: Request) -> Session:
+    """A browser sends its cookie whoever made it ask, so a change needs the CSRF token too."""
+    with request.app.state.database.read() as db:
+        session = sessions.get(db, request.cookies.get(sessions.COOKIE, ""))
+    offered = request.headers.get("x-csrf-token", "")
+    if request.method != "GET" and not tokens.matches(offered, session.csrf_token):
+        raise ForbiddenError("the header X-CSRF-Token is missing or stale; reload the page")
+    return session
+
+
 def identify(request: Request, credentials: HTTPAuthorizationCredentials | None) -> Caller:
+    if "authorization" not in request.headers and sessions.COOKIE in request.cookies:
+        checked_session(request)
+        return tokens.MANAGER
     if credentials is None:
         raise UnauthenticatedError("send a token in the header 'Authorization: Bearer TOKEN'")
     settings: Settings = request.app.state.settings

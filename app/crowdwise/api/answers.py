@@ -1,6 +1,6 @@
 from fastapi import APIRouter
 
-from crowdwise.api.access import MANAGERS_ONLY, Anyone, Id, Paging, Store
+from crowdwise.api.access import MANAGERS_ONLY, Anyone, Id, OneItem, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
 from crowdwise.schemas.answers import Answer, AnswerBatch, Choice
@@ -24,10 +24,10 @@ def import_answers(project_id: Id, body: AnswerBatch, store: Store) -> Added:
 
 
 @router.get("/projects/{project_id}/answers", dependencies=MANAGERS_ONLY)
-def list_answers(project_id: Id, window: Paging, store: Store) -> Page[Answer]:
+def list_answers(project_id: Id, window: Paging, store: Store, item_id: OneItem = None) -> Page[Answer]:
     """Every answer, oldest first, superseded ones included."""
     with store.snapshot() as db:
-        return answers.page(db, project_id, window)
+        return answers.page(db, project_id, window, item_id)
 
 
 @router.post("/answers/{answer_id}/correction", responses=documented(409))

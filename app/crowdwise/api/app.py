@@ -12,12 +12,15 @@ from crowdwise.api import (
     exports,
     imports,
     items,
+    managers,
     models,
     payouts,
     pictures,
     problems,
     projects,
+    reports,
     review,
+    sessions,
     tasks,
     tokens,
 )
@@ -29,12 +32,12 @@ from crowdwise.web import pages
 DESCRIPTION = """
 Create a project, add items and priced annotators, and let `next-task` spend the budget.
 
-Send `Authorization: Bearer TOKEN` with every request under `/api/v1`. Money is a decimal string
+Send `Authorization: Bearer TOKEN` with every request but a sign-in. Money is a decimal string
 of up to six places. Unknown fields are refused, and every error has a `detail` with its cause.
 """
 _RESOURCES = (
     *(tasks, projects, classes, items, pictures, imports, annotators, answers, review),
-    *(models, exports, payouts, archives, tokens),
+    *(reports, models, exports, payouts, archives, tokens, managers, sessions),
 )
 
 

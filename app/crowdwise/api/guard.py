@@ -25,8 +25,8 @@ class _AnyText(PathConvertor):
 register_url_convertor("any_text", _AnyText())
 
 
-class GuardedRoute(APIRoute):
-    """FastAPI parses a body before it runs dependencies, and would do so for a stranger too."""
+class OpenRoute(APIRoute):
+    """Needs no token. It limits the body, and refuses unknown query parameters."""
 
     def __init__(self, *args: Any, max_body_size: int | None = None, **options: Any) -> None:
         self._body_limit = max_body_size or BODY_LIMIT
@@ -38,8 +38,7 @@ class GuardedRoute(APIRoute):
         parameters = _query_parameters(self.dependant)
 
         async def guarded(request: Request) -> Response:
-            credentials = await access.bearer(request)
-            request.state.caller = await run_in_threadpool(access.identify, request, credentials)
+            await self._admit(request)
             if unknown := sorted(request.query_params.keys() - parameters):
                 raise InvalidError(f"{unknown[0][:200]}: unknown query parameter")
             try:
@@ -50,6 +49,17 @@ class GuardedRoute(APIRoute):
                 raise
 
         return guarded
+
+    async def _admit(self, request: Request) -> None:
+        pass
+
+
+class GuardedRoute(OpenRoute):
+    """FastAPI parses a body before it runs dependencies, and would do so for a stranger too."""
+
+    async def _admit(self, request: Request) -> None:
+        credentials = await access.bearer(request)
+        request.state.caller = await run_in_threadpool(access.identify, request, credentials)
 
 
 def _query_parameters(dependant: Dependant) -> set[str]:

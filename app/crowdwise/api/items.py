@@ -1,10 +1,12 @@
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
 
 from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
 from crowdwise.schemas.common import Added, ItemId, Page
-from crowdwise.schemas.items import Item, ItemBatch, ItemDetail, ItemUpdate, Withdrawal, Withdrawn
+from crowdwise.schemas.items import Item, ItemBatch, ItemDetail, ItemFilter, ItemUpdate, Withdrawal, Withdrawn
 from crowdwise.services import item_changes, items, labels
 
 router = APIRouter(
@@ -23,9 +25,12 @@ def add_items(project_id: Id, body: ItemBatch, store: Store) -> Added:
 
 
 @router.get("/items")
-def list_items(project_id: Id, window: Paging, store: Store) -> Page[Item]:
+def list_items(
+    project_id: Id, window: Paging, store: Store, wanted: Annotated[ItemFilter, Depends()]
+) -> Page[Item]:
+    """The items that meet every condition that is given. `search` looks in the id and the text."""
     with store.snapshot() as db:
-        return labels.page(db, project_id, window)
+        return labels.page(db, project_id, window, wanted)
 
 
 @router.get("/items/{item_id:any_text}")

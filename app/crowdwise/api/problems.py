@@ -26,6 +26,7 @@ _STATUS = {
     errors.ConflictError: 409,
     errors.TooLargeError: 413,
     errors.InvalidError: 422,
+    errors.TooManyError: 429,
 }
 _MEANING = {
     401: "No valid token",
@@ -34,6 +35,7 @@ _MEANING = {
     409: "Conflicts with the present state",
     413: "Past a limit",
     422: "Invalid",
+    429: "Too many tries",
     503: "The database is unavailable",
 }
 
@@ -66,7 +68,10 @@ def _describe(fault: dict[str, Any]) -> str:
 def install(app: FastAPI) -> None:
     @app.exception_handler(errors.RefusalError)
     async def refused(_: Request, error: errors.RefusalError) -> JSONResponse:
-        return _problem(_STATUS[type(error)], str(error))
+        reply = _problem(_STATUS[type(error)], str(error))
+        if isinstance(error, errors.TooManyError):
+            reply.headers["Retry-After"] = str(error.retry_after)
+        return reply
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:

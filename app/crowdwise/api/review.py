@@ -1,33 +1,37 @@
 from fastapi import APIRouter
 
-from crowdwise.api.access import REVIEWERS_ONLY, Id, Member, Paging, Store
+from crowdwise.api.access import MANAGERS_ONLY, REVIEWERS_ONLY, Id, Member, OneItem, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.common import Page
 from crowdwise.schemas.items import ReviewDecision
-from crowdwise.schemas.tasks import TaskItem
-from crowdwise.services import review
+from crowdwise.schemas.review import Flag, ReviewQueue
+from crowdwise.services import flags, review
 
-router = APIRouter(
-    prefix="/projects/{project_id}/review",
-    tags=["review"],
-    route_class=GuardedRoute,
-    dependencies=REVIEWERS_ONLY,
-)
+router = APIRouter(prefix="/projects/{project_id}", tags=["review"], route_class=GuardedRoute)
 
 
-@router.get("")
-def list_review_queue(project_id: Id, window: Paging, store: Store) -> Page[TaskItem]:
-    """The items that everyone who could answer has skipped."""
-    with store.read() as db:
-        return review.page(db, project_id, window)
+@router.get("/review", dependencies=REVIEWERS_ONLY)
+def list_review_queue(project_id: Id, window: Paging, caller: Member, store: Store) -> ReviewQueue:
+    """Flagged items, those that everyone has skipped, and open disputes: most valuable first."""
+    with store.snapshot() as db:
+        return review.page(db, project_id, window, for_manager=caller.is_manager)
 
 
-@router.post("", responses=documented(409))
+@router.post("/review", dependencies=REVIEWERS_ONLY, responses=documented(409))
 def decide_item(
     project_id: Id, body: ReviewDecision, caller: Member, store: Store
 ) -> ReviewDecision:
-    """The decision becomes gold. A reviewer decides items in the queue; a manager, any item."""
+    """The decision becomes gold, and resolves the item's flags.
+
+    A reviewer decides queued items and may change their own decisions; a manager, any item.
+    """
     with store.write() as db:
-        review.decide(db, project_id, body, queued_only=not caller.is_manager)
+        review.decide(db, project_id, body, caller.annotator_id)
     return body
+
+
+@router.get("/flags", dependencies=MANAGERS_ONLY)
+def list_flags(project_id: Id, window: Paging, store: Store, item_id: OneItem = None) -> Page[Flag]:
+    with store.read() as db:
+        return flags.page(db, project_id, window, item_id)

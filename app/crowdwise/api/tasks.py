@@ -1,13 +1,14 @@
 from fastapi import APIRouter
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Member, OwnId, Paging, Store
+from crowdwise.api.access import MANAGERS_ONLY, Id, Member, OneItem, OwnId, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.annotators import Me
 from crowdwise.schemas.answers import Answer, Choice
 from crowdwise.schemas.common import Page
+from crowdwise.schemas.review import Flag, FlagCreate
 from crowdwise.schemas.tasks import NextTask, Skipped, TaskRecord
-from crowdwise.services import annotators, routing, tasks
+from crowdwise.services import annotators, flags, routing, tasks
 
 router = APIRouter(tags=["tasks"], route_class=GuardedRoute)
 
@@ -39,6 +40,13 @@ def skip_task(task_id: Id, annotator_id: OwnId, store: Store) -> Skipped:
         return tasks.skip(db, task_id, annotator_id)
 
 
+@router.post("/tasks/{task_id}/flag", responses=documented(409))
+def flag_task(task_id: Id, body: FlagCreate, annotator_id: OwnId, store: Store) -> Flag:
+    """Skips the task, and sends its item to review with a comment."""
+    with store.write() as db:
+        return flags.raise_on(db, task_id, annotator_id, body.comment)
+
+
 @router.get("/me")
 def get_me(annotator_id: OwnId, store: Store) -> Me:
     """The calling annotator's project, classes and earnings."""
@@ -47,7 +55,7 @@ def get_me(annotator_id: OwnId, store: Store) -> Me:
 
 
 @router.get("/projects/{project_id}/tasks", dependencies=MANAGERS_ONLY)
-def list_tasks(project_id: Id, window: Paging, store: Store) -> Page[TaskRecord]:
+def list_tasks(project_id: Id, window: Paging, store: Store, item_id: OneItem = None) -> Page[TaskRecord]:
     """Every task, oldest first, with why it went to whom."""
     with store.write() as db:
-        return tasks.page(db, project_id, window)
+        return tasks.page(db, project_id, window, item_id)

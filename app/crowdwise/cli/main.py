@@ -22,6 +22,7 @@ for command in (
     service.serve,
     service.worker,
     service.token,
+    service.invite_manager,
     demo.demo,
     simulate.simulate,
     benchmark.benchmark,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 from pydantic import ValidationError
 
+from crowdwise.errors import NotFoundError
 from crowdwise.settings import Settings
 
 if TYPE_CHECKING:
@@ -69,24 +70,39 @@ def serve(
     import uvicorn
 
     from crowdwise.api.app import create_app
-    from crowdwise.services import tokens
 
     settings = _settings()
     # The port comes first, so that a start that fails never uses up the first token.
     listener = _listen(host, port)
     database = _migrated_database(settings)
-    if settings.admin_token is None:
-        with database.write() as db:
-            first_token = tokens.issue_first(db)
-        if first_token:
-            typer.echo(f"Your manager token, shown only this once: {first_token}")
     shown_host = f"[{host}]" if ":" in host else host
-    typer.echo(f"crowdwise is at http://{shown_host}:{listener.getsockname()[1]} (API: /docs)")
+    address = f"http://{shown_host}:{listener.getsockname()[1]}"
+    _welcome(settings, database, (settings.public_url or address).rstrip("/"))
+    typer.echo(f"crowdwise is at {address} (API: /docs)")
     with ExitStack() as stack:
         stack.callback(database.close)
         _connect_jobs(settings, database, stack)
         config = uvicorn.Config(create_app(settings, database), access_log=access_log)
         uvicorn.Server(config).run([listener])
+
+
+def _welcome(settings: Settings, database: "Database", public_url: str) -> None:
+    """The first account goes to whoever can read this output, or has the admin token."""
+    from crowdwise.services import managers, tokens
+
+    with database.write() as db:
+        first_token = None if settings.admin_token else tokens.issue_first(db)
+        if managers.any_exist(db):
+            way_in = None
+        elif settings.admin_token:
+            # Such a server's output is likely to be a log, which is no place for a secret.
+            way_in = f"{public_url}/join, with CROWDWISE_ADMIN_TOKEN"
+        else:
+            way_in = managers.invite(db, public_url, first_start=True).url
+    if first_token:
+        typer.echo(f"Your manager token, shown only this once: {first_token}")
+    if way_in:
+        typer.echo(f"Create your account at {way_in}")
 
 
 def _connect_jobs(settings: Settings, database: "Database", stack: ExitStack) -> None:
@@ -125,3 +141,22 @@ def token(name: Annotated[str, typer.Option(help="What it is for.")] = "command 
     with _migrated_database(_settings()).write() as db:
         issued = tokens.issue(db, name)
     typer.echo(issued.token)
+
+
+def invite_manager(
+    reset: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Set this manager's password instead.")
+    ] = None,
+) -> None:
+    """Print a link that makes a manager's account. Run it with the server's settings."""
+    from crowdwise.services import managers
+
+    settings = _settings()
+    public_url = (settings.public_url or "http://127.0.0.1:8000").rstrip("/")
+    try:
+        with _migrated_database(settings).write() as db:
+            manager_id = None if reset is None else managers.named(db, reset).id
+            invitation = managers.invite(db, public_url, manager_id)
+    except NotFoundError as error:
+        _fail(str(error))
+    typer.echo(invitation.url)

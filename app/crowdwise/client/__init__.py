@@ -2,12 +2,14 @@
 
 from crowdwise.client.imports import Imports
 from crowdwise.client.labelling import Labelling
+from crowdwise.client.managers import Managers
 from crowdwise.client.models import Models
 from crowdwise.client.outputs import Outputs
+from crowdwise.client.reports import Reports
 from crowdwise.client.transport import CrowdwiseError
 
 __all__ = ["Client", "CrowdwiseError"]
 
 
-class Client(Labelling, Imports, Models, Outputs):
+class Client(Labelling, Imports, Models, Outputs, Reports, Managers):
     """Calls the server at `url` as the manager or annotator whom `token` identifies."""

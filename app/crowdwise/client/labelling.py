@@ -27,12 +27,14 @@ from crowdwise.schemas.items import (
     Item,
     ItemCreate,
     ItemDetail,
+    ItemFilter,
     ItemUpdate,
     ReviewDecision,
     Withdrawal,
     Withdrawn,
 )
 from crowdwise.schemas.projects import LedgerEntry, Project, ProjectCreate, ProjectUpdate
+from crowdwise.schemas.review import Flag, FlagCreate
 from crowdwise.schemas.tasks import Done, NextTask, Skipped, TaskItem, TaskOffered, TaskRecord, Wait
 from crowdwise.schemas.tokens import IssuedToken, Token, TokenCreate
 
@@ -86,8 +88,8 @@ class Labelling(Transport):
             f"{project_path(project_id)}/items", "items", map(ItemCreate.model_validate, items)
         )
 
-    def list_items(self, project_id: int) -> Iterator[Item]:
-        return self._pages(Page[Item], f"{project_path(project_id)}/items")
+    def list_items(self, project_id: int, where: ItemFilter | None = None) -> Iterator[Item]:
+        return self._pages(Page[Item], f"{project_path(project_id)}/items", **dict(where or {}))
 
     def get_item(self, project_id: int, item_id: str) -> ItemDetail:
         return self._call(ItemDetail, "GET", item_path(project_id, item_id))
@@ -154,8 +156,11 @@ class Labelling(Transport):
     def skip(self, task_id: int) -> Skipped:
         return self._call(Skipped, "POST", f"{API}/tasks/{task_id}/skip")
 
-    def list_tasks(self, project_id: int) -> Iterator[TaskRecord]:
-        return self._pages(Page[TaskRecord], f"{project_path(project_id)}/tasks")
+    def flag(self, task_id: int, comment: str) -> Flag:
+        return self._call(Flag, "POST", f"{API}/tasks/{task_id}/flag", FlagCreate(comment=comment))
+
+    def list_tasks(self, project_id: int, *, item_id: str | None = None) -> Iterator[TaskRecord]:
+        return self._pages(Page[TaskRecord], f"{project_path(project_id)}/tasks", item_id=item_id)
 
     def import_answers(self, project_id: int, answers: Iterable[ImportedAnswer]) -> Added:
         """Sends answers got elsewhere, in batches. After a failure it is safe to send all again."""
@@ -165,29 +170,9 @@ class Labelling(Transport):
             map(ImportedAnswer.model_validate, answers),
         )
 
-    def list_answers(self, project_id: int) -> Iterator[Answer]:
-        return self._pages(Page[Answer], f"{project_path(project_id)}/answers")
+    def list_answers(self, project_id: int, *, item_id: str | None = None) -> Iterator[Answer]:
+        return self._pages(Page[Answer], f"{project_path(project_id)}/answers", item_id=item_id)
 
     def correct_answer(self, answer_id: int, label: str) -> Answer:
         path = f"{API}/answers/{answer_id}/correction"
         return self._call(Answer, "POST", path, Choice(label=label))
-
-    # Review
-
-    def list_review_queue(self, project_id: int) -> Iterator[TaskItem]:
-        return self._pages(Page[TaskItem], f"{project_path(project_id)}/review")
-
-    def decide_item(self, project_id: int, item_id: str, label: str) -> ReviewDecision:
-        decision = ReviewDecision(item_id=item_id, label=label)
-        return self._call(ReviewDecision, "POST", f"{project_path(project_id)}/review", decision)
-
-    # Manager tokens
-
-    def create_token(self, name: str) -> IssuedToken:
-        return self._call(IssuedToken, "POST", f"{API}/tokens", TokenCreate(name=name))
-
-    def list_tokens(self) -> Iterator[Token]:
-        return self._pages(Page[Token], f"{API}/tokens")
-
-    def revoke_token(self, token_id: int) -> Token:
-        return self._call(Token, "DELETE", f"{API}/tokens/{token_id}")

@@ -136,10 +136,12 @@ class Transport:
                     f"cannot read the reply to {method} {path}; is this a crowdwise server?"
                 ) from error
 
-    def _pages(self, shape: type[Page[_Shape]], path: str) -> Iterator[_Shape]:
+    def _pages(self, shape: type[Page[_Shape]], path: str, **filters: Any) -> Iterator[_Shape]:
+        given = {name: value for name, value in filters.items() if value is not None}
         cursor: int | None = 0
         while cursor is not None:
-            page = self._call(shape, "GET", f"{path}?cursor={cursor}&limit={_PAGE_SIZE}")
+            query = httpx.QueryParams(cursor=cursor, limit=_PAGE_SIZE, **given)
+            page = self._call(shape, "GET", f"{path}?{query}")
             yield from page.results
             cursor = page.next_cursor
 

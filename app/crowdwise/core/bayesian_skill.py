@@ -122,6 +122,14 @@ class BayesianSkill(Skill):
         hoped = self.local_accuracy(profiles, columns) + advantage + luck * spread
         return np.clip(hoped, 0, 1)
 
+    def regions(self, profiles: Floats) -> Ints:
+        """The cells of the most believed partition that tells these items apart."""
+        cells = np.nan_to_num(profiles, nan=-1).astype(int)
+        for partition in np.argsort(-self.partition_weights):
+            if len(set(cells[:, partition].tolist()) - {-1}) > 1:
+                return cells[:, partition]
+        return super().regions(profiles)
+
     def handicap(self, columns: Ints, prices: Floats) -> Floats:
         # Work is spread among people who cost about the same, not from the cheap to the dear.
         return self.crowding[columns] * prices / max(prices.max(initial=0), 1)

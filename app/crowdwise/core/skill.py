@@ -65,6 +65,10 @@ class Skill:
         """The accuracy to choose by. → (N, len(columns))."""
         return self.local_accuracy(profiles, columns)
 
+    def regions(self, profiles: Floats) -> Ints:
+        """A number for each item's region, for showing to people. → (N,), with −1 for none."""
+        return np.full(len(profiles), -1)
+
     def handicap(self, columns: Ints, prices: Floats) -> Floats:
         """What to take off each annotator's promise. → (len(columns),)."""
         return np.zeros(len(columns))

@@ -87,6 +87,8 @@ class Database:
 def _configure_sqlite(connection: sqlite3.Connection, _: object, *, durable: bool) -> None:
     _switch_to_wal(connection)
     connection.execute("PRAGMA foreign_keys = ON")
+    # SQLite's own lowers ASCII alone, so a search for "école" would miss "École".
+    connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
     connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
 
 

@@ -1,4 +1,4 @@
-"""Version 1 of the archive, as docs/exports.md describes it.
+"""The archive, as docs/exports.md describes it.
 
 Every later release must open these files. So the records are spelled out here, not derived from
 the tables: a new field needs a default and a new `VERSION`, and none may be renamed or dropped.
@@ -22,7 +22,7 @@ from crowdwise.schemas.items import (
 )
 
 FORMAT = "crowdwise-archive"
-VERSION = 1
+VERSION = 2
 MANIFEST = "manifest.json"
 PICTURE_FOLDER = "pictures/"
 
@@ -80,6 +80,9 @@ class Project(Record):
     vector_width: Annotated[int, Field(ge=1, le=MAX_VECTOR_WIDTH)] | None
     trained: bool
     """Whether its labels rest on a retrain, or were about to."""
+    instructions: Text = ""
+    class_descriptions: dict[Name, Text] = {}
+    currency: Text = ""
 
 
 class Picture(Record):
@@ -101,6 +104,7 @@ class Item(Record):
     withdrawn: bool
     priority: Priority
     shuffle_key: Annotated[float, Field(ge=0, le=1)]
+    reviewed_by: Name | None = None
 
 
 class Tag(Record):
@@ -123,6 +127,7 @@ class Annotator(Record):
     last_answer_day: date | None
     last_day_count: Count
     last_seen_at: Time | None
+    trial_until: Count = 0
 
 
 class Eligibility(Record):
@@ -189,6 +194,22 @@ class PayoutLine(Record):
     amount: Millionths
 
 
+class Flag(Record):
+    item_id: Id
+    annotator_id: Id
+    task_id: Id
+    comment: Text
+    resolved: bool
+    created_at: Time
+
+
+class Checkpoint(Record):
+    spent: Millionths
+    answer_count: Count
+    estimated_accuracy: Annotated[float, Field(ge=0, lt=2)]
+    created_at: Time
+
+
 # In an order in which a record refers only to those before it.
 FILES: dict[type[Record], str] = {
     Project: "project.jsonl",
@@ -202,7 +223,11 @@ FILES: dict[type[Record], str] = {
     LedgerEntry: "ledger.jsonl",
     Payout: "payouts.jsonl",
     PayoutLine: "payout_lines.jsonl",
+    Flag: "flags.jsonl",
+    Checkpoint: "checkpoints.jsonl",
 }
+# Older archives lack these files.
+SINCE_VERSION: dict[type[Record], int] = {Flag: 2, Checkpoint: 2}
 # The kind of record that a field of this name refers to, wherever it occurs.
 REFERENCES: dict[str, type[Record]] = {
     "item_id": Item,

@@ -38,6 +38,8 @@ class Archive:
     def records(
         self, kind: type[Kind], on_bytes: Callable[[int], None] = lambda _: None
     ) -> Iterator[Kind]:
+        if self.manifest.version < layout.SINCE_VERSION.get(kind, 1):
+            return
         name, count = layout.FILES[kind], 0
         for count, line in enumerate(self._lines(name), 1):
             on_bytes(len(line))

@@ -11,6 +11,7 @@ import numpy as np
 from sqlalchemy import Connection, delete, select
 
 from crowdwise.core import shortlists
+from crowdwise.core.arrays import Bools
 from crowdwise.core.plan import Plan
 from crowdwise.db import rows, tables
 from crowdwise.db.database import Database
@@ -53,6 +54,7 @@ def _switch_plan(database: Database, snapshot: Snapshot, outcome: Outcome) -> st
         "classifier": _classifier_file(snapshot, outcome),
         "classifier_version": CLASSIFIER_VERSION,
     }
+    checkpoint = _checkpoint(snapshot, outcome)
     stamp, revision = lookup.new_stamp(), snapshot.project.revision
     with database.write() as db:
         if lookup.project(db, project_id, lock=True).trained_revision > revision:
@@ -62,7 +64,24 @@ def _switch_plan(database: Database, snapshot: Snapshot, outcome: Outcome) -> st
         rows.change(
             db, Project, project_id, plan_stamp=stamp, trained_revision=revision, trained_at=now()
         )
+        rows.create(db, tables.Checkpoint, **checkpoint)
     return stamp
+
+
+def _checkpoint(snapshot: Snapshot, outcome: Outcome) -> dict[str, Any]:
+    lesson, project = snapshot.lesson, snapshot.project
+    labelled = _predicted(snapshot, outcome) | lesson.has_votes(lesson.answers + lesson.copies)
+    confidence = np.where(lesson.is_gold, 1, outcome.posterior.max(axis=1) * labelled)
+    return {
+        "project_id": project.id,
+        "spent": project.spent,
+        "answer_count": project.answer_count,
+        "estimated_accuracy": float(confidence.mean()),
+    }
+
+
+def _predicted(snapshot: Snapshot, outcome: Outcome) -> Bools:
+    return snapshot.lesson.pool.has_content & (outcome.classify is not None)
 
 
 def _classifier_file(snapshot: Snapshot, outcome: Outcome) -> bytes | None:
@@ -86,7 +105,7 @@ def _write_items(
     revision = snapshot.project.revision
     fitted = np.array([state.revision <= revision and state.id not in upset for state in states])
     beliefs = pairs.Beliefs(outcome.prior[chunk], outcome.posterior[chunk], outcome.profiles[chunk])
-    predicted = snapshot.lesson.pool.has_content[chunk] & (outcome.classify is not None)
+    predicted = _predicted(snapshot, outcome)[chunk]
     also = [
         {
             "plan_stamp": here.project.plan_stamp,

@@ -11,7 +11,7 @@ from crowdwise.db.tables import Job
 from crowdwise.errors import RefusalError
 from crowdwise.jobs import imports, restore
 from crowdwise.jobs.retrain import retrain
-from crowdwise.services import jobs, retrains
+from crowdwise.services import jobs, pulse, retrains
 
 _WORK: dict[str, Callable[[Database, Job, Callable[[float], None]], None]] = {
     retrains.KIND: retrain,
@@ -27,7 +27,10 @@ def run_pending(database: Database) -> None:
     """Returns when no job is left to claim."""
     while True:
         with database.read() as db:
-            waiting = jobs.next_claimable(db)
+            waiting, beat_due = jobs.next_claimable(db), pulse.is_due(db)
+        if beat_due:
+            with database.write() as db:
+                pulse.beat(db)
         if waiting is None:
             return
         with database.write() as db:

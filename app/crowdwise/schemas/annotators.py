@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import Literal
 
 from pydantic import Field
 
@@ -41,6 +42,7 @@ class AnnotatorUpdate(Request):
     excluded_tags: Tags = unchanged()
     reviewer: bool = unchanged()
     paused: bool = unchanged()
+    """False gives someone who was paused for being at chance a new trial."""
 
 
 class EligibleItems(Request):
@@ -59,6 +61,7 @@ class Annotator(Reply):
     excluded_tags: list[str]
     reviewer: bool
     paused: bool
+    pause_reason: Literal["manager", "at_chance"] | None
     removed: bool
     imported: bool
     """Known only from imported answers: has no token and gets no tasks."""
@@ -69,7 +72,7 @@ class Annotator(Reply):
     estimated_accuracy: float | None
     """From the last retrain; null until the annotator model has seen their answers."""
     at_chance: bool
-    """Shown to answer no better than chance, and so given no work."""
+    """Shown to answer no better than chance, and so paused, unless on a new trial."""
     last_seen_at: datetime | None
 
 
@@ -86,7 +89,11 @@ class Me(Reply):
     name: str
     project_id: int
     project_name: str
+    instructions: str
     classes: list[str]
+    class_descriptions: dict[str, str]
+    currency: str
+    reviewer: bool
     price: Amount
     answer_count: int
     earned: Amount

@@ -14,6 +14,7 @@ from crowdwise.schemas.answers import Answer
 from crowdwise.schemas.common import (
     MAX_BATCH,
     MAX_COUNT,
+    MAX_ID,
     ItemId,
     Name,
     Reply,
@@ -70,6 +71,7 @@ Vector = Annotated[
 ]
 Priority = Annotated[int, Field(ge=-MAX_COUNT, le=MAX_COUNT, strict=True)]
 LabelSource = Literal["gold", "review", "crowd", "knowledge_base", "model", "none"]
+ItemStatus = Literal["unasked", "with_annotator", "answered", "settled", "full", "gold", "withdrawn"]
 
 
 class Content(Request):
@@ -144,7 +146,13 @@ class Item(Reply):
     vector: list[float] | None
     extra: dict[str, FeatureValue] | None
     withdrawn: bool
+    state: ItemStatus
+    """settled: at the target confidence. full: no place is left for another answer."""
+    disputed: bool
+    """People's live answers differ."""
     gold: str | None
+    reviewed_by: str | None
+    """The reviewer who decided it. Null for a manager's decision."""
     tags: list[str]
     priority: int
     label: str | None
@@ -155,6 +163,23 @@ class Item(Reply):
     probabilities: dict[str, float] | None
     answer_count: int
     """Live answers, bought or imported. The knowledge base's copies are not counted."""
+
+
+class ItemFilter(Request):
+    """Items that meet every condition that is given."""
+
+    search: Annotated[str, StringConstraints(max_length=500), Storable] | None = None
+    """A part of the id or the text, in any case."""
+    label: Name | None = None
+    state: ItemStatus | None = None
+    source: LabelSource | None = None
+    tag: Name | None = None
+    annotator_id: Annotated[int, Field(ge=0, le=MAX_ID)] | None = None
+    """Has a live answer from them."""
+    disputed: bool | None = None
+    flagged: bool | None = None
+    """Has a flag that is not resolved."""
+    max_confidence: Annotated[float, Field(ge=0, le=1)] | None = None
 
 
 class ItemDetail(Item):

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from crowdwise.core import strategy as parts
 from crowdwise.schemas.classes import MAX_CLASSES
@@ -12,6 +12,7 @@ from crowdwise.schemas.common import (
     Name,
     Reply,
     Request,
+    Storable,
     example,
     unchanged,
 )
@@ -37,6 +38,12 @@ Classes = Annotated[
 Confidence = Annotated[float, Field(gt=0, le=1, strict=True)]
 AnswerLimit = Annotated[int, Field(ge=1, le=1000, strict=True)]
 Seconds = Annotated[int, Field(ge=1, le=30 * 86_400, strict=True)]
+Instructions = Annotated[str, StringConstraints(max_length=50_000), Storable]
+Descriptions = Annotated[
+    dict[Name, Annotated[str, StringConstraints(max_length=2000), Storable]],
+    Field(max_length=MAX_CLASSES),
+]
+Currency = Annotated[str, StringConstraints(max_length=10), Storable]
 Seed = Annotated[int, Field(ge=0, lt=2**63, strict=True)]
 
 
@@ -58,6 +65,12 @@ class ProjectCreate(Request):
     name: Name
     classes: Classes
     budget: Money
+    currency: Currency = ""
+    """Shown beside amounts, such as USD. Nothing is converted."""
+    instructions: Instructions = ""
+    """Plain text for annotators."""
+    class_descriptions: Descriptions = Field(default={})
+    """Plain text for annotators, by class."""
     strategy: Preset = "auto"
     """auto, clara, clara-agb, agb, gb, ceal, alc, all, random or majority-N."""
     strategy_parts: StrategyParts = StrategyParts()
@@ -86,6 +99,9 @@ class ProjectUpdate(Request):
 
     name: Name = unchanged()
     budget: Money = unchanged()
+    currency: Currency = unchanged()
+    instructions: Instructions = unchanged()
+    class_descriptions: Descriptions = unchanged()
     strategy: Preset = unchanged()
     strategy_parts: StrategyParts = unchanged()
     routing: Routing = unchanged()
@@ -116,6 +132,9 @@ class Project(Reply):
     spent: Amount
     reserved: Amount
     """The prices of the open tasks."""
+    currency: str
+    instructions: str
+    class_descriptions: dict[str, str]
     strategy: str
     strategy_parts: dict[str, str | int]
     routing: Routing

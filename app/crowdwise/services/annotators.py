@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 from sqlalchemy import Connection, delete, select
 
 from crowdwise.db import rows
@@ -14,6 +13,8 @@ from crowdwise.schemas import annotators as shapes
 from crowdwise.schemas.common import Page, from_millionths, to_millionths
 from crowdwise.services import assessment, leases, lookup, situation, tokens
 from crowdwise.services.situation import Situation
+
+TRIAL_ANSWERS = 30
 
 
 def add(
@@ -54,8 +55,10 @@ def reinvite(
 def update(
     db: Connection, project_id: int, annotator_id: int, body: shapes.AnnotatorUpdate
 ) -> shapes.Annotator:
-    _lock_present(db, project_id, annotator_id)
+    annotator = _lock_present(db, project_id, annotator_id)
     changes = _columns(body.model_dump(exclude_unset=True))
+    if body.paused is False and _is_benched(situation.reload(db, project_id), annotator):
+        changes["trial_until"] = annotator.answer_count + TRIAL_ANSWERS
     namesake = _named(db, project_id, body.name) if "name" in changes else None
     if namesake and namesake.id != annotator_id:
         raise _name_taken(namesake)
@@ -66,7 +69,7 @@ def update(
 
 def remove(db: Connection, project_id: int, annotator_id: int) -> shapes.Annotator:
     here = leases.enter(db, project_id)
-    _find(db, project_id, annotator_id)
+    find(db, project_id, annotator_id)
     if task := leases.held_by(db, annotator_id):
         leases.release(db, here, [task], "cancelled")
     tokens.revoke_annotator(db, annotator_id)
@@ -91,13 +94,13 @@ def limit_to(
 
 def get(db: Connection, project_id: int, annotator_id: int) -> shapes.Annotator:
     here = situation.of(db, lookup.project(db, project_id))
-    return _show(here, _find(db, project_id, annotator_id))
+    return show(here, find(db, project_id, annotator_id))
 
 
 def page(db: Connection, project_id: int, window: rows.Window) -> Page[shapes.Annotator]:
     here = situation.of(db, lookup.project(db, project_id))
     query = select(Annotator).where(Annotator.project_id == project_id)
-    return rows.page(db, query, Annotator.id, window, partial(_show, here))
+    return rows.page(db, query, Annotator.id, window, partial(show, here))
 
 
 def me(db: Connection, annotator_id: int) -> shapes.Me:
@@ -108,7 +111,11 @@ def me(db: Connection, annotator_id: int) -> shapes.Me:
         name=annotator.name,
         project_id=project.id,
         project_name=project.name,
+        instructions=project.instructions,
         classes=project.classes,
+        class_descriptions=project.class_descriptions,
+        currency=project.currency,
+        reviewer=annotator.reviewer,
         price=from_millionths(annotator.price),
         answer_count=annotator.answer_count,
         earned=from_millionths(annotator.earned),
@@ -129,7 +136,7 @@ def _name_taken(holder: Annotator) -> ConflictError:
     return ConflictError(f"the name {holder.name!r} belongs to {who}")
 
 
-def _find(db: Connection, project_id: int, annotator_id: int) -> Annotator:
+def find(db: Connection, project_id: int, annotator_id: int) -> Annotator:
     annotator = rows.find(db, Annotator, annotator_id)
     if annotator is None or annotator.project_id != project_id:
         raise NotFoundError(f"project {project_id} has no annotator {annotator_id}")
@@ -138,7 +145,7 @@ def _find(db: Connection, project_id: int, annotator_id: int) -> Annotator:
 
 def _lock_present(db: Connection, project_id: int, annotator_id: int) -> Annotator:
     lookup.project(db, project_id, lock=True)
-    annotator = _find(db, project_id, annotator_id)
+    annotator = find(db, project_id, annotator_id)
     if annotator.removed:
         raise ConflictError(f"{annotator.name!r} has been removed")
     return annotator
@@ -149,11 +156,21 @@ def _roster_changed(db: Connection, project_id: int) -> None:
     assessment.recall_exhausted(db, lookup.project(db, project_id))
 
 
-def _show(here: Situation, annotator: Annotator) -> shapes.Annotator:
-    skill = here.skill
-    column = skill.columns(np.array([annotator.id]))[0]
+def _is_benched(here: Situation, annotator: Annotator) -> bool:
+    """This pause is not stored, so a retrain that clears them lifts it too."""
+    at_chance = bool(here.skill.at_chance[here.column_of(annotator.id)])
+    takes_tasks = not (annotator.imported or annotator.removed)
+    return at_chance and takes_tasks and not situation.is_on_trial(annotator)
+
+
+def show(here: Situation, annotator: Annotator) -> shapes.Annotator:
+    skill, column = here.skill, here.column_of(annotator.id)
     judged = column < len(skill.annotator_ids)
+    benched = "at_chance" if _is_benched(here, annotator) else None
+    pause_reason = "manager" if annotator.paused else benched
     derived = {
+        "paused": pause_reason is not None,
+        "pause_reason": pause_reason,
         "price": from_millionths(annotator.price),
         "earned": from_millionths(annotator.earned),
         "estimated_accuracy": round(float(skill.accuracy[column]), 4) if judged else None,

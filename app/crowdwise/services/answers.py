@@ -37,10 +37,15 @@ def live_one(db: Connection, item_id: int, annotator_id: int) -> Answer | None:
 
 
 def page(
-    db: Connection, project_id: int, window: rows.Window, *, live_only: bool = False
+    db: Connection,
+    project_id: int,
+    window: rows.Window,
+    item_name: str | None = None,
+    *,
+    live_only: bool = False,
 ) -> Page[shapes.Answer]:
     project = lookup.project(db, project_id)
-    query = _DESCRIBED.where(Answer.project_id == project_id)
+    query = _DESCRIBED.where(lookup.rows_of(db, Answer, project_id, item_name))
     query = query.where(Answer.live) if live_only else query
     return rows.page(db, query, Answer.id, window, partial(_show, project))
 

@@ -25,6 +25,8 @@ TABLES: dict[type[layout.Record], Any] = {
     layout.LedgerEntry: tables.LedgerEntry,
     layout.Payout: tables.Payout,
     layout.PayoutLine: tables.PayoutLine,
+    layout.Flag: tables.ItemFlag,
+    layout.Checkpoint: tables.Checkpoint,
 }
 # Tables with no project of their own belong to it through these.
 _OWNERS = {layout.Tag: Item, layout.Eligibility: Annotator, layout.PayoutLine: tables.Payout}

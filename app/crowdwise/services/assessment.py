@@ -102,7 +102,7 @@ def write(
     Items marked `fitted` keep the posterior in `beliefs`; the others get it from their answers.
     """
     item_ids = [state.id for state in states]
-    votes = _votes(db, situation, item_ids)
+    votes = live_votes(db, situation, item_ids)
     verdict = situation.skill.combine(beliefs.prior, beliefs.profiles, votes)
     if fitted is not None:
         posterior = np.where(fitted[:, None], beliefs.posterior, verdict.posterior)
@@ -122,10 +122,13 @@ def write(
     allowed = pairs.allowed(db, situation, item_ids) & situation.useful
     promise = situation.promise(beliefs.profiles, verdict.posterior, rng)
     rank = _rank(situation, states, human, confidence)
+    likeliest = verdict.posterior.astype("<f4").astype(float).round(pairs.PLACES).argmax(axis=1)
     columns = {
         "row_id": item_ids,
         "posterior": [pairs.pack(row) for row in verdict.posterior],
+        "label": [int(top) if sure else None for top, sure in zip(likeliest, confidence, strict=True)],
         "confidence": confidence.tolist(),
+        "disputed": _disputed(votes, len(states)).tolist(),
         "human_answers": human.tolist(),
         "copied_answers": copied.tolist(),
         "rank": np.where(answered & ~allowed.any(axis=1), _BACK_OF_QUEUE, rank).tolist(),
@@ -143,11 +146,22 @@ def write(
         _restage(db, situation, _RESTAGE_SOME, items=item_ids)
 
 
-def _votes(db: Connection, situation: Situation, item_ids: Sequence[int]) -> Votes:
-    found = [tuple(row) for row in db.execute(_VOTES, {"items": item_ids}).all()]
+def live_votes(
+    db: Connection, situation: Situation, item_ids: Sequence[int], *, without: int | None = None
+) -> Votes:
+    """`item_ids` ascend. `without` is an annotator whose answers are left out."""
+    answers = db.execute(_VOTES, {"items": item_ids}).all()
+    found = [tuple(row) for row in answers if row.annotator_id != without]
     item, annotator, label, copied = np.array(found, dtype=int).reshape(-1, 4).T
     row = np.asarray(np.searchsorted(item_ids, item))
     return Votes(row, situation.skill.columns(annotator), label, copied > 0)
+
+
+def _disputed(votes: Votes, item_count: int) -> Bools:
+    item, label = votes.item[~votes.copied], votes.label[~votes.copied]
+    any_label = np.zeros(item_count, dtype=int)
+    any_label[item] = label
+    return np.bincount(item[label != any_label[item]], minlength=item_count) > 0
 
 
 def _rank(

@@ -1,4 +1,4 @@
-"""A newcomer's first tasks: gold items, then items that others answer too."""
+"""The tasks of newcomers and those on trial: gold items, then items that others answer too."""
 
 from sqlalchemy import Connection, bindparam, select, update
 
@@ -9,13 +9,13 @@ from crowdwise.db.tables import Annotator
 from crowdwise.schemas.tasks import Purpose
 from crowdwise.services import candidates
 from crowdwise.services.choice import Contest, Pick
-from crowdwise.services.situation import Situation
+from crowdwise.services.situation import Situation, is_on_trial
 
 _ANSWERS = Annotator.answer_count + Annotator.imported_count
 _NEWCOMERS = (
     select(Annotator.id)
     .where(Annotator.project_id == bindparam("project_id"), ~Annotator.boot_exhausted)
-    .where(bindparam("size") > _ANSWERS)
+    .where((bindparam("size") > _ANSWERS) | (Annotator.answer_count < Annotator.trial_until))
     .order_by(_ANSWERS, Annotator.id)
 )
 
@@ -34,13 +34,14 @@ def size(situation: Situation) -> int:
 
 def is_due(situation: Situation, annotator: Annotator) -> bool:
     answers = annotator.answer_count + annotator.imported_count
-    return not annotator.boot_exhausted and answers < size(situation)
+    return not annotator.boot_exhausted and (is_on_trial(annotator) or answers < size(situation))
 
 
 def pick(db: Connection, situation: Situation, seats: Bools) -> Pick | None:
     """A boot task for the newest of these seats, if any of them is still due one."""
     wanted = {"project_id": situation.project.id, "size": size(situation)}
-    for annotator_id in db.scalars(_NEWCOMERS, wanted).all() if wanted["size"] else []:
+    anyone_due = wanted["size"] or situation.roster.on_trial.any()
+    for annotator_id in db.scalars(_NEWCOMERS, wanted).all() if anyone_due else []:
         seat = situation.roster.seats.get(annotator_id)
         if seat is None or not seats[seat]:
             continue

@@ -25,7 +25,8 @@ def rename(db: Connection, project_id: int, old: str, new: str) -> None:
     if new != old and new in project.classes:
         raise ConflictError(f"{new!r} is already a class of this project; merge the two instead")
     classes = [new if name == old else name for name in project.classes]
-    rows.change(db, Project, project_id, classes=classes)
+    described = {new if k == old else k: text for k, text in project.class_descriptions.items()}
+    rows.change(db, Project, project_id, classes=classes, class_descriptions=described)
 
 
 def merge(db: Connection, project_id: int, name: str, into: str) -> None:
@@ -76,10 +77,11 @@ def _start_over(db: Connection, project: Project, classes: list[str]) -> None:
     # Counting this revision as trained stops a retrain that is under way from publishing.
     revision = project.revision + 1
     reset = {"plan_stamp": None, "revision": revision, "trained_revision": revision}
-    rows.change(db, Project, project.id, classes=classes, **reset)
+    described = {k: text for k, text in project.class_descriptions.items() if k in classes}
+    rows.change(db, Project, project.id, classes=classes, class_descriptions=described, **reset)
     theirs = ItemState.project_id == project.id
-    unlearned = {"prior": None, "posterior": None, "predicted": False, "confidence": 0}
-    db.execute(update(ItemState).where(theirs).values(unlearned))
+    unlearned = update(ItemState).where(theirs).values(prior=None, posterior=None, label=None)
+    db.execute(unlearned.values(predicted=False, confidence=0))
 
     answered = select(ItemState.id).where(
         theirs, ItemState.human_answers + ItemState.copied_answers > 0

@@ -20,18 +20,23 @@ def update(db: Connection, project_id: int, name: str, changes: ItemUpdate) -> N
         rows.change(db, Project, project_id, lowest_priority=lowest)
     if "gold" in sent:
         gold = None if changes.gold is None else lookup.class_index(project, changes.gold, "gold")
-        set_gold(db, project, item, gold, reviewed=False)
+        if gold != item.gold:
+            set_gold(db, project, item, gold)
     if "withdrawn" in sent:
         set_withdrawn(db, project_id, [name], changes.withdrawn)
     assessment.reassess(db, situation.reload(db, project_id), [item.id])
 
 
 def set_gold(
-    db: Connection, project: Project, item: Item, gold: int | None, *, reviewed: bool
+    db: Connection,
+    project: Project,
+    item: Item,
+    gold: int | None,
+    *,
+    reviewed: bool = False,
+    reviewer: str | None = None,
 ) -> None:
-    if gold == item.gold:
-        return
-    rows.change(db, Item, item.id, gold=gold, reviewed=reviewed)
+    rows.change(db, Item, item.id, gold=gold, reviewed=reviewed, reviewed_by=reviewer)
     if not item.withdrawn:
         rows.change(db, ItemState, item.id, is_gold=gold is not None)
         gained = (gold is not None) - (item.gold is not None)

@@ -11,12 +11,14 @@ from crowdwise.db.database import note_queued_job
 from crowdwise.db.tables import Job, UploadChunk, now
 from crowdwise.errors import NotFoundError
 from crowdwise.schemas import jobs as shapes
-from crowdwise.services import lookup
+from crowdwise.services import lookup, pulse
 
 HEARTBEAT = timedelta(seconds=3)
 # A running job that has been silent this long has lost its process.
 SILENCE = timedelta(seconds=30)
 MAX_ATTEMPTS = 3
+# Time for a worker that starts with the server to show itself.
+_GRACE = timedelta(seconds=10)
 _STALLED = "no worker is running; the job will start when one does (see `crowdwise worker`)"
 
 
@@ -33,7 +35,7 @@ def get(db: Connection, job_id: int) -> shapes.Job:
     job = rows.find(db, Job, job_id)
     if job is None:
         raise NotFoundError(f"there is no job {job_id}")
-    stalled = job.state == "queued" and job.created_at < now() - SILENCE and not _any_alive(db)
+    stalled = job.state == "queued" and job.created_at < now() - _GRACE and not pulse.is_felt(db)
     return shapes.Job.model_validate(rows.as_dict(job) | {"warning": _STALLED if stalled else None})
 
 
@@ -53,14 +55,9 @@ def last_error(db: Connection, project_id: int, kind: str) -> str | None:
 
 def neglected(db: Connection, project_id: int) -> bool:
     """Whether a job has been queued for long while nothing at all is running."""
-    long_ago = now() - SILENCE
+    long_ago = now() - _GRACE
     waiting = (Job.state == "queued") & (Job.project_id == project_id) & (Job.created_at < long_ago)
-    return bool(db.scalar(select(exists().where(waiting)))) and not _any_alive(db)
-
-
-def _any_alive(db: Connection) -> bool:
-    """A job that has just ended counts, since its worker is about to take the next."""
-    return bool(db.scalar(select(exists().where(Job.heartbeat_at >= now() - SILENCE))))
+    return bool(db.scalar(select(exists().where(waiting)))) and not pulse.is_felt(db)
 
 
 def _claimable() -> Select[Job]:
@@ -102,6 +99,7 @@ def _still_ours(job: Job) -> Update:
 def report(db: Connection, job: Job, progress: float) -> None:
     running = _still_ours(job).where(Job.state == "running")
     db.execute(running.values(progress=progress, heartbeat_at=now()))
+    pulse.beat(db)
 
 
 def succeed(db: Connection, job: Job, result: dict[str, Any] | None = None) -> bool:

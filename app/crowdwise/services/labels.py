@@ -10,24 +10,25 @@ from crowdwise.db import rows
 from crowdwise.db.tables import ITEMS_IN_ORDER, Item, ItemState, Project
 from crowdwise.schemas import items as shapes
 from crowdwise.schemas.common import Page
-from crowdwise.services import answers, items, lookup, pairs, pictures
-
-# Posteriors are stored in single precision, so closer than this is equal.
-_PLACES = 6
+from crowdwise.services import answers, item_status, items, lookup, pairs, pictures
 
 _LABELLED = select(
     Item,
     ItemState.priority,
     ItemState.posterior,
-    ItemState.predicted,
     ItemState.human_answers,
-    ItemState.copied_answers,
+    ItemState.disputed,
+    item_status.STATE.label("state"),
+    item_status.SOURCE.label("source"),
 ).join(ItemState)
 
 
-def page(db: Connection, project_id: int, window: rows.Window) -> Page[shapes.Item]:
+def page(
+    db: Connection, project_id: int, window: rows.Window, wanted: shapes.ItemFilter | None = None
+) -> Page[shapes.Item]:
     project = lookup.project(db, project_id)
     query = _LABELLED.where(Item.project_id == project_id, ITEMS_IN_ORDER)
+    query = query.where(*item_status.conditions(project, wanted)) if wanted else query
     found = rows.page(db, query, Item.id, window, lambda row: row)
     return Page(results=_show_all(db, project, found.results), next_cursor=found.next_cursor)
 
@@ -48,22 +49,12 @@ def _show_all(db: Connection, project: Project, found: Sequence[Any]) -> list[sh
             posterior[position] = np.arange(class_count) == row.gold
     return [
         _show(project, row, tags[row.id], probabilities)
-        for row, probabilities in zip(found, posterior.round(_PLACES).tolist(), strict=True)
+        for row, probabilities in zip(found, posterior.round(pairs.PLACES).tolist(), strict=True)
     ]
 
 
-def _source(row: Any) -> shapes.LabelSource:
-    if row.gold is not None:
-        return "review" if row.reviewed else "gold"
-    if row.human_answers:
-        return "crowd"
-    if row.copied_answers:
-        return "knowledge_base"
-    return "model" if row.predicted else "none"
-
-
 def _show(project: Project, row: Any, tags: list[str], probabilities: list[float]) -> shapes.Item:
-    source, confidence = _source(row), max(probabilities)
+    source, confidence = row.source, max(probabilities)
     labelled = source != "none"
     return shapes.Item(
         id=row.name,
@@ -74,6 +65,9 @@ def _show(project: Project, row: Any, tags: list[str], probabilities: list[float
         vector=row.vector and np.frombuffer(row.vector, "<f4").tolist(),
         extra=row.extra,
         withdrawn=row.withdrawn,
+        state=row.state,
+        disputed=row.disputed,
+        reviewed_by=row.reviewed_by,
         gold=None if row.gold is None else project.classes[row.gold],
         tags=tags,
         priority=row.priority,

@@ -35,6 +35,8 @@ def pay(db: Connection, task: Task, annotator: Annotator) -> None:
         last_seen_at=now(),
         **quotas.one_more_today(annotator),
     )
+    if annotator.answer_count + 1 == annotator.trial_until:
+        rows.change(db, Project, task.project_id, roster_stamp=lookup.new_stamp())
 
 
 def page(db: Connection, project_id: int, window: rows.Window) -> Page[shapes.LedgerEntry]:

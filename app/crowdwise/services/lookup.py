@@ -4,11 +4,11 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import replace
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from crowdwise.core.strategy import Strategy, preset
 from crowdwise.db import rows
-from crowdwise.db.tables import Item, Project
+from crowdwise.db.tables import Answer, Item, ItemFlag, Project, Task
 from crowdwise.errors import InvalidError, NotFoundError
 
 _NAMES_SHOWN = 20
@@ -49,6 +49,15 @@ def item(db: Connection, project_id: int, name: str) -> Item:
     if found is None:
         raise NotFoundError(f"project {project_id} has no item {name!r}")
     return found
+
+
+def rows_of(
+    db: Connection, table: type[Answer | Task | ItemFlag], project_id: int, item_name: str | None
+) -> ColumnElement[bool]:
+    """The condition for a table's rows in this project, or about one of its items."""
+    if item_name is None:
+        return table.project_id == project_id
+    return table.item_id == item(db, project_id, item_name).id
 
 
 def item_ids(db: Connection, project_id: int, names: Iterable[str]) -> dict[str, int]:

@@ -15,6 +15,9 @@ from crowdwise.core.arrays import Bools, Floats
 from crowdwise.db.tables import Answer, Eligibility, ItemState, ItemTag, Task
 from crowdwise.services.situation import Situation
 
+# Posteriors are stored in single precision, so probabilities that agree this far are equal.
+PLACES = 6
+
 _HELD_OR_SKIPPED = (Task.state == "open") | (Task.state == "skipped")
 _ITEMS: Any = bindparam("items", expanding=True)
 _USED = (

@@ -25,6 +25,7 @@ def create(db: Connection, body: shapes.ProjectCreate) -> shapes.Project:
     encoders.check(settings)
     _check_installed(settings)
     _check_answer_limits(settings)
+    _check_descriptions(settings)
     project_id = rows.create(db, Project, roster_stamp=lookup.new_stamp(), **settings)
     return get(db, project_id)
 
@@ -57,6 +58,7 @@ def update(db: Connection, project_id: int, body: shapes.ProjectUpdate) -> shape
         _check_installed(before | changes)
     encoders.check(changes)
     _check_answer_limits(before | changes)
+    _check_descriptions(before | changes)
     committed = project.spent + project.reserved
     if changes.get("budget", committed) < committed:
         floor = format_money(from_millionths(committed))
@@ -96,6 +98,11 @@ def _check_answer_limits(settings: dict[str, Any]) -> None:
             f"min_human_answers ({settings['min_human_answers']}) is more than "
             f"max_answers_per_item ({settings['max_answers_per_item']})"
         )
+
+
+def _check_descriptions(settings: dict[str, Any]) -> None:
+    if unknown := sorted(settings["class_descriptions"].keys() - set(settings["classes"])):
+        raise InvalidError(f"class_descriptions: {unknown[0]!r} is not a class of this project")
 
 
 def _warnings(db: Connection, here: situation.Situation) -> list[str]:

@@ -30,10 +30,15 @@ class Roster:
     excluded_tags: dict[int, list[str]]
     """By seat, for those who have any."""
     any_quota: bool
+    on_trial: Bools
 
     @cached_property
     def seats(self) -> dict[int, int]:
         return {annotator_id: seat for seat, annotator_id in enumerate(self.ids.tolist())}
+
+
+def is_on_trial(annotator: Annotator) -> bool:
+    return annotator.answer_count < annotator.trial_until
 
 
 @cached(LRUCache(64), key=lambda _, project: project.roster_stamp, lock=threading.Lock())
@@ -54,6 +59,7 @@ def _roster(db: Connection, project: Project) -> Roster:
             member.max_tasks is not None or member.max_tasks_per_day is not None
             for member in members
         ),
+        on_trial=np.array([is_on_trial(member) for member in members], dtype=bool),
     )
 
 
@@ -85,10 +91,13 @@ class Situation:
         """Each seat's column in the plan."""
         return self.skill.columns(self.roster.ids)
 
+    def column_of(self, annotator_id: int) -> int:
+        return int(self.skill.columns(np.array([annotator_id]))[0])
+
     @cached_property
     def useful(self) -> Bools:
-        """By seat: not shown to be at chance."""
-        return ~self.skill.at_chance[self.columns]
+        """By seat: not shown to be at chance, or given another try."""
+        return ~self.skill.at_chance[self.columns] | self.roster.on_trial
 
     @cached_property
     def market(self) -> Market:

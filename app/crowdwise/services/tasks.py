@@ -118,9 +118,11 @@ def skip(db: Connection, task_id: int, annotator_id: int) -> Skipped:
     return Skipped(task_id=task_id, state="skipped")
 
 
-def page(db: Connection, project_id: int, window: rows.Window) -> Page[TaskRecord]:
+def page(
+    db: Connection, project_id: int, window: rows.Window, item_name: str | None = None
+) -> Page[TaskRecord]:
     leases.enter(db, project_id)
-    query = select(Task, Item.name).join(Item).where(Task.project_id == project_id)
+    query = select(Task, Item.name).join(Item).where(lookup.rows_of(db, Task, project_id, item_name))
     return rows.page(db, query, Task.id, window, _show)
 
 

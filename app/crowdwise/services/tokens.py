@@ -36,16 +36,16 @@ _HOLDER = (
 _MANAGER_TOKENS = select(Token).where(Token.annotator_id.is_(None))
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
 def matches(offered: str, secret: str) -> bool:
-    return hmac.compare_digest(_digest(offered), _digest(secret))
+    return hmac.compare_digest(digest_of(offered), digest_of(secret))
 
 
 def identify(db: Connection, secret: str) -> Caller:
-    holder = db.execute(_HOLDER, {"digest": _digest(secret)}).first()
+    holder = db.execute(_HOLDER, {"digest": digest_of(secret)}).first()
     if holder is None:
         raise UnauthenticatedError(REVOKED)
     return Caller(holder.annotator_id, holder.project_id, bool(holder.reviewer))
@@ -56,7 +56,7 @@ def issue(db: Connection, name: str, annotator_id: int | None = None) -> shapes.
     token_id = rows.create(
         db,
         Token,
-        digest=_digest(secret),
+        digest=digest_of(secret),
         name=name,
         annotator_id=annotator_id,
         created_at=issued_at,

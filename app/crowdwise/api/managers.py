@@ -1,0 +1,43 @@
+from fastapi import APIRouter
+
+from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, PublicUrl, Store
+from crowdwise.api.guard import GuardedRoute
+from crowdwise.api.problems import documented
+from crowdwise.schemas.common import Page
+from crowdwise.schemas.managers import Invitation, InvitationCreate, IssuedInvitation, Manager
+from crowdwise.services import managers
+
+router = APIRouter(tags=["managers"], route_class=GuardedRoute, dependencies=MANAGERS_ONLY)
+
+
+@router.get("/managers")
+def list_managers(window: Paging, store: Store) -> Page[Manager]:
+    with store.read() as db:
+        return managers.page(db, window)
+
+
+@router.delete("/managers/{manager_id}", responses=documented(409))
+def remove_manager(manager_id: Id, store: Store) -> Manager:
+    """Ends their account and sessions, and withdraws every open invitation."""
+    with store.write() as db:
+        return managers.remove(db, manager_id)
+
+
+@router.post("/invitations", status_code=201)
+def invite_manager(body: InvitationCreate, store: Store, public_url: PublicUrl) -> IssuedInvitation:
+    """A link that makes one account, or sets one manager's password, within seven days."""
+    with store.write() as db:
+        return managers.invite(db, public_url, body.manager_id)
+
+
+@router.get("/invitations")
+def list_invitations(window: Paging, store: Store) -> Page[Invitation]:
+    """Those that can still be used."""
+    with store.read() as db:
+        return managers.invitations(db, window)
+
+
+@router.delete("/invitations/{invitation_id}")
+def withdraw_invitation(invitation_id: Id, store: Store) -> Invitation:
+    with store.write() as db:
+        return managers.withdraw(db, invitation_id)

@@ -1,0 +1,41 @@
+from fastapi import APIRouter
+
+from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, Store
+from crowdwise.api.guard import GuardedRoute
+from crowdwise.schemas.common import Page
+from crowdwise.schemas.reports import Agreement, AnnotatorReport, Overview, Standing
+from crowdwise.services import agreement, overview, standings
+
+router = APIRouter(
+    prefix="/projects/{project_id}",
+    tags=["reports"],
+    route_class=GuardedRoute,
+    dependencies=MANAGERS_ONLY,
+)
+
+
+@router.get("/overview")
+def get_overview(project_id: Id, store: Store) -> Overview:
+    """The money, the labels' estimated accuracy and its history, and items by state and class."""
+    return overview.get(store, project_id)
+
+
+@router.get("/standings")
+def list_standings(project_id: Id, window: Paging, store: Store) -> Page[Standing]:
+    """Each annotator's accuracy, speed and what they are owed, and why they get the work they do."""
+    with store.snapshot() as db:
+        return standings.page(db, project_id, window)
+
+
+@router.get("/annotators/{annotator_id}/report")
+def get_annotator_report(project_id: Id, annotator_id: Id, store: Store) -> AnnotatorReport:
+    """Their standing, their confusion matrix, and the classes and regions where they are strong."""
+    with store.snapshot() as db:
+        return standings.report(db, project_id, annotator_id)
+
+
+@router.get("/agreement")
+def get_agreement(project_id: Id, store: Store) -> Agreement:
+    """Krippendorff's alpha, and the pairs of classes that are most often confused."""
+    with store.snapshot() as db:
+        return agreement.get(db, project_id)

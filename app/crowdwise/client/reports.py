@@ -1,0 +1,35 @@
+"""What the dashboard shows, and the review queue."""
+
+from collections.abc import Iterator
+
+from crowdwise.client.transport import Transport, annotator_path, project_path
+from crowdwise.schemas.common import Page
+from crowdwise.schemas.items import ReviewDecision
+from crowdwise.schemas.reports import Agreement, AnnotatorReport, Overview, Standing
+from crowdwise.schemas.review import Flag, ReviewItem
+
+
+class Reports(Transport):
+    def get_overview(self, project_id: int) -> Overview:
+        return self._call(Overview, "GET", f"{project_path(project_id)}/overview")
+
+    def list_standings(self, project_id: int) -> Iterator[Standing]:
+        return self._pages(Page[Standing], f"{project_path(project_id)}/standings")
+
+    def get_annotator_report(self, project_id: int, annotator_id: int) -> AnnotatorReport:
+        path = f"{annotator_path(project_id, annotator_id)}/report"
+        return self._call(AnnotatorReport, "GET", path)
+
+    def get_agreement(self, project_id: int) -> Agreement:
+        return self._call(Agreement, "GET", f"{project_path(project_id)}/agreement")
+
+    def list_review_queue(self, project_id: int) -> Iterator[ReviewItem]:
+        """The whole queue as it is now, so deciding items along the way skips none."""
+        return iter(list(self._pages(Page[ReviewItem], f"{project_path(project_id)}/review")))
+
+    def decide_item(self, project_id: int, item_id: str, label: str) -> ReviewDecision:
+        decision = ReviewDecision(item_id=item_id, label=label)
+        return self._call(ReviewDecision, "POST", f"{project_path(project_id)}/review", decision)
+
+    def list_flags(self, project_id: int, *, item_id: str | None = None) -> Iterator[Flag]:
+        return self._pages(Page[Flag], f"{project_path(project_id)}/flags", item_id=item_id)

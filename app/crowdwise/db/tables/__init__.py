@@ -1,0 +1,64 @@
+"""The schema. Its constraints are the last word on the invariants in docs/design.md.
+
+Money is in integer millionths. A class is its position in `Project.classes`. A `stamp` is a
+random value that changes with what it covers, so that a process may cache by it.
+"""
+
+from crowdwise.db.tables.accounts import Invitation, Manager, PasswordAttempt, Session, Token
+from crowdwise.db.tables.base import Base, now
+from crowdwise.db.tables.items import (
+    IS_DISPUTED,
+    ITEMS_IN_ORDER,
+    Embedding,
+    Item,
+    ItemState,
+    ItemTag,
+    Picture,
+    Stage,
+)
+from crowdwise.db.tables.jobs import Job, UploadChunk, WorkerPulse
+from crowdwise.db.tables.money import LedgerEntry, Payout, PayoutLine
+from crowdwise.db.tables.projects import Checkpoint, Plan, Project
+from crowdwise.db.tables.work import (
+    ANSWERS_BY_AUTHOR,
+    TASK_IS_OPEN,
+    Annotator,
+    Answer,
+    Eligibility,
+    ItemFlag,
+    Task,
+)
+
+__all__ = [
+    "ANSWERS_BY_AUTHOR",
+    "IS_DISPUTED",
+    "ITEMS_IN_ORDER",
+    "TASK_IS_OPEN",
+    "Annotator",
+    "Answer",
+    "Base",
+    "Checkpoint",
+    "Eligibility",
+    "Embedding",
+    "Invitation",
+    "Item",
+    "ItemFlag",
+    "ItemState",
+    "ItemTag",
+    "Job",
+    "LedgerEntry",
+    "Manager",
+    "PasswordAttempt",
+    "Payout",
+    "PayoutLine",
+    "Picture",
+    "Plan",
+    "Project",
+    "Session",
+    "Stage",
+    "Task",
+    "Token",
+    "UploadChunk",
+    "WorkerPulse",
+    "now",
+]

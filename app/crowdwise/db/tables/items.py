@@ -1,0 +1,137 @@
+"""Items: their content, and their place in the queue."""
+
+from typing import Literal
+
+from sqlalchemy import (
+    CheckConstraint,
+    Index,
+    UniqueConstraint,
+    false,
+    literal_column,
+    text,
+)
+from sqlalchemy.orm import Mapped, mapped_column
+
+from crowdwise.db.tables.base import Base, Counter, Flag, ItemId, Json, Key, ProjectId, index_where
+from crowdwise.schemas.items import FeatureValue
+
+# explore: no answers yet. relabel: some. busy: in someone's hands. The last two are not offered.
+Stage = Literal["explore", "relabel", "busy", "settled", "closed"]
+
+
+class Item(Base):
+    __tablename__ = "items"
+    # A planner takes a project newer than its statistics for empty, and would walk any index that
+    # starts with project_id to find an item by name. So the one that does has a condition, always
+    # true, which only listings state: ITEMS_IN_ORDER.
+    __table_args__ = (
+        UniqueConstraint("name", "project_id"),
+        index_where(None, "project_id", "id", where="id <> 0"),
+        index_where(None, "picture", where="picture IS NOT NULL"),
+    )
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId]
+    # The user's own id.
+    name: Mapped[str]
+    text: Mapped[str | None]
+    features: Mapped[dict[str, FeatureValue] | None] = mapped_column(Json)
+    image_url: Mapped[str | None]
+    # The digest of one of the project's pictures.
+    picture: Mapped[str | None]
+    # The user's own, as little-endian float32.
+    vector: Mapped[bytes | None]
+    # Kept and exported; never shown to annotators or to a model.
+    extra: Mapped[dict[str, FeatureValue] | None] = mapped_column(Json)
+    gold: Mapped[int | None]
+    reviewed: Mapped[Flag]
+    # The reviewer's name. Null for a manager's decision.
+    reviewed_by: Mapped[str | None]
+    withdrawn: Mapped[Flag]
+
+
+ITEMS_IN_ORDER = Item.id != literal_column("0")
+
+
+class Picture(Base):
+    """Kept in the database, which is the one place that every server and worker can read."""
+
+    __tablename__ = "pictures"
+    __table_args__ = (UniqueConstraint("digest", "project_id"),)
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId] = mapped_column(index=True)
+    # SHA-256, in hex.
+    digest: Mapped[str]
+    media_type: Mapped[str]
+    content: Mapped[bytes]
+
+
+class Embedding(Base):
+    """What a pretrained encoder made of an item: a cache that the item can rebuild."""
+
+    __tablename__ = "embeddings"
+
+    item_id: Mapped[ItemId] = mapped_column(primary_key=True)
+    encoder: Mapped[str] = mapped_column(primary_key=True)
+    # Null where the content could not be read, with the cause in `error`.
+    vector: Mapped[bytes | None]
+    error: Mapped[str | None]
+
+
+class ItemTag(Base):
+    __tablename__ = "item_tags"
+
+    item_id: Mapped[ItemId] = mapped_column(primary_key=True)
+    tag: Mapped[str] = mapped_column(primary_key=True)
+
+
+class ItemState(Base):
+    """What routing reads and rewrites, apart from the content so that the rows stay narrow."""
+
+    __tablename__ = "item_states"
+    __table_args__ = (
+        CheckConstraint("open_tasks >= 0 AND open_tasks <= places_taken", "open_tasks"),
+        CheckConstraint("places_taken <= place_limit", "places"),
+        Index("ix_item_states_queue", "project_id", "stage", "rank", "score", "id"),
+        Index(None, "project_id", "is_gold", "shuffle_key"),
+        index_where("ix_item_states_disputed", "project_id", "confidence", where="disputed"),
+    )
+
+    id: Mapped[ItemId] = mapped_column(primary_key=True, autoincrement=False)
+    project_id: Mapped[ProjectId]
+    priority: Mapped[int]
+    is_gold: Mapped[bool]
+    withdrawn: Mapped[Flag]
+    # A fixed, seeded random number from 0 to 1.
+    shuffle_key: Mapped[float]
+
+    # Bought answers plus open tasks, and the project's cap when the last place was taken.
+    places_taken: Mapped[Counter]
+    place_limit: Mapped[Counter]
+    open_tasks: Mapped[Counter]
+    human_answers: Mapped[Counter]
+    copied_answers: Mapped[Counter]
+    # The project's revision when this item's answers last changed.
+    revision: Mapped[Counter]
+
+    # Written by a retrain. The profile means something only to the plan with this stamp.
+    plan_stamp: Mapped[str | None]
+    prior: Mapped[bytes | None]
+    profile: Mapped[bytes | None]
+    predicted: Mapped[Flag]
+
+    posterior: Mapped[bytes | None]
+    # The posterior's likeliest class, where an answer or the classifier speaks for one.
+    label: Mapped[int | None]
+    confidence: Mapped[float] = mapped_column(default=0.0)
+    # People's live answers differ.
+    disputed: Mapped[bool] = mapped_column(server_default=false())
+    stage: Mapped[Stage] = mapped_column(default="explore")
+    rank: Mapped[Counter]
+    need: Mapped[float] = mapped_column(default=0.0)
+    score: Mapped[float] = mapped_column(default=0.0)
+
+
+# As the partial index spells it: SQLite would not match it with `disputed = 1`.
+IS_DISPUTED = text("disputed")

@@ -1,0 +1,51 @@
+"""Jobs, their files and their workers."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import (
+    ForeignKey,
+    Index,
+)
+from sqlalchemy.orm import Mapped, mapped_column
+
+from crowdwise.db.tables.base import Base, Counter, Created, Json, Key
+from crowdwise.schemas.jobs import JobState
+
+
+class Job(Base):
+    __tablename__ = "jobs"
+    __table_args__ = (Index(None, "state", "project_id"),)
+
+    id: Mapped[Key]
+    # Null for a preview or a restore, which come before their project.
+    project_id: Mapped[int | None] = mapped_column(ForeignKey("projects.id"))
+    kind: Mapped[str]
+    arguments: Mapped[dict[str, Any]] = mapped_column(Json, default=dict)
+    result: Mapped[dict[str, Any] | None] = mapped_column(Json)
+    state: Mapped[JobState]
+    progress: Mapped[float] = mapped_column(default=0.0)
+    error: Mapped[str | None]
+    attempts: Mapped[Counter]
+    created_at: Mapped[Created]
+    heartbeat_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+
+class WorkerPulse(Base):
+    """When a worker last looked for jobs, or worked on one. Older rows are deleted."""
+
+    __tablename__ = "worker_pulses"
+
+    id: Mapped[Key]
+    seen_at: Mapped[datetime]
+
+
+class UploadChunk(Base):
+    """A piece of the file that a job was given. It goes when the job ends."""
+
+    __tablename__ = "upload_chunks"
+
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    content: Mapped[bytes]

@@ -1,0 +1,97 @@
+"""Projects, and what their retrains leave."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import (
+    CheckConstraint,
+    Index,
+)
+from sqlalchemy.orm import Mapped, mapped_column
+
+from crowdwise.db.tables.base import Base, Counter, Created, Flag, Json, Key, ProjectId
+from crowdwise.schemas.projects import Routing
+
+
+class Project(Base):
+    """Every write to a project's rows first locks this one."""
+
+    __tablename__ = "projects"
+    __table_args__ = (
+        CheckConstraint("spent >= 0 AND reserved >= 0 AND spent + reserved <= budget", "budget"),
+    )
+
+    id: Mapped[Key]
+    name: Mapped[str]
+    classes: Mapped[list[str]] = mapped_column(Json)
+    created_at: Mapped[Created]
+
+    budget: Mapped[int]
+    spent: Mapped[Counter]
+    reserved: Mapped[Counter]
+
+    strategy: Mapped[str]
+    strategy_parts: Mapped[dict[str, Any]] = mapped_column(Json)
+    routing: Mapped[Routing]
+    seed: Mapped[int]
+    retrain_every: Mapped[int | None]
+    target_confidence: Mapped[float | None]
+    max_answers_per_item: Mapped[int]
+    min_human_answers: Mapped[int]
+    lease_seconds: Mapped[int]
+    max_wait_seconds: Mapped[int]
+    paused: Mapped[Flag]
+    text_encoder: Mapped[str] = mapped_column(default="tfidf")
+    image_encoder: Mapped[str] = mapped_column(default="pixels")
+    instructions: Mapped[str] = mapped_column(server_default="")
+    class_descriptions: Mapped[dict[str, str]] = mapped_column(Json, server_default="{}")
+    currency: Mapped[str] = mapped_column(server_default="")
+
+    # Withdrawn items are counted in neither of the first two.
+    item_count: Mapped[Counter]
+    gold_count: Mapped[Counter]
+    task_count: Mapped[Counter]
+    answer_count: Mapped[Counter]
+    # The sum of the bought answers' estimated accuracies, for AGB's running accuracy.
+    expected_correct: Mapped[float] = mapped_column(default=0.0)
+    feature_names: Mapped[list[str]] = mapped_column(Json, default=list)
+    extra_names: Mapped[list[str]] = mapped_column(Json, default=list)
+    # The length of the items' own vectors, once one has been given.
+    vector_width: Mapped[int | None]
+    lowest_priority: Mapped[Counter]
+
+    # Counts every change that a retrain should see. Ids cannot: they are not in commit order.
+    revision: Mapped[Counter]
+    trained_revision: Mapped[Counter]
+    requested_revision: Mapped[Counter]
+    requested_answer_count: Mapped[Counter]
+    trained_at: Mapped[datetime | None]
+
+    items_stamp: Mapped[str | None]
+    roster_stamp: Mapped[str | None]
+    plan_stamp: Mapped[str | None]
+
+
+class Plan(Base):
+    """A project's newest models: a cache that its answers can rebuild."""
+
+    __tablename__ = "plans"
+
+    id: Mapped[ProjectId] = mapped_column(primary_key=True, autoincrement=False)
+    arrays: Mapped[bytes]
+    classifier: Mapped[bytes | None]
+    classifier_version: Mapped[str]
+
+
+class Checkpoint(Base):
+    """How good the labels seemed to a retrain, and what they had cost."""
+
+    __tablename__ = "checkpoints"
+    __table_args__ = (Index(None, "project_id", "id"),)
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId]
+    spent: Mapped[int]
+    answer_count: Mapped[int]
+    estimated_accuracy: Mapped[float]
+    created_at: Mapped[Created]

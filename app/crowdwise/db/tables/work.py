@@ -1,0 +1,147 @@
+"""Annotators, their tasks and what they said."""
+
+from datetime import date, datetime
+from typing import Any
+
+from sqlalchemy import (
+    CheckConstraint,
+    ForeignKey,
+    Index,
+    UniqueConstraint,
+    literal_column,
+)
+from sqlalchemy.orm import Mapped, mapped_column
+
+from crowdwise.db.tables.base import (
+    AnnotatorId,
+    Base,
+    Counter,
+    Created,
+    Flag,
+    ItemId,
+    Json,
+    Key,
+    ProjectId,
+    index_where,
+)
+from crowdwise.schemas.answers import AnswerSource
+from crowdwise.schemas.tasks import Purpose, TaskState
+
+
+class Annotator(Base):
+    __tablename__ = "annotators"
+    __table_args__ = (
+        UniqueConstraint("project_id", "name"),
+        CheckConstraint("price >= 0 AND earned >= 0", "money"),
+        CheckConstraint("paid >= 0 AND paid <= earned", "paid"),
+    )
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId]
+    name: Mapped[str]
+    price: Mapped[Counter]
+    max_tasks: Mapped[int | None]
+    max_tasks_per_day: Mapped[int | None]
+    excluded_tags: Mapped[list[str]] = mapped_column(Json, default=list)
+    has_eligible_items: Mapped[Flag]
+    reviewer: Mapped[Flag]
+    paused: Mapped[Flag]
+    removed: Mapped[Flag]
+    imported: Mapped[Flag]
+
+    earned: Mapped[Counter]
+    # The part of `earned` that is in a payout.
+    paid: Mapped[Counter]
+    answer_count: Mapped[Counter]
+    imported_count: Mapped[Counter]
+    last_answer_day: Mapped[date | None]
+    last_day_count: Mapped[Counter]
+    # No boot item was left for them; new items clear this.
+    boot_exhausted: Mapped[Flag]
+    # Until they have this many answers, they get work even if they seem to be at chance.
+    trial_until: Mapped[int] = mapped_column(server_default="0")
+    last_seen_at: Mapped[datetime | None]
+    waiting_since: Mapped[datetime | None]
+
+
+class Eligibility(Base):
+    __tablename__ = "eligibility"
+    __table_args__ = (Index(None, "item_id", "annotator_id"),)
+
+    annotator_id: Mapped[AnnotatorId] = mapped_column(primary_key=True)
+    item_id: Mapped[ItemId] = mapped_column(primary_key=True)
+
+
+class Task(Base):
+    __tablename__ = "tasks"
+    __table_args__ = (
+        CheckConstraint("price >= 0", "price"),
+        index_where("uq_tasks_one_open", "annotator_id", where="state = 'open'", unique=True),
+        Index(None, "project_id", "state", "expires_at"),
+        Index(None, "project_id", "id"),
+        Index(None, "item_id", "annotator_id"),
+    )
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId]
+    item_id: Mapped[ItemId]
+    annotator_id: Mapped[AnnotatorId]
+    purpose: Mapped[Purpose]
+    state: Mapped[TaskState]
+    price: Mapped[int]
+    estimated_accuracy: Mapped[float]
+    why: Mapped[dict[str, Any]] = mapped_column(Json)
+    created_at: Mapped[datetime]
+    expires_at: Mapped[datetime]
+
+
+# A planner matches a partial index against a literal, not against a bound value.
+TASK_IS_OPEN = Task.state == literal_column("'open'")
+
+
+class Answer(Base):
+    """Only `live` changes, to false; and `label`, when classes are merged and renumbered."""
+
+    __tablename__ = "answers"
+    __table_args__ = (
+        index_where("uq_answers_one_live", "item_id", "annotator_id", where="live", unique=True),
+        # Partial for the same reason as the items' index; its condition is ANSWERS_BY_AUTHOR.
+        index_where(None, "annotator_id", "id", where="id <> 0"),
+        CheckConstraint("(source = 'annotator') = (task_id IS NOT NULL)", "task"),
+        Index(None, "item_id", "annotator_id"),
+        Index(None, "project_id", "id"),
+    )
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId]
+    item_id: Mapped[ItemId]
+    annotator_id: Mapped[AnnotatorId]
+    label: Mapped[int]
+    # The class that was chosen, if it has since been merged into another.
+    merged_from: Mapped[str | None]
+    source: Mapped[AnswerSource]
+    task_id: Mapped[int | None] = mapped_column(ForeignKey("tasks.id"))
+    replaces_id: Mapped[int | None] = mapped_column(ForeignKey("answers.id"), unique=True)
+    # The answer that the knowledge base copied.
+    original_id: Mapped[int | None] = mapped_column(ForeignKey("answers.id"))
+    live: Mapped[bool] = mapped_column(default=True)
+    created_at: Mapped[Created]
+
+
+ANSWERS_BY_AUTHOR = Answer.id != literal_column("0")
+
+
+class ItemFlag(Base):
+    """An annotator's comment on an item that they would not answer."""
+
+    __tablename__ = "flags"
+    __table_args__ = (Index(None, "project_id", "id"),)
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId]
+    item_id: Mapped[ItemId] = mapped_column(index=True)
+    annotator_id: Mapped[AnnotatorId]
+    task_id: Mapped[int] = mapped_column(ForeignKey("tasks.id"), unique=True)
+    comment: Mapped[str]
+    resolved: Mapped[Flag]
+    created_at: Mapped[Created]

@@ -1,0 +1,69 @@
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from crowdwise.schemas.common import MAX_ID, Name, Reply, Request, example
+
+MIN_PASSWORD_LENGTH = 10
+
+Secret = Annotated[str, StringConstraints(min_length=1, max_length=1000)]
+NewPassword = Annotated[str, StringConstraints(min_length=MIN_PASSWORD_LENGTH, max_length=1000)]
+
+
+class Manager(Reply):
+    id: int
+    name: str
+    created_at: datetime
+
+
+class InvitationCreate(Request):
+    model_config = example()
+
+    manager_id: Annotated[int, Field(ge=0, le=MAX_ID, strict=True)] | None = None
+    """Someone who has lost their password. Null invites a new manager."""
+
+
+class Invitation(Reply):
+    id: int
+    manager_id: int | None
+    created_at: datetime
+    expires_at: datetime
+
+
+class IssuedInvitation(Invitation):
+    url: str
+    """Works once, and is shown this once."""
+
+
+class Acceptance(Request):
+    model_config = example(invitation="cwi_…", name="manager-1", password="a long passphrase")
+
+    invitation: Secret
+    """What follows the # in the invitation's address."""
+    name: Name
+    password: NewPassword
+
+
+class Credentials(Request):
+    model_config = example(name="manager-1", password="a long passphrase")
+
+    name: Name
+    password: Secret
+
+
+class PasswordChange(Credentials):
+    model_config = example(
+        name="manager-1", password="a long passphrase", new_password="another passphrase"
+    )
+
+    new_password: NewPassword
+
+
+class Session(Reply):
+    """It comes with a cookie, which stands in for a manager's token."""
+
+    manager: Manager
+    csrf_token: str
+    """Send it as `X-CSRF-Token` with the cookie, in every request but GET."""
+    expires_at: datetime

@@ -1,0 +1,115 @@
+"""What the dashboard shows."""
+
+from datetime import datetime
+from typing import Literal
+
+from crowdwise.schemas.annotators import Annotator
+from crowdwise.schemas.common import Amount, Reply
+from crowdwise.schemas.items import ItemStatus, LabelSource
+from crowdwise.schemas.projects import Project
+from crowdwise.schemas.tasks import TaskItem
+
+Workload = Literal[
+    "removed",
+    "imported",
+    "paused",
+    "at_chance",
+    "on_trial",
+    "quota_reached",
+    "unaffordable",
+    "not_started",
+    "limited",
+    "outbid",
+    "away",
+    "working",
+]
+
+
+class Checkpoint(Reply):
+    spent: Amount
+    answer_count: int
+    estimated_accuracy: float
+    created_at: datetime
+
+
+class Overview(Reply):
+    project: Project
+    left: Amount
+    estimated_accuracy: float | None
+    """The labels' mean confidence, with gold as 1 and no label as 0. Null with no items."""
+    history: list[Checkpoint]
+    """The same at each retrain, thinned to 200."""
+    by_state: dict[ItemStatus, int]
+    by_class: dict[str, int]
+    by_source: dict[LabelSource, int]
+    free_labels: int
+    """Items labelled by the classifier or the knowledge base alone."""
+    review_count: int
+    worker_running: bool
+
+
+class Estimate(Reply):
+    """A share, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Standing(Reply):
+    annotator: Annotator
+    accuracy: Estimate | None
+    """By the annotator model of `auto`; under other strategies, from their checked answers."""
+    owed: Amount
+    median_seconds: float | None
+    """From a task's lease to its answer, over their latest 200."""
+    share_of_answers: float
+    workload: Workload
+    explanation: str
+    """Why they get the work that they do."""
+
+
+class ClassRecord(Reply):
+    """Their checked answers to the items of one class: a row of their confusion matrix."""
+
+    label: str
+    answers: dict[str, int]
+    accuracy: Estimate
+
+
+class Region(Reply):
+    """A cluster of similar items."""
+
+    estimated_accuracy: float
+    answer_count: int
+    common_labels: list[str]
+    examples: list[TaskItem]
+
+
+class AnnotatorReport(Standing):
+    checked_count: int
+    """Answers, of their latest 2,000, whose item's class is fairly sure without them."""
+    classes: list[ClassRecord]
+    """Strongest first."""
+    regions: list[Region]
+    """Strongest first. Empty unless their accuracy is seen to differ between regions."""
+
+
+class ConfusedPair(Reply):
+    classes: list[str]
+    item_count: int
+    """Items that got both answers."""
+
+
+class Alpha(Reply):
+    value: float | None
+    """Krippendorff's alpha, nominal. Null unless items with two answers cover two classes."""
+    item_count: int
+
+
+class Agreement(Reply):
+    all_items: Alpha
+    first_tasks: Alpha
+    """Over newcomers' first tasks, whose items are drawn at random."""
+    note: str
+    confused_pairs: list[ConfusedPair]

@@ -1,0 +1,50 @@
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import StringConstraints
+
+from crowdwise.schemas.common import Reply, Request, Storable, example
+from crowdwise.schemas.tasks import TaskItem
+
+ReviewReason = Literal["flagged", "skipped", "disputed"]
+
+
+class FlagCreate(Request):
+    model_config = example(comment="This is not in English.")
+
+    comment: Annotated[
+        str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000), Storable
+    ]
+
+
+class Flag(Reply):
+    id: int
+    item_id: str
+    annotator: str
+    comment: str
+    resolved: bool
+    """The item has been decided since."""
+    created_at: datetime
+
+
+class Vote(Reply):
+    annotator: str
+    label: str
+
+
+class ReviewItem(TaskItem):
+    reasons: list[ReviewReason]
+    value: float
+    """What a decision is worth. The queue is in this order."""
+    label: str | None
+    confidence: float | None
+    answers: list[Vote]
+    flags: list[Flag]
+    """Those that are not resolved."""
+
+
+class ReviewQueue(Reply):
+    results: list[ReviewItem]
+    next_cursor: int | None
+    """A position in the queue, which shifts as items are decided."""
+    total: int

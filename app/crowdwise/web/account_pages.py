@@ -1,0 +1,63 @@
+"""Pages that belong to no project."""
+
+from fastapi import APIRouter, Depends, Request, Response
+
+from crowdwise.db.rows import Window
+from crowdwise.services import managers, projects, tokens
+from crowdwise.web.rendering import render
+from crowdwise.web.visits import PageRoute, signed_in, store_of
+
+router = APIRouter(route_class=PageRoute)
+
+_SIGNED_IN = [Depends(signed_in)]
+_ALL = Window(0, 10_000)
+
+
+@router.get("/sign-in")
+def sign_in(request: Request) -> Response:
+    with store_of(request).read() as db:
+        return render(request, "sign_in", any_accounts=managers.any_exist(db))
+
+
+@router.get("/join")
+def join(request: Request) -> Response:
+    return render(request, "join", reset=False)
+
+
+@router.get("/reset")
+def reset_password(request: Request) -> Response:
+    return render(request, "join", reset=True)
+
+
+@router.get("/invite")
+async def label(request: Request) -> Response:
+    return render(request, "label")
+
+
+@router.get("/review")
+async def review_as_annotator(request: Request) -> Response:
+    return render(request, "reviewer")
+
+
+@router.get("/", dependencies=_SIGNED_IN)
+def project_list(request: Request) -> Response:
+    with store_of(request).write() as db:
+        listed = projects.page(db, _ALL).results
+    return render(request, "projects", projects=listed[::-1])
+
+
+@router.get("/new", dependencies=_SIGNED_IN)
+async def new_project(request: Request) -> Response:
+    return render(request, "new_project")
+
+
+@router.get("/managers", dependencies=_SIGNED_IN)
+def manager_list(request: Request) -> Response:
+    with store_of(request).read() as db:
+        return render(
+            request,
+            "managers",
+            managers=managers.page(db, _ALL).results,
+            invitations=managers.invitations(db, _ALL).results,
+            tokens=[token for token in tokens.page(db, _ALL).results if not token.revoked_at],
+        )

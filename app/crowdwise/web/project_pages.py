@@ -1,0 +1,129 @@
+"""A project's pages. Each shows what one or two routes of the API give."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
+
+from crowdwise.db.rows import Window
+from crowdwise.schemas.common import MAX_ID, ItemId
+from crowdwise.schemas.items import ItemFilter
+from crowdwise.services import (
+    agreement,
+    annotators,
+    answers,
+    flags,
+    labels,
+    overview,
+    payouts,
+    projects,
+    standings,
+    tasks,
+)
+from crowdwise.web.rendering import render
+from crowdwise.web.visits import PageRoute, signed_in, store_of
+
+router = APIRouter(
+    prefix="/projects/{project_id}", route_class=PageRoute, dependencies=[Depends(signed_in)]
+)
+
+Id = Annotated[int, Path(ge=0, le=MAX_ID)]
+Cursor = Annotated[int, Query(ge=0, le=MAX_ID)]
+_PAGE_SIZE = 50
+_ALL = Window(0, 10_000)
+
+
+class _Visit:
+    def __init__(self, request: Request, project_id: Id) -> None:
+        self.request, self.project_id, self.store = request, project_id, store_of(request)
+
+    def show(self, template: str, **values: Any) -> Response:
+        with self.store.write() as db:
+            project = projects.get(db, self.project_id)
+        return render(self.request, template, project=project, **values)
+
+
+Visit = Annotated[_Visit, Depends()]
+
+
+@router.get("")
+def overview_page(visit: Visit) -> Response:
+    shown = overview.get(visit.store, visit.project_id)
+    with visit.store.read() as db:
+        team = annotators.page(db, visit.project_id, _ALL).results
+    return render(visit.request, "overview", project=shown.project, overview=shown, team=team)
+
+
+@router.get("/annotators")
+def annotator_list(visit: Visit, cursor: Cursor = 0) -> Response:
+    with visit.store.snapshot() as db:
+        listed = standings.page(db, visit.project_id, Window(cursor, _PAGE_SIZE))
+    return visit.show("annotators", page=listed, cursor=cursor)
+
+
+@router.get("/annotators/{annotator_id}")
+def annotator_page(visit: Visit, annotator_id: Id) -> Response:
+    with visit.store.snapshot() as db:
+        report = standings.report(db, visit.project_id, annotator_id)
+    return visit.show("annotator", report=report)
+
+
+@router.get("/items")
+def item_list(visit: Visit, cursor: Cursor = 0) -> Response:
+    # A form sends its empty fields too.
+    query = visit.request.query_params
+    given = {name: query[name] for name in ItemFilter.model_fields if query.get(name)}
+    wanted = ItemFilter.model_validate(given)
+    with visit.store.snapshot() as db:
+        listed = labels.page(db, visit.project_id, Window(cursor, _PAGE_SIZE), wanted)
+        team = annotators.page(db, visit.project_id, _ALL).results
+    return visit.show("items", page=listed, cursor=cursor, given=given, team=team)
+
+
+@router.get("/item")
+def item_page(visit: Visit, name: Annotated[ItemId, Query(alias="id")]) -> Response:
+    project_id = visit.project_id
+    with visit.store.write() as db:
+        given = tasks.page(db, project_id, _ALL, name).results
+    with visit.store.snapshot() as db:
+        shown = {
+            "item": labels.detail(db, project_id, name),
+            "answers": answers.page(db, project_id, _ALL, name).results,
+            "flags": flags.page(db, project_id, _ALL, name).results,
+            "names": {each.id: each.name for each in annotators.page(db, project_id, _ALL).results},
+        }
+    return visit.show("item", tasks=given, **shown)
+
+
+@router.get("/import")
+def import_page(visit: Visit) -> Response:
+    return visit.show("import")
+
+
+@router.get("/review")
+def review_page(visit: Visit) -> Response:
+    return visit.show("review")
+
+
+@router.get("/agreement")
+def agreement_page(visit: Visit) -> Response:
+    with visit.store.snapshot() as db:
+        measured = agreement.get(db, visit.project_id)
+    return visit.show("agreement", agreement=measured)
+
+
+@router.get("/exports")
+def export_page(visit: Visit) -> Response:
+    return visit.show("exports")
+
+
+@router.get("/payouts")
+def payout_page(visit: Visit) -> Response:
+    with visit.store.snapshot() as db:
+        owed = payouts.owed(db, visit.project_id)
+        batches = payouts.page(db, visit.project_id, _ALL).results
+    return visit.show("payouts", owed=owed, batches=batches[::-1])
+
+
+@router.get("/settings")
+def settings_page(visit: Visit) -> Response:
+    return visit.show("settings")

@@ -1,0 +1,48 @@
+"""Templates, and the headers that every page carries."""
+
+from typing import Any
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from crowdwise.schemas.managers import MIN_PASSWORD_LENGTH
+from crowdwise.web import charts, wording
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; "
+        # An item's picture is on any host, or is fetched with the token and shown as a blob.
+        "img-src 'self' blob: http: https:; "
+        "connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+_templates = Environment(
+    loader=PackageLoader("crowdwise.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= wording.FILTERS
+_templates.globals |= {
+    "STATES": wording.STATES,
+    "SOURCES": wording.SOURCES,
+    "MIN_PASSWORD_LENGTH": MIN_PASSWORD_LENGTH,
+    "accuracy_chart": charts.accuracy_chart,
+}
+
+
+def root_of(request: Request) -> str:
+    """Links are relative, so that a proxy may serve the site under any path."""
+    return "../" * (request.scope["path"].count("/") - 1) or "./"
+
+
+def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    shared = {"root": root_of(request), "session": getattr(request.state, "session", None)}
+    page = _templates.get_template(f"{template}.html").render(shared | values)
+    return HTMLResponse(page, status, HEADERS)

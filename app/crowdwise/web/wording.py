@@ -1,0 +1,69 @@
+"""How figures and codes are put to people."""
+
+from collections.abc import Callable
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+from urllib.parse import quote
+
+from crowdwise.db.tables import now
+from crowdwise.schemas.common import format_money
+from crowdwise.schemas.items import ItemStatus, LabelSource
+
+STATES: dict[ItemStatus, str] = {
+    "unasked": "Not asked about",
+    "with_annotator": "With an annotator",
+    "answered": "Answered",
+    "settled": "At the target",
+    "full": "No places left",
+    "gold": "Gold",
+    "withdrawn": "Withdrawn",
+}
+SOURCES: dict[LabelSource, str] = {
+    "crowd": "People's answers",
+    "model": "Classifier",
+    "knowledge_base": "Near-duplicate",
+    "gold": "Gold",
+    "review": "Review",
+    "none": "No label yet",
+}
+_UNITS = ((86_400, "d"), (3600, "h"), (60, "min"))
+
+
+def money(amount: Decimal, currency: str = "") -> str:
+    whole, fraction = format_money(amount).split(".")
+    return f"{int(whole):,}.{fraction}\N{NO-BREAK SPACE}{currency}".strip()
+
+
+def percent(share: float | None, places: int = 0) -> str:
+    return "–" if share is None else f"{share:.{places}%}"
+
+
+def count(number: int, noun: str = "") -> str:
+    return f"{number:,} {noun}{'s' if noun and number != 1 else ''}".strip()
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    size, unit = next((each for each in _UNITS if seconds >= each[0]), (1, "s"))
+    return f"{seconds / size:.{int(seconds < 10)}f}\N{NO-BREAK SPACE}{unit}"
+
+
+def ago(moment: datetime) -> str:
+    seconds = (now() - moment).total_seconds()
+    if abs(seconds) < 60:
+        return "just now"
+    return f"{duration(seconds)} ago" if seconds > 0 else f"in {duration(-seconds)}"
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "money": money,
+    "percent": percent,
+    "counted": count,
+    "duration": duration,
+    "ago": ago,
+    "exact": format_money,
+    "sentence": lambda cause: f"{cause[:1].upper()}{cause[1:]}.",
+    "path_step": lambda name: quote(name, safe=""),
+}
