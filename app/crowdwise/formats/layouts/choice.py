@@ -25,9 +25,9 @@ _GIVES_AWAY: tuple[Role, ...] = ("feature", "answers")
 def choose(table: Table, options: ImportOptions) -> Plan:
     is_detected = options.layout is None and label_studio.is_label_studio(table)
     if is_detected or options.layout == "label-studio":
-        table, questions = label_studio.flattened(table)
+        table, kinds = label_studio.flattened(table)
         chosen = _chosen(table, options)
-        plan = label_studio.plan(table, questions, chosen, options)
+        plan = label_studio.plan(table, kinds, chosen, options)
     else:
         chosen = _chosen(table, options)
         layout = options.layout or _layout(table, chosen, options)

@@ -22,8 +22,8 @@ def is_label_studio(table: Table) -> bool:
     return _is_nested(table) or bool(table.find("annotation_id") and table.find("lead_time"))
 
 
-def flattened(table: Table) -> tuple[Table, list[str] | None]:
-    """A row for each annotation, and the columns of the questions where the file tells them."""
+def flattened(table: Table) -> tuple[Table, dict[str, str] | None]:
+    """A row for each annotation, and the kind of each control where the file tells them."""
     if not _is_nested(table):
         return table, None
     kinds: dict[str, str] = {}
@@ -35,19 +35,20 @@ def flattened(table: Table) -> tuple[Table, list[str] | None]:
         except (AttributeError, KeyError, TypeError) as error:
             raise table.fault(index, "this is not a task as Label Studio writes it") from error
     grid = grid_of(table.name, table.unit, records)
-    questions = [column for column, kind in kinds.items() if kind not in _ASIDES] or list(kinds)
-    return replace(table, columns=grid.columns or [], rows=grid.rows), questions
+    return replace(table, columns=grid.columns or [], rows=grid.rows), kinds
 
 
-def plan(table: Table, questions: list[str] | None, chosen: Roles, options: ImportOptions) -> Plan:
+def plan(table: Table, kinds: dict[str, str] | None, chosen: Roles, options: ImportOptions) -> Plan:
     roles = item_roles.recognise(table)
     roles |= {c: "ignore" for c in table.columns if folded(c) in (*_BOOKKEEPING, "was cancelled")}
     if annotator := table.find("annotator"):
         roles[annotator] = "annotator"
     others = [column for column in table.columns if column not in roles]
-    questions = _likely_questions(table, others) if questions is None else questions
-    if questions:
-        roles |= dict.fromkeys(questions, "ignore") | sole_question(table, questions, chosen)
+    if kinds is None:
+        kinds = dict.fromkeys(_likely_questions(table, others), "choices")
+    if kinds:
+        questions = [column for column, kind in kinds.items() if kind not in _ASIDES] or list(kinds)
+        roles |= dict.fromkeys(kinds, "ignore") | sole_question(table, questions, chosen)
     if not {"text", "image"} & set(roles.values()):
         roles |= item_roles.shown(table, {c: c for c in others if c not in roles | chosen})
     return Plan("label-studio", table, roles, annotator=options.annotator).without_answers(

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from crowdwise.errors import InvalidError
+from crowdwise.formats.reading.grid import cell_text
 from crowdwise.formats.tables import Table
 from crowdwise.formats.vocabulary import folded, listed
 from crowdwise.schemas.imports import Layout, Role
@@ -37,8 +38,8 @@ class Plan:
 
     def names(self, column: str) -> list[str | None]:
         """Trimmed text; None for a blank."""
-        texts = self.table.texts(column)
-        return texts if self.verbatim else [text and text.strip() for text in texts]
+        texts = ("" if cell == [] else cell_text(cell) for cell in self.table.cells(column))
+        return [(text if self.verbatim else text.strip()) or None for text in texts]
 
     def keys(self, role: Role) -> dict[str, str]:
         """The name under which each column of features, or of extras, is stored."""
