@@ -47,6 +47,11 @@ def test_the_ways_of_saving_a_table_read_alike(table, content):
         (["red", "blue", "3"], ["red", "blue", "3"]),
         (["1.234", "5.678"], [1.234, 5.678]),
         (['"1,234"', '"0,5"'], [1.234, 0.5]),
+        (['"1,500"', '"-1,234.5"', "0.25"], [1500, -1234.5, 0.25]),
+        (["1.500", '"1.234,5"', '"0,25"'], [1500, 1234.5, 0.25]),
+        (['"1,500"', '"1,234,567"'], [1500, 1234567]),
+        (["1\u00a0500", '"1 234,5"'], [1500, 1234.5]),
+        (["1'500", "1’234.5"], [1500, 1234.5]),
         (["1_000", "2024-01-02", "1.2.3"], ["1_000", "2024-01-02", "1.2.3"]),
     ],
 )
@@ -86,6 +91,7 @@ def test_names_that_differ_only_in_case_are_two_columns(table):
         ('id,x\na,5\nb,"1,234"\n', "line 3: '1,234' in the column 'x' could be thousands"),
         ("id;x\na;1.234\n", "line 2: '1.234' in the column 'x' could be thousands"),
         ('id,x\na,1.5\nb,"2,5"\n', "line 3: '2,5' in the column 'x' is not a plain number"),
+        ('id,x\na,"1,234.5"\nb,"2,5"\n', "line 3: '2,5' in the column 'x' is not a plain number"),
         ("id,x\na,12%\n", "line 2: '12%' in the column 'x' is not a plain number"),
     ],
 )

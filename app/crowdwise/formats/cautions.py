@@ -1,11 +1,13 @@
 """Signs that a file does not hold what its owner thinks."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from pydantic import TypeAdapter, ValidationError
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.answer_rows import Labels
+from crowdwise.formats.item_fields import Fields
 from crowdwise.formats.layouts.plan import CONTENT, Plan
 from crowdwise.formats.numerals import numerals_among
 from crowdwise.formats.reading.grid import cell_text, is_blank
@@ -29,7 +31,7 @@ def check_column_names(table: Table) -> None:
             ) from error
 
 
-def cautions(plan: Plan, labels: Labels) -> Iterator[str]:
+def cautions(plan: Plan, labels: Labels, rows: list[Fields]) -> Iterator[str]:
     table = plan.table
     if _ends_in_totals(table):
         last = table.where(len(table.rows) - 1)
@@ -44,6 +46,31 @@ def cautions(plan: Plan, labels: Labels) -> Iterator[str]:
             yield f"The column {column!r} has numbers in quotes, which stay text and not numbers."
     if gaps := sorted(_MISSING & {x for column in labels.values() for x in column if x}):
         yield f"Read as a class, and not as a gap: {listed(gaps)}. A gap is an empty cell."
+    yield from _words_among_numbers(plan, rows)
+    if strangers := _unlike_other_annotators(plan, labels):
+        yield (
+            f"No other annotator gives any of the labels in {listed(strangers)}. A column that "
+            "does not hold answers needs the role `extra`."
+        )
+
+
+def _words_among_numbers(plan: Plan, rows: list[Fields]) -> Iterator[str]:
+    features = [fields.get("features", {}) for fields in rows]
+    for column, key in plan.keys("feature").items():
+        words = [row for row, named in enumerate(features) if isinstance(named.get(key), str)]
+        if words and 2 * len(words) <= sum(key in named for named in features):
+            yield (
+                f"The column {column!r} has {len(words):,} cell(s) of text among its numbers, such "
+                f"as {features[words[0]][key][:40]!r} on {plan.table.where(words[0])}. They stay "
+                "text; a gap is an empty cell."
+            )
+
+
+def _unlike_other_annotators(plan: Plan, labels: Labels) -> list[str]:
+    used = {column: set(filter(None, labels[column])) for column in plan.columns("answers")}
+    users = Counter(label for own in used.values() for label in own)
+    shared = {label for label, count in users.items() if count > 1}
+    return [column for column, own in used.items() if own and shared and not own & shared]
 
 
 def _ends_in_totals(table: Table) -> bool:

@@ -85,7 +85,7 @@ def read(
         picture_files=items.picture_files,
         answers=answers.answers,
         answer_places=answers.places,
-        notes=[*notes, *cautions(plan, labels)],
+        notes=[*notes, *cautions(plan, labels, rows)],
     )
 
 

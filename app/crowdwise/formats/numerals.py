@@ -1,7 +1,7 @@
 """Numbers as people write them. What could mean two things is refused."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from crowdwise.errors import InvalidError
 
@@ -14,9 +14,11 @@ _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _FORMATTED_NUMBER = re.compile(
     r"[-+($€£¥\s]*([0-9]+|[0-9]{1,3}([\s,.'’][0-9]{3})+)([.,][0-9]+)?[-)%$€£¥\s]*"
 )
+_SPACED = re.compile(r"^[+-]?[1-9][0-9]{0,2}([\s'’][0-9]{3})+(?=[.,]|$)")
+# By decimal mark.
 _THOUSANDS = {
-    ".": re.compile(r"[+-]?[1-9][0-9]{0,2}([\s,'’][0-9]{3})+(?=\.|$)"),
-    ",": re.compile(r"[+-]?[1-9][0-9]{0,2}([\s.'’][0-9]{3})+(?=,|$)"),
+    ".": re.compile(r"^[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(?=\.[0-9]*$|$)"),
+    ",": re.compile(r"^[+-]?[1-9][0-9]{0,2}(\.[0-9]{3})+(?=,[0-9]*$|$)"),
 }
 
 # Makes the refusal of a row's cell, from what is wrong with it.
@@ -35,8 +37,9 @@ def parse(
     numerals: dict[int, str], decimal: str | None, point_in_doubt: bool, complaint: Complaint
 ) -> dict[int, int | float]:
     """Without `decimal`, the column's own cells must show which mark it is."""
-    if decimal:
-        numerals = {row: _ungrouped(cell, decimal) for row, cell in numerals.items()}
+    numerals = {row: _SPACED.sub(_digits, cell) for row, cell in numerals.items()}
+    if decimal := decimal or _mark_beside_thousands(numerals.values()):
+        numerals = {row: _THOUSANDS[decimal].sub(_digits, cell) for row, cell in numerals.items()}
     mark = decimal or _evident_mark(numerals, point_in_doubt, complaint)
     numbers = {}
     for row, cell in numerals.items():
@@ -45,6 +48,14 @@ def parse(
             raise complaint(row, f"is not a plain number; write it like -1234{mark}5{hint}")
         numbers[row] = number
     return numbers
+
+
+def _mark_beside_thousands(numerals: Iterable[str]) -> str | None:
+    """1,234.5 and 1.234.567 can be read in one way only, and so settle their column."""
+    for cell in numerals:
+        if cell.count(",") + cell.count(".") > 1:
+            return next((mark for mark, form in _THOUSANDS.items() if form.match(cell)), None)
+    return None
 
 
 def _evident_mark(numerals: dict[int, str], point_in_doubt: bool, complaint: Complaint) -> str:
@@ -62,9 +73,8 @@ def _is_numeral(cell: str) -> bool:
     return any(form.fullmatch(cell) for form in (_NUMBER, _DECIMAL_COMMA, _FORMATTED_NUMBER))
 
 
-def _ungrouped(cell: str, decimal: str) -> str:
-    whole = _THOUSANDS[decimal].match(cell)
-    return re.sub(r"[^-0-9]", "", whole[0]) + cell[whole.end() :] if whole else cell
+def _digits(grouped: re.Match[str]) -> str:
+    return re.sub(r"[^-0-9]", "", grouped[0])
 
 
 def _number(cell: str, mark: str) -> int | float | None:

@@ -79,8 +79,8 @@ def unique_names(table: Table, column: str) -> list[str]:
     first_rows: dict[str, int] = {}
     for row, name in enumerate(table.names(column)):
         if first_rows.setdefault(name, row) != row:
-            line = table.rows[first_rows[name]].line
-            raise table.fault(row, f"the {column} {name!r} is already on line {line}")
+            first = table.where(first_rows[name])
+            raise table.fault(row, f"the {column} {name!r} is already on {first}")
     return list(first_rows)
 
 

@@ -82,3 +82,8 @@ def test_spellings_of_a_label_are_one_class_in_a_preview(read):
 def test_an_answer_that_cannot_be_placed_is_refused(read, content, cause):
     with pytest.raises(InvalidError, match=cause):
         read(content)
+
+
+def test_a_column_of_remarks_among_the_annotators_is_pointed_out(read):
+    [note] = read("id,ann,bob,Remarks\na,x,x,checked\nb,y,x,\n", layout="wide").notes
+    assert "any of the labels in 'Remarks'." in note

@@ -1,7 +1,9 @@
+import io
 from datetime import date
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from crowdwise.errors import InvalidError
@@ -59,6 +61,14 @@ def test_parquet_types_become_plain_values(read, parquet):
     assert (first.id, first.text, first.tags, first.vector) == ("7", "NA", ["a", "b"], [1, 2])
     assert first.features == {"size": 0.1, "price": 1.5, "code": "12"}
     assert (second.text, second.features, second.extra) == (None, None, None)
+
+
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_parquet_text_is_read_in_every_encoding(read, encoding):
+    table, file = pa.table({"id": ["007", "7"], "tags": [["a"], ["b", "c"]]}), io.BytesIO()
+    pq.write_table(table, file, use_dictionary=False, column_encoding=encoding)
+    found = read(file.getvalue())
+    assert [(item.id, item.tags) for item in found.items] == [("007", ["a"]), ("7", ["b", "c"])]
 
 
 def test_pictures_inside_parquet_are_refused_with_the_way_out(read, parquet):

@@ -102,3 +102,15 @@ def test_a_label_is_matched_to_its_class(read, cell, classes, gold):
 def test_what_does_not_fit_its_role_is_refused(read, content, options, cause):
     with pytest.raises(InvalidError, match=cause):
         read(content, **options)
+
+
+def test_text_among_a_features_numbers_is_pointed_out(read):
+    found = read("id,size,colour\na,1,red\nb,#DIV/0!,blue\nc,2,\n", other_columns="feature")
+    assert [item.features["size"] for item in found.items] == [1, "#DIV/0!", 2]
+    [note] = found.notes
+    assert "'size' has 1 cell(s) of text among its numbers, such as '#DIV/0!' on line 3" in note
+
+
+def test_a_row_of_totals_is_pointed_out(read):
+    [note] = read("id,size\na,1\nb,2\nTotal,3\n", other_columns="feature").notes
+    assert "(line 4) looks like totals" in note

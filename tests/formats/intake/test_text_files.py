@@ -24,6 +24,7 @@ SAVED = {
     "empty rows": CLEAN.replace("\n", "\n,,\n \n"),
     "old Mac": CLEAN.replace("\n", "\r"),
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32", "cp1252")},
+    "comment after a byte-order mark": ("# Mail\n" + CLEAN).encode("utf-8-sig"),
     "json": json.dumps(RECORDS, indent=1),
     "json envelope": json.dumps({"items": RECORDS, "count": 2}),
     "json from PowerShell": json.dumps(RECORDS, ensure_ascii=False).encode("utf-16"),
@@ -63,6 +64,19 @@ def test_unusual_utf8_is_not_taken_for_another_encoding(read, text):
     assert read(f"id,text\n1,{text}\n").items[0].text == text
 
 
+@pytest.mark.parametrize("cell", ["−0.25", "Zoë 焙敖哥户"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_few_rare_characters_among_numbers_are_kept(read, cell, encoding):
+    rows = f"p1,1.5,1234.5,12,red\np2,{cell},20500.75,1500,blue\np3,3.125,87.0,7,green\n"
+    found = read(f"id,text,weight,count,colour\n{rows}p4,10.75,0.5,23000,red\n".encode(encoding))
+    assert (found.items[1].text, found.notes) == (cell, [])
+
+
+def test_windows_1252_may_be_full_of_signs(read):
+    text = "Zoë “x” €5 ½ ÀÉ"
+    assert read(f"id,text\n1,{text}\n".encode("cp1252")).items[0].text == text
+
+
 def test_a_single_column_is_not_split_at_its_commas(read):
     found = read('text\nHello, world\n"Quoted, too"\nGood; day\n')
     assert [item.text for item in found.items] == ["Hello, world", "Quoted, too", "Good; day"]
@@ -85,7 +99,7 @@ def test_the_header_row_can_be_chosen(read):
 
 @pytest.mark.parametrize(
     ("cell", "decimal", "number"),
-    [("1.234", ",", 1234), ("1.234", ".", 1.234), ("1 234,5", ",", 1234.5), ("1,234", ".", 1234)],
+    [("1.234", ",", 1234), ("1.234", ".", 1.234), ("1,234", ".", 1234)],
 )
 def test_the_decimal_option_settles_an_ambiguous_number(read, cell, decimal, number):
     content = f"id;x\na;{cell}\n"

@@ -2,7 +2,7 @@
 
 from crowdwise.errors import InvalidError
 
-# With more code pages to choose from, the detector takes some valid UTF-8 for one of them.
+# Code pages cannot be told apart by validity, so any other has to be named.
 _DETECTED = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _WAY_OUT = "save it as UTF-8, or set the option `encoding`, such as cp1251, cp932 or utf-16-le"
 
@@ -22,7 +22,11 @@ def decode(content: bytes, name: str, encoding: str | None) -> tuple[str, list[s
 def _detected(content: bytes, name: str) -> tuple[str, list[str]]:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content, cp_isolation=_DETECTED, preemptive_behaviour=False).best()
+    # With no sample, only the byte-order mark and validity decide. Given one, the library judges
+    # how natural the text looks, and prefers cp1252 for UTF-8 with a few rare characters.
+    match = from_bytes(
+        content, steps=1, chunk_size=0, cp_isolation=_DETECTED, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise InvalidError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; {_WAY_OUT}")
     text = str(match)

@@ -15,6 +15,9 @@ from crowdwise.formats.reading.records import Record, grid_of, spread
 
 _PANDAS_INDEX = "__index_level_0__"
 _ROWS_IN_BATCH = 10_000
+# Arrow cannot read text in these encodings as a dictionary, so it is measured in smaller steps.
+_DELTAS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
+_ROWS_IN_DELTA_BATCH = 100
 
 
 def read_parquet(path: Path, name: str) -> Grid:
@@ -31,16 +34,18 @@ def read_parquet(path: Path, name: str) -> Grid:
 def _records(path: Path, name: str) -> list[Record]:
     metadata = pq.read_metadata(path)
     _check_stated_size(metadata, name)
-    leaves = [metadata.schema.column(index).path for index in range(metadata.num_columns)]
+    leaves = {metadata.schema.column(index).path for index in range(metadata.num_columns)}
+    deltas = {c.path_in_schema for c in _chunks(metadata) if _DELTAS.intersection(c.encodings)}
+    batch_size = _ROWS_IN_DELTA_BATCH if deltas else _ROWS_IN_BATCH
     records: list[Record] = []
     size = 0
     # Read as dictionaries, repeated values can be measured before they are copied.
-    with pq.ParquetFile(path, read_dictionary=leaves) as file:
+    with pq.ParquetFile(path, read_dictionary=list(leaves - deltas)) as file:
         names = [INDEX_COLUMN if n == _PANDAS_INDEX else n for n in file.schema_arrow.names]
         if len(set(names)) < len(names):
             raise InvalidError(f"{name}: two columns have the same name")
         for group in range(metadata.num_row_groups):
-            for batch in file.iter_batches(_ROWS_IN_BATCH, row_groups=[group], use_threads=False):
+            for batch in file.iter_batches(batch_size, row_groups=[group], use_threads=False):
                 size += sum(map(_unpacked_size, batch.columns))
                 limits.check_unpacked(name, size)
                 rows = zip(*map(_cells, batch.columns), strict=True)
@@ -48,13 +53,17 @@ def _records(path: Path, name: str) -> list[Record]:
     return records
 
 
+def _chunks(metadata: pq.FileMetaData) -> list[pq.ColumnChunkMetaData]:
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    return [group.column(leaf) for group in groups for leaf in range(metadata.num_columns)]
+
+
 def _check_stated_size(metadata: pq.FileMetaData, name: str) -> None:
     limits.check_shape(name, metadata.num_rows, metadata.num_columns)
     leaves = range(metadata.num_columns)
     if any(metadata.schema.column(leaf).path.count(".") > limits.MAX_NESTING for leaf in leaves):
         raise limits.nested_too_deeply(name)
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    chunks = [group.column(leaf) for group in groups for leaf in leaves]
+    chunks = _chunks(metadata)
     limits.check_unpacked(name, sum(chunk.total_uncompressed_size for chunk in chunks))
     limits.check_cells(name, sum(chunk.num_values for chunk in chunks))
 
