@@ -12,7 +12,7 @@ from crowdwise.formats.item_fields import read_fields
 from crowdwise.formats.item_ids import read_ids
 from crowdwise.formats.item_rows import build_items, without_answer_details
 from crowdwise.formats.layouts.choice import choose
-from crowdwise.formats.layouts.plan import CONTENT, Plan
+from crowdwise.formats.layouts.plan import Plan
 from crowdwise.formats.reading.grid import Cell, cell_text, is_blank
 from crowdwise.formats.tables import load_table
 from crowdwise.schemas.answers import ImportedAnswer
@@ -30,8 +30,6 @@ class Intake:
     items: list[ItemCreate]
     item_places: list[str]
     """Where each item is, such as "mail.csv, line 7"."""
-    has_content: bool
-    """False when the file only refers to its items, which the project may already have."""
     picture_files: dict[str, str]
     """By item id, where the picture is a file's name and not a URL."""
     answers: list[ImportedAnswer]
@@ -81,7 +79,6 @@ def read(
         columns=_columns(plan),
         items=items.items,
         item_places=items.places,
-        has_content=any(rows) if plan.layout == "items" else bool(plan.columns(*CONTENT)),
         picture_files=items.picture_files,
         answers=answers.answers,
         answer_places=answers.places,

@@ -1,9 +1,6 @@
 """A zip of pictures, alone or beside a table that names them. Any other file passes through."""
 
 import shutil
-import unicodedata
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -15,8 +12,8 @@ from zipfile import ZipFile, ZipInfo
 
 from pydantic import ValidationError
 
-from crowdwise.errors import InvalidError, RefusalError
-from crowdwise.formats import intake, limits, picture_names, pictures
+from crowdwise.errors import InvalidError
+from crowdwise.formats import intake, picture_names, pictures, zips
 from crowdwise.formats.intake import Intake
 from crowdwise.schemas.common import first_cause
 from crowdwise.schemas.imports import ImportOptions
@@ -26,10 +23,6 @@ Report = Callable[[float], None]
 
 _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet")
 _UNSHOWABLE = (".heic", ".heif", ".tif", ".tiff", ".svg")
-_SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini"}
-# Workbooks are zips too.
-_DOCUMENT_MARKS = {"[Content_Types].xml", "mimetype"}
-_ZIP_START = b"PK\x03\x04"
 
 
 class _Stored(NamedTuple):
@@ -52,14 +45,14 @@ class Delivery:
 def unpack(
     path: Path, name: str, options: ImportOptions, classes: Sequence[str] | None, report: Report
 ) -> Iterator[Delivery]:
-    archive = _open(path, name, options)
+    archive = zips.open_zip(path, name, options.encoding)
     if archive is None:
         found = intake.read(path, name, options, classes, report)
         _refuse_absent_pictures(found)
         yield Delivery(found)
         return
     with archive:
-        files = _files(archive, name)
+        files = zips.files_in(archive, name)
         tables = [each for each in files if _suffix(each) in _TABLES]
         shown = [each for each in files if _suffix(each) in pictures.SUFFIXES]
         if len(tables) > 1:
@@ -76,55 +69,8 @@ def unpack(
         yield _with_pictures(found, archive, files, report)
 
 
-def _open(path: Path, name: str, options: ImportOptions) -> ZipFile | None:
-    with path.open("rb") as file:
-        if file.read(len(_ZIP_START)) != _ZIP_START and not name.lower().endswith(".zip"):
-            return None
-    try:
-        archive = ZipFile(path, metadata_encoding=options.encoding or "utf-8")
-    except (UnicodeDecodeError, LookupError) as error:
-        raise InvalidError(
-            f"the file names in {name} cannot be read as {options.encoding or 'UTF-8'}; give their "
-            "encoding (Windows writes cp437 or cp850 in the West), or import the folder itself"
-        ) from error
-    except (zipfile.BadZipFile, NotImplementedError) as error:
-        raise InvalidError(f"{name} is damaged or incomplete: {error}") from error
-    if _DOCUMENT_MARKS & set(archive.namelist()):
-        archive.close()
-        return None
-    return archive
-
-
 def _suffix(path: str) -> str:
     return PurePosixPath(path).suffix.lower()
-
-
-def _files(archive: ZipFile, name: str) -> dict[str, ZipInfo]:
-    """By path, as any system would have written it, less what systems add of their own."""
-    members = archive.infolist()
-    limits.check_unpacked(name, sum(member.file_size for member in members))
-    limits.check_shape(name, len(members), 1)
-    files: dict[str, ZipInfo] = {}
-    for member in members:
-        path = unicodedata.normalize("NFC", member.filename.replace("\\", "/")).removeprefix("./")
-        steps = path.lower().split("/")
-        if not steps[-1] or any(s.startswith((".", "~$")) or s in _SYSTEM_FILES for s in steps):
-            continue
-        if files.setdefault(path, member) is not member:
-            raise InvalidError(f"{name} holds two files named {path}")
-    return dict(sorted(files.items()))
-
-
-@contextmanager
-def _reading(path: str) -> Iterator[None]:
-    try:
-        yield
-    except RefusalError as error:
-        raise type(error)(f"{path}: {error}") from error
-    # A password, or a method of compression that Python lacks, is a RuntimeError.
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        cause = "it has a password" if "password" in str(error) else error
-        raise InvalidError(f"{path} cannot be unpacked: {cause}") from error
 
 
 def _read_table(
@@ -136,7 +82,7 @@ def _read_table(
 ) -> Intake:
     with TemporaryDirectory(prefix="crowdwise-table-") as folder:
         copy = Path(folder) / "table"
-        with _reading(path), archive.open(member) as packed, copy.open("wb") as unpacked:
+        with zips.reading(path), archive.open(member) as packed, copy.open("wb") as unpacked:
             shutil.copyfileobj(packed, unpacked)
         return intake.read(copy, path, options, classes)
 
@@ -157,7 +103,6 @@ def _one_item_each(paths: list[str], name: str, files: Mapping[str, ZipInfo]) ->
         columns=[],
         items=items,
         item_places=paths,
-        has_content=True,
         picture_files={path: path for path in paths},
         answers=[],
         answer_places=[],
@@ -171,7 +116,7 @@ def _with_pictures(
     wanted = dict.fromkeys(found.picture_files.values())
     digests, stored = {}, {}
     for count, path in enumerate(wanted, 1):
-        with _reading(path):
+        with zips.reading(path):
             pictures.check_size(files[path].file_size)
             content = archive.read(files[path])
             digests[path] = pictures.digest_of(content)

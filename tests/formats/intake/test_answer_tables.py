@@ -23,13 +23,13 @@ EXPECTED = [("007", "w1", "NA"), ("007", "w2", "None"), ("7", "w1", "None")]
 def test_long_and_wide_tables_give_the_same_answers(read, said, content, options):
     found = read(content, **options)
     assert said(found) == EXPECTED
-    assert ([item.id for item in found.items], found.has_content) == (["007", "7"], False)
+    assert [(item.id, item.text) for item in found.items] == [("007", None), ("7", None)]
 
 
 def test_numbered_annotator_columns_are_recognised(read, said):
     found = read("id,text,Rater 1,rater_2\na,hi,x,y\n")
     assert said(found) == [("a", "Rater 1", "x"), ("a", "rater_2", "y")]
-    assert (found.layout, found.has_content) == ("wide", True)
+    assert (found.layout, found.items[0].text) == ("wide", "hi")
 
 
 def test_an_authors_column_does_not_make_labels_into_answers(read):

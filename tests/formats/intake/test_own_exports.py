@@ -45,5 +45,5 @@ def test_answers_come_back_without_the_knowledge_bases_copies(read, said, file_f
     ]
     found = read(exported(records, file_format))
     assert said(found) == [("007", "@w1", "+")]
-    assert (found.has_content, found.items[0].extra) == (False, None)
+    assert found.items[0].extra is None
     assert "knowledge base" in found.notes[0]

@@ -14,7 +14,7 @@ def test_obvious_columns_are_recognised_and_the_rest_kept_as_written(read):
     fields = {"text": " hi ", "gold": "None", "image_url": "https://example.com/a", "priority": 2}
     lists = {"tags": ["x", "y"], "vector": [1, 2.5], "extra": {"note": " 007 "}}
     assert found.items == [ItemCreate(id="a", **fields, **lists)]
-    assert (found.layout, found.has_content, found.notes) == ("items", True, [])
+    assert (found.layout, found.notes) == ("items", [])
 
 
 def test_a_name_with_another_meaning_stays_extra(read):
