@@ -92,6 +92,8 @@ def test_names_that_differ_only_in_case_are_two_columns(table):
         ("id;x\na;1.234\n", "line 2: '1.234' in the column 'x' could be thousands"),
         ('id,x\na,1.5\nb,"2,5"\n', "line 3: '2,5' in the column 'x' is not a plain number"),
         ('id,x\na,"1,234.5"\nb,"2,5"\n', "line 3: '2,5' in the column 'x' is not a plain number"),
+        ("x\ty\n1.500\t1.234,5\n", "line 2: '1.500' in the column 'x' could be thousands"),
+        ("x\ty\n1.500\t0,5\n", "line 2: '1.500' in the column 'x' could be thousands"),
         ("id,x\na,12%\n", "line 2: '12%' in the column 'x' is not a plain number"),
     ],
 )

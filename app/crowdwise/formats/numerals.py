@@ -33,6 +33,15 @@ def numerals_among(cells: Sequence[object]) -> dict[int, str]:
     return {} if 2 * words > filled or any(map(_CODE.fullmatch, numerals.values())) else numerals
 
 
+def shows_decimal_comma(cell: object) -> bool:
+    """True of 0,5 and 1.234,5, but not of 1,234."""
+    if not isinstance(cell, str) or "," not in cell:
+        return False
+    cell = cell.strip().translate(_TO_ASCII)
+    plain = _THOUSANDS[","].sub(_digits, _SPACED.sub(_digits, cell))
+    return bool(_DECIMAL_COMMA.fullmatch(plain)) and not _MAYBE_THOUSANDS.fullmatch(cell)
+
+
 def parse(
     numerals: dict[int, str], decimal: str | None, point_in_doubt: bool, complaint: Complaint
 ) -> dict[int, int | float]:

@@ -93,11 +93,15 @@ class Table:
         def complaint(row: int, cause: str) -> InvalidError:
             return self.fault(row, f"{cells[row]!r} in the column {column!r} {cause}")
 
-        # Semicolons separate the cells in countries where 1.234 is over a thousand.
-        point_in_doubt = self.separator == ";"
         found = numerals.numerals_among(cells)
-        numbers = numerals.parse(found, self.decimal, point_in_doubt, complaint)
+        numbers = numerals.parse(found, self.decimal, self._point_in_doubt, complaint)
         return [numbers.get(row, cell) for row, cell in enumerate(cells)]
+
+    @cached_property
+    def _point_in_doubt(self) -> bool:
+        """Semicolons and decimal commas come from countries where 1.234 is over a thousand."""
+        cells = (cell for row in self.rows for cell in row.cells)
+        return self.separator == ";" or any(map(numerals.shows_decimal_comma, cells))
 
     @cached_property
     def _positions(self) -> dict[str, int]:

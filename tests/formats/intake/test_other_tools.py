@@ -108,3 +108,8 @@ SPAN = {"from_name": "n", "type": "labels", "value": {"start": 0, "end": 2, "lab
 def test_what_is_not_one_class_for_an_item_is_refused(read, content, cause):
     with pytest.raises(InvalidError, match=cause):
         read(content)
+
+
+def test_a_note_below_mturks_rows_is_not_taken_for_a_short_row(read):
+    with pytest.raises(InvalidError, match="line 3: this row has 1 cell"):
+        read(MTURK + "h1,Look,w1,Approved,https://example.com/1,x\nChecked in May\n")

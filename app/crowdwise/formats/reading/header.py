@@ -88,12 +88,14 @@ def _named_columns(grid: Grid, header: Row, body: Sequence[Row]) -> dict[int, st
 
 def _fitted(grid: Grid, header: Row, named: dict[int, str], body: list[Row]) -> list[Row]:
     width = len(header.cells)
-    # Mechanical Turk ends each row at its last answer.
-    may_be_short = {"HITId", "WorkerId"} <= set(named.values())
+    # Mechanical Turk ends each row at its last answer, which comes after the worker.
+    is_mturk = {"HITId", "WorkerId"} <= set(named.values())
+    shortest = max(at for at in named if named[at] == "WorkerId") + 1 if is_mturk else width
     for index, row in enumerate(body):
         if row.cells == header.cells and width > 1:
             raise grid.fault(row.line, "the column names are repeated; remove this row")
         if not len(row.cells) == len(named) == width:
+            may_be_short = len(row.cells) >= shortest
             cells = row.cells + [""] * (width - len(row.cells)) if may_be_short else row.cells
             _check_row(grid, header, named, Row(row.line, cells))
             body[index] = Row(row.line, [cells[position] for position in named])
