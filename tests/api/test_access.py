@@ -67,7 +67,9 @@ def test_annotators_are_refused_in_every_other_project(project, new_project, rou
 
 def test_a_project_that_does_not_exist_is_not_found(manager, routes):
     bodiless = [r for r in routes if "{project_id}" in r[2] and r[1] in ("get", "patch", "delete")]
-    assert statuses(manager, bodiless, 2**63 - 1) == {404}
+    renaming = [route for route in bodiless if route[0] == "rename_class"]
+    assert statuses(manager, set(bodiless) - set(renaming), 2**63 - 1) == {404}
+    assert statuses(manager, renaming, 2**63 - 1, body='{"name": "x"}') == {404}
 
 
 def test_a_task_does_not_show_gold_answers_or_predictions(new_project):

@@ -107,4 +107,4 @@ def test_ordinary_slips_are_named(project):
     assert refused(project.get("items", limit=1, offset=2), 422, "offset: unknown query")
     assert refused(project.get("retrain"), 405, "no route GET /api/v1/projects/")
     assert refused(project.get("/api/v1/projects"), 404, "no route GET /api/v1/api/v1/projects")
-    assert refused(project.patch(classes=["a", "b"]), 422, "classes are fixed")
+    assert refused(project.patch(classes=["a", "b"]), 422, "renamed and merged through")
