@@ -24,7 +24,9 @@ def import_answers(project_id: Id, body: AnswerBatch, store: Store) -> Added:
 
 
 @router.get("/projects/{project_id}/answers", dependencies=MANAGERS_ONLY)
-def list_answers(project_id: Id, window: Paging, store: Store, item_id: OneItem = None) -> Page[Answer]:
+def list_answers(
+    project_id: Id, window: Paging, store: Store, item_id: OneItem = None
+) -> Page[Answer]:
     """Every answer, oldest first, superseded ones included."""
     with store.snapshot() as db:
         return answers.page(db, project_id, window, item_id)

@@ -6,7 +6,15 @@ from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
 from crowdwise.schemas.common import Added, ItemId, Page
-from crowdwise.schemas.items import Item, ItemBatch, ItemDetail, ItemFilter, ItemUpdate, Withdrawal, Withdrawn
+from crowdwise.schemas.items import (
+    Item,
+    ItemBatch,
+    ItemDetail,
+    ItemFilter,
+    ItemUpdate,
+    Withdrawal,
+    Withdrawn,
+)
 from crowdwise.services import item_changes, items, labels
 
 router = APIRouter(

@@ -22,7 +22,7 @@ def get_overview(project_id: Id, store: Store) -> Overview:
 
 @router.get("/standings")
 def list_standings(project_id: Id, window: Paging, store: Store) -> Page[Standing]:
-    """Each annotator's accuracy, speed and what they are owed, and why they get the work they do."""
+    """Each annotator's accuracy, speed and amount owed, and why they get the work they do."""
     with store.snapshot() as db:
         return standings.page(db, project_id, window)
 

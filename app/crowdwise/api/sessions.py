@@ -34,7 +34,12 @@ class _Browser:
 
     def _set_cookie(self, secret: str, seconds: int) -> None:
         self._response.set_cookie(
-            sessions.COOKIE, secret, max_age=seconds, httponly=True, samesite="lax", secure=self._secure
+            sessions.COOKIE,
+            secret,
+            max_age=seconds,
+            httponly=True,
+            samesite="lax",
+            secure=self._secure,
         )
 
 

@@ -55,7 +55,9 @@ def get_me(annotator_id: OwnId, store: Store) -> Me:
 
 
 @router.get("/projects/{project_id}/tasks", dependencies=MANAGERS_ONLY)
-def list_tasks(project_id: Id, window: Paging, store: Store, item_id: OneItem = None) -> Page[TaskRecord]:
+def list_tasks(
+    project_id: Id, window: Paging, store: Store, item_id: OneItem = None
+) -> Page[TaskRecord]:
     """Every task, oldest first, with why it went to whom."""
     with store.write() as db:
         return tasks.page(db, project_id, window, item_id)

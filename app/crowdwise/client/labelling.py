@@ -29,14 +29,12 @@ from crowdwise.schemas.items import (
     ItemDetail,
     ItemFilter,
     ItemUpdate,
-    ReviewDecision,
     Withdrawal,
     Withdrawn,
 )
 from crowdwise.schemas.projects import LedgerEntry, Project, ProjectCreate, ProjectUpdate
 from crowdwise.schemas.review import Flag, FlagCreate
-from crowdwise.schemas.tasks import Done, NextTask, Skipped, TaskItem, TaskOffered, TaskRecord, Wait
-from crowdwise.schemas.tokens import IssuedToken, Token, TokenCreate
+from crowdwise.schemas.tasks import Done, NextTask, Skipped, TaskOffered, TaskRecord, Wait
 
 _NextTask = RootModel[NextTask]
 

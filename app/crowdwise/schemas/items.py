@@ -71,7 +71,9 @@ Vector = Annotated[
 ]
 Priority = Annotated[int, Field(ge=-MAX_COUNT, le=MAX_COUNT, strict=True)]
 LabelSource = Literal["gold", "review", "crowd", "knowledge_base", "model", "none"]
-ItemStatus = Literal["unasked", "with_annotator", "answered", "settled", "full", "gold", "withdrawn"]
+ItemStatus = Literal[
+    "unasked", "with_annotator", "answered", "settled", "full", "gold", "withdrawn"
+]
 
 
 class Content(Request):

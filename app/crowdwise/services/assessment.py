@@ -126,7 +126,9 @@ def write(
     columns = {
         "row_id": item_ids,
         "posterior": [pairs.pack(row) for row in verdict.posterior],
-        "label": [int(top) if sure else None for top, sure in zip(likeliest, confidence, strict=True)],
+        "label": [
+            int(top) if sure else None for top, sure in zip(likeliest, confidence, strict=True)
+        ],
         "confidence": confidence.tolist(),
         "disputed": _disputed(votes, len(states)).tolist(),
         "human_answers": human.tolist(),

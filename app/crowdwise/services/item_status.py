@@ -23,9 +23,7 @@ SOURCE_WITHOUT_GOLD = case(
     (ItemState.predicted, "model"),
     else_="none",
 )
-SOURCE = case(
-    (Item.gold.is_(None), SOURCE_WITHOUT_GOLD), (Item.reviewed, "review"), else_="gold"
-)
+SOURCE = case((Item.gold.is_(None), SOURCE_WITHOUT_GOLD), (Item.reviewed, "review"), else_="gold")
 
 
 def conditions(project: Project, wanted: ItemFilter) -> Iterator[ColumnElement[bool]]:

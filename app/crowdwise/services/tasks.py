@@ -122,7 +122,9 @@ def page(
     db: Connection, project_id: int, window: rows.Window, item_name: str | None = None
 ) -> Page[TaskRecord]:
     leases.enter(db, project_id)
-    query = select(Task, Item.name).join(Item).where(lookup.rows_of(db, Task, project_id, item_name))
+    query = (
+        select(Task, Item.name).join(Item).where(lookup.rows_of(db, Task, project_id, item_name))
+    )
     return rows.page(db, query, Task.id, window, _show)
 
 

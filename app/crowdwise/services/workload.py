@@ -6,8 +6,8 @@ import numpy as np
 from sqlalchemy import Connection
 
 from crowdwise.core import annotator_selection
-from crowdwise.db.tables import Annotator, now
 from crowdwise.db import rows
+from crowdwise.db.tables import Annotator, now
 from crowdwise.schemas.annotators import Annotator as Shown
 from crowdwise.schemas.common import format_money, from_millionths
 from crowdwise.schemas.reports import Workload

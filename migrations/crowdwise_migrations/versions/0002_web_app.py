@@ -39,11 +39,17 @@ def _link(kind: str, *, nullable: bool = False, unique: bool = False) -> sa.sche
 def _add_columns() -> None:
     for table, column in (
         ("projects", sa.Column("instructions", sa.Text(), nullable=False, server_default="")),
-        ("projects", sa.Column("class_descriptions", sa.JSON(), nullable=False, server_default="{}")),
+        (
+            "projects",
+            sa.Column("class_descriptions", sa.JSON(), nullable=False, server_default="{}"),
+        ),
         ("projects", sa.Column("currency", sa.Text(), nullable=False, server_default="")),
         ("items", sa.Column("reviewed_by", sa.Text())),
         ("item_states", sa.Column("label", INTEGER)),
-        ("item_states", sa.Column("disputed", sa.Boolean(), nullable=False, server_default=sa.false())),
+        (
+            "item_states",
+            sa.Column("disputed", sa.Boolean(), nullable=False, server_default=sa.false()),
+        ),
         ("annotators", sa.Column("trial_until", INTEGER, nullable=False, server_default="0")),
     ):
         op.add_column(table, column)
@@ -118,7 +124,10 @@ def _fill_item_states() -> None:
     )
     while found := db.execute(labelled, {"last": last}).all():
         labels = [
-            {"id": item_id, "label": int(np.frombuffer(stored, "<f4").astype(float).round(6).argmax())}
+            {
+                "id": item_id,
+                "label": int(np.frombuffer(stored, "<f4").astype(float).round(6).argmax()),
+            }
             for item_id, stored in found
         ]
         db.execute(sa.text("UPDATE item_states SET label = :label WHERE id = :id"), labels)

@@ -1,7 +1,10 @@
-// The annotator's token, and calls to the API with it.
+// Calls to the API: with the manager's cookie, or with a token.
 
-const TOKEN = "crowdwise-token";
-const TIMEOUT_MS = 20_000;
+const TIMEOUT_MS = 30_000;
+
+/** The site's address, which a proxy may have put under any path. */
+export const root = new URL("../", import.meta.url);
+export const address = (path) => new URL(`api/v1/${path}`, root);
 
 /** `status` is the HTTP status, or 0 when no whole reply came. */
 export class ApiError extends Error {
@@ -9,53 +12,41 @@ export class ApiError extends Error {
     super(message);
     this.status = status;
   }
-}
 
-/** Moves the link's token from the address bar to this tab's storage, where a reload finds it. */
-function takeToken() {
-  const offered = location.hash.slice(1);
-  history.replaceState(null, "", location.pathname + location.search);
-  try {
-    if (offered) sessionStorage.setItem(TOKEN, offered);
-    return sessionStorage.getItem(TOKEN);
-  } catch {
-    return offered; // The browser blocks storage, so the token lasts until a reload.
+  /** The same request may work if it is sent again. */
+  get passing() {
+    return [0, 408, 429].includes(this.status) || this.status >= 500;
   }
 }
 
-const token = takeToken();
-export const hasToken = Boolean(token);
+export const unreachable = () => new ApiError("the server cannot be reached", 0);
 
-// Another invite link opened in this tab changes only the fragment, which loads nothing.
-addEventListener("hashchange", () => location.reload());
+/** `problem` is null for a proxy's error page, which is not JSON. */
+export const refusal = (status, problem) =>
+  new ApiError(problem?.detail ?? `the server replied ${status}`, status);
 
-async function request(method, path, body, read) {
+let token;
+
+export function useToken(value) {
+  token = value;
+}
+
+export function credentials() {
+  if (token) return { Authorization: `Bearer ${token}` };
+  return { "X-CSRF-Token": document.querySelector("meta[name=csrf-token]")?.content ?? "" };
+}
+
+export async function request(url, options, read) {
   let response;
   try {
-    response = await fetch(path, {
-      method,
-      headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
-      body: body && JSON.stringify(body),
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    });
+    const headers = { ...credentials(), "Content-Type": "application/json" };
+    response = await fetch(url, { headers, signal: AbortSignal.timeout(TIMEOUT_MS), ...options });
     if (response.ok) return await read(response);
   } catch {
-    throw new ApiError("the server cannot be reached", 0);
+    throw unreachable();
   }
-  // A proxy's error page is not JSON.
-  const problem = await response.json().catch(() => ({}));
-  throw new ApiError(problem.detail ?? `the server replied ${response.status}`, response.status);
+  throw refusal(response.status, await response.json().catch(() => null));
 }
 
 export const call = (method, path, body) =>
-  request(method, `api/v1/${path}`, body, (response) => response.json());
-
-let shownBlob;
-
-/** An address that an <img> can load. An uploaded picture needs the token, which it cannot send. */
-export async function pictureSource(url) {
-  if (!url?.startsWith("/")) return url;
-  const blob = await request("GET", url.slice(1), undefined, (response) => response.blob());
-  if (shownBlob) URL.revokeObjectURL(shownBlob);
-  return (shownBlob = URL.createObjectURL(blob));
-}
+  request(address(path), { method, body: body && JSON.stringify(body) }, (reply) => reply.json());

@@ -1,10 +1,12 @@
 // The annotator's loop: ask for a task, show it, save the answer, ask again.
 
-import { call, hasToken, pictureSource } from "./api.js";
-import * as view from "./view.js";
+import { call, useToken } from "./api.js";
+import * as desk from "./desk.js";
+import { byId, counted, name } from "./dom.js";
+import { contentOf } from "./item_view.js";
+import { after, load, retry, save } from "./persistence.js";
+import { recall, remember, takeFragment } from "./tab_memory.js";
 
-const RECONNECT_SECONDS = 3;
-const RESUMES = "This page carries on by itself.";
 const WAITS = {
   paused: "The work is paused.",
   others_are_better_placed: "There is no task for you just now.",
@@ -18,89 +20,90 @@ const ENDS = {
   quota_reached: "You have reached your limit of tasks.",
 };
 
-/** The task that can be answered now. Null while a request is out, so no press counts twice. */
-let task = null;
+let me;
+let task;
+/** The latest answer and its item, which Undo brings back. */
+let last;
+let undoing = false;
 
-function showSignedOut() {
-  view.showNotice("This link does not work", "Ask the person who invited you for a new one.");
+const money = (amount) => `${amount} ${me.currency}`.trim();
+
+async function showMe() {
+  const fresh = await call("GET", "me");
+  // Replies can cross, and the count never falls.
+  if (me && fresh.answer_count < me.answer_count) return;
+  me = fresh;
+  last ??= recall(`answer-${me.id}`);
+  document.title = `${me.project_name} · crowdwise`;
+  byId("project").textContent = me.project_name;
+  byId("tally").replaceChildren(name(me.name), ` · ${counted(me.answer_count, "answer")} · earned ${money(me.earned)}`);
+  byId("to-review").hidden = !me.reviewer;
+  desk.showGuide(me);
 }
 
-function wait(title, reason, seconds) {
-  view.showNotice(title, `${reason} ${RESUMES}`);
-  setTimeout(advance, seconds * 1000);
-}
-
-async function advance() {
-  view.showBusy(true);
-  try {
-    const me = await call("GET", "me");
-    view.showAnnotator(me);
-    const reply = await call("POST", `projects/${me.project_id}/next-task`);
-    if (reply.status === "task") {
-      const picture = await view.loadPicture(await pictureSource(reply.task.item.image_url));
-      task = reply.task;
-      view.showTask(task, picture);
-    } else if (reply.status === "wait") {
-      wait("Waiting for a task", WAITS[reply.reason] ?? "", reply.retry_after);
-    } else {
-      view.showNotice("All done, thank you", ENDS[reply.reason] ?? "", "Check for more");
-    }
-  } catch (error) {
-    if (error.status === 401 || error.status === 403) showSignedOut();
-    else wait("Reconnecting", `No task could be loaded: ${error.message}.`, RECONNECT_SECONDS);
-  }
-  view.showBusy(false);
-}
-
-async function save(action, body) {
-  if (!task) return;
-  const sent = task;
-  task = null;
-  view.showBusy(true);
-  try {
-    await call("POST", `tasks/${sent.id}/${action}`, body);
-  } catch (error) {
-    view.showBusy(false);
-    const failure = `Your ${action} was not saved: ${error.message}.`;
-    if (error.status === 401) {
-      view.showProblem(failure, "Continue");
-    } else if ([404, 409, 422].includes(error.status)) {
-      view.showProblem(failure, "Next task");
-    } else {
-      task = sent;
-      view.showProblem(`${failure} Please try again.`);
-    }
-    return;
-  }
-  await advance();
-}
-
-function onPress(event) {
-  const button = event.target.closest("button");
-  // The second half of a double click would answer an item that nobody has read.
-  if (!button || event.detail > 1) return;
-  if (button.id === "onward") {
-    button.hidden = true;
-    advance();
-  } else if (button.id === "skip") {
-    save("skip");
+async function showNext() {
+  if (!me) await showMe();
+  const reply = await call("POST", `projects/${me.project_id}/next-task`);
+  const undo = last && "undo";
+  undoing = false;
+  if (reply.status === "task") {
+    task = reply.task;
+    desk.showItem(await contentOf(task.item), [undo, "skip", "flag"], { aside: `Pays ${money(task.price)}` });
+  } else if (reply.status === "wait") {
+    desk.showNotice("Waiting for a task", `${WAITS[reply.reason] ?? ""} This page carries on by itself.`, [undo]);
+    after(reply.retry_after, () => load(showNext));
   } else {
-    save("answer", { label: button.value });
+    desk.showNotice("All done, thank you", ENDS[reply.reason] ?? "", ["check", undo]);
   }
+  // Not waited for: the item is what the annotator needs at once.
+  showMe().catch(() => {});
 }
 
-function onKey(event) {
-  if (event.repeat) {
-    // A held Enter would press the focused button for item after item.
-    if (event.key === "Enter") event.preventDefault();
-    return;
-  }
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const classButton = view.byId("classes").children[view.CLASS_KEYS.indexOf(event.key)];
-  (event.key.toLowerCase() === "s" ? view.byId("skip") : classButton)?.click();
+async function showLast() {
+  const banner = ["You answered “", name(last.label), "”. Choose again, or keep it. You are paid once either way."];
+  desk.showItem(await contentOf(last.item), ["keep"], { banner, earlier: last.label });
+  undoing = true;
 }
 
-view.byId("controls").addEventListener("click", onPress);
-addEventListener("keydown", onKey);
-if (hasToken) advance();
-else view.showNotice("Open your invite link", "The whole link, as you were sent it, signs you in.");
+function choose(label) {
+  const [path, item] = undoing ? [`answers/${last.id}/correction`, last.item] : [`tasks/${task.id}/answer`, task.item];
+  const send = async () => {
+    const answer = await call("POST", path, { label });
+    last = remember(`answer-${me.id}`, { id: answer.id, label: answer.label, item });
+  };
+  save(`Your answer “${label}”`, send, showNext);
+}
+
+function flag() {
+  byId("flagging").querySelector("form").reset();
+  byId("flagging").showModal();
+}
+
+byId("flagging").addEventListener("submit", ({ submitter }) => {
+  const comment = byId("comment").value.trim();
+  if (submitter.value !== "send" || !comment) return;
+  save("Your flag", () => call("POST", `tasks/${task.id}/flag`, { comment }), showNext);
+});
+byId("comment").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  event.target.form.querySelector("[value=send]").click();
+});
+
+const onward = () => load(showNext);
+desk.listen({
+  choose,
+  flag,
+  retry,
+  // The refusal may have been of a class that has since been renamed.
+  onward: () => load(() => showMe().then(showNext)),
+  check: onward,
+  keep: onward,
+  undo: () => load(showLast),
+  skip: () => save("Your skip", () => call("POST", `tasks/${task.id}/skip`), showNext),
+});
+
+const token = takeFragment("token");
+useToken(token);
+if (token) onward();
+else desk.showNotice("Open your invite link", "The whole link, as you were sent it, signs you in.");

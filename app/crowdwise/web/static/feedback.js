@@ -1,0 +1,51 @@
+// How a manager hears what became of a request.
+
+import { byId, element, sentence } from "./dom.js";
+
+const TOAST_MS = 6000;
+let toastTimer;
+
+export function toast(text, kind = "") {
+  byId("toast").replaceChildren(element("p", { class: kind }, text));
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => byId("toast").replaceChildren(), TOAST_MS * (kind ? 3 : 1));
+}
+
+export function explain(error) {
+  const signedOut = error.status === 401 && /session/.test(error.message);
+  const cause = sentence(error.message);
+  return signedOut ? `${cause} Do so in another tab and reload this one.` : cause;
+}
+
+export function clearFault(container) {
+  container.querySelector(":scope > .fault")?.remove();
+}
+
+export function showFault(container, error) {
+  clearFault(container);
+  if (container.matches(".inline")) return toast(explain(error), "bad");
+  const fault = element("p", { class: "note bad fault", role: "alert" }, explain(error));
+  container.append(fault);
+  fault.scrollIntoView({ block: "nearest" });
+}
+
+/** Runs `act` unless the form is at work already. On a failure it keeps what was typed. */
+export async function attempt(form, act) {
+  if (form.ariaBusy === "true") return;
+  form.ariaBusy = "true";
+  clearFault(form);
+  try {
+    await act();
+  } catch (error) {
+    showFault(form, error);
+  } finally {
+    form.ariaBusy = null;
+  }
+}
+
+export function onSubmit(form, act) {
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    attempt(form, act);
+  });
+}

@@ -1,0 +1,43 @@
+// A form's fields as the API takes them. `data-kind` is money, percent or list.
+
+const GROUPED = /^\d{1,3}(,\d{3})+\.\d+$/;
+const AMBIGUOUS = /^[1-9]\d{0,2},\d{3}$/;
+const PLAIN = /^(\d+|\d*[.,]\d{1,6})$/;
+
+/** A decimal string, or null if the text is not clearly one amount. */
+export function amount(text) {
+  const typed = text.replace(/\s/g, "");
+  if (GROUPED.test(typed)) return typed.replaceAll(",", "");
+  if (AMBIGUOUS.test(typed) || !PLAIN.test(typed)) return null;
+  return typed.replace(",", ".").replace(/^\./, "0.");
+}
+
+document.addEventListener("input", ({ target }) => {
+  if (target.dataset.kind !== "money") return;
+  const clear = !target.value || amount(target.value) !== null;
+  target.setCustomValidity(clear ? "" : "Write only the amount, such as 0.05 or 1000.");
+});
+
+function valueOf(field) {
+  const { kind } = field.dataset;
+  if (field.type === "checkbox") return field.checked;
+  if (kind === "money") return amount(field.value);
+  if (kind === "list") return field.value.split(",").map((part) => part.trim()).filter(Boolean);
+  if (field.type !== "number") return field.value;
+  return field.value === "" ? null : field.valueAsNumber / (kind === "percent" ? 100 : 1);
+}
+
+/** Fields that share a name and have a `data-key` each make one object. */
+export function readFields(container) {
+  const values = {};
+  for (const field of container.querySelectorAll("[name]:enabled")) {
+    const { key } = field.dataset;
+    if (key === undefined) {
+      values[field.name] = valueOf(field);
+    } else {
+      values[field.name] ??= Object.create(null);
+      if (field.value.trim()) values[field.name][key] = field.value;
+    }
+  }
+  return values;
+}

@@ -1,0 +1,141 @@
+// From a file to invite links. Nothing is created before the last step.
+
+import { call, root } from "./api.js";
+import { byId, counted, element, name } from "./dom.js";
+import { onSubmit } from "./feedback.js";
+import { amount, readFields } from "./fields.js";
+import { chosenFile, importInto } from "./preview.js";
+import { copy, copyRow } from "./secrets.js";
+
+const steps = [...document.querySelectorAll("[data-step]")];
+let step = 0;
+let chosen = null;
+/** What exists already, so that a second try after a failure makes nothing twice. */
+const made = { project: null, importedFrom: null, links: new Map() };
+
+function go(to, { focus = true } = {}) {
+  step = to;
+  steps.forEach((section, position) => (section.hidden = position !== step));
+  [...byId("steps").children].forEach((mark, position) => {
+    mark.ariaCurrent = position === step ? "step" : null;
+    mark.classList.toggle("passed", position < step);
+  });
+  if (focus) steps[step].querySelector("h2").focus();
+}
+
+const classes = () => byId("classes").value.split("\n").map((line) => line.trim()).filter(Boolean);
+
+function offerDescriptions() {
+  const typed = new Map(Object.entries(readFields(byId("descriptions")).class_descriptions ?? {}));
+  const fields = classes().map((label) => {
+    const field = element("input", { name: "class_descriptions", "data-key": label, maxlength: 2000 });
+    field.value = typed.get(label) ?? "";
+    return element("label", { class: "field" }, name(label), field);
+  });
+  byId("descriptions").replaceChildren(...fields);
+}
+
+function checkClasses() {
+  const listed = classes();
+  const twice = listed.find((label, position) => listed.indexOf(label) !== position);
+  const folded = listed.map((label) => label.toLowerCase());
+  const missing = chosen?.preview.classes.find((label) => !folded.includes(label.toLowerCase()));
+  if (listed.length < 2) throw new Error("list at least two classes, one on each line");
+  if (twice) throw new Error(`the class “${twice}” is listed twice`);
+  if (missing) throw new Error(`the file uses the class “${missing}”, so list it too; you can rename or merge it later`);
+}
+
+function addPerson() {
+  const row = byId("person").content.firstElementChild.cloneNode(true);
+  const before = byId("people").lastElementChild;
+  row.querySelector("[name=price]").value = before?.querySelector("[name=price]").value ?? "";
+  byId("people").append(row);
+  return row;
+}
+
+const people = () => [...byId("people").children].map(readFields).filter((person) => person.name.trim());
+
+function showReach() {
+  const prices = people().map((person) => Number(person.price)).filter(Boolean);
+  const mean = prices.reduce((sum, price) => sum + price, 0) / prices.length;
+  const answers = Math.floor(Number(amount(byId("budget").value)) / mean + 1e-9);
+  const each = chosen ? `, or ${(answers / chosen.preview.item_count).toFixed(1)} for each item` : "";
+  byId("reach").textContent = prices.length ? `The budget buys about ${counted(answers, "answer")}${each}.` : "";
+}
+
+function checkPeople() {
+  const names = people().map((person) => person.name.trim());
+  const twice = names.find((each, position) => names.indexOf(each) !== position);
+  const unpriced = people().find((person) => person.price === null);
+  if (twice) throw new Error(`“${twice}” is listed twice`);
+  if (unpriced) throw new Error(`give “${unpriced.name}” a price, which may be 0`);
+}
+
+async function saveProject() {
+  const settings = {
+    ...readFields(byId("task")),
+    ...readFields(byId("money")),
+    min_human_answers: Number(byId("all-seen").checked),
+  };
+  if (!made.project) return call("POST", "projects", { ...settings, classes: classes() });
+  const path = `projects/${made.project.id}`;
+  for (const label of classes().filter((each) => !made.project.classes.includes(each))) {
+    made.project = await call("POST", `${path}/classes`, { name: label });
+  }
+  for (const label of made.project.classes.filter((each) => !classes().includes(each))) {
+    made.project = await call("DELETE", `${path}/classes/${encodeURIComponent(label)}`);
+  }
+  return call("PATCH", path, settings);
+}
+
+async function create() {
+  checkPeople();
+  made.project = await saveProject();
+  if (chosen && made.importedFrom !== chosen.preview) {
+    await importInto(made.project.id, chosen, byId("team"));
+    made.importedFrom = chosen.preview;
+  }
+  for (const person of people().filter((each) => !made.links.has(each.name))) {
+    const invited = await call("POST", `projects/${made.project.id}/annotators`, person);
+    made.links.set(person.name, invited.invite_url);
+  }
+  byId("links").replaceChildren(...[...made.links].map((link) => copyRow(...link)));
+  byId("send").hidden = !made.links.size;
+  byId("copy-all").hidden = made.links.size < 2;
+  byId("open").href = new URL(`projects/${made.project.id}`, root);
+  go(4);
+}
+
+onSubmit(byId("data"), async () => {
+  chosen = await chosenFile();
+  byId("name").value ||= chosen.file.name.replace(/\.\w+$/, "");
+  byId("classes").value ||= chosen.preview.classes.join("\n");
+  offerDescriptions();
+  go(1);
+});
+onSubmit(byId("task"), () => {
+  checkClasses();
+  go(2);
+});
+onSubmit(byId("money"), () => {
+  showReach();
+  go(3);
+});
+onSubmit(byId("team"), create);
+
+byId("no-file").addEventListener("click", () => {
+  chosen = null;
+  go(1);
+});
+byId("classes").addEventListener("input", offerDescriptions);
+byId("people").addEventListener("input", showReach);
+byId("another").addEventListener("click", () => addPerson().querySelector("input").focus());
+byId("copy-all").addEventListener("click", ({ target }) =>
+  copy([...made.links].map((link) => link.join("\t")).join("\n"), target),
+);
+for (const back of document.querySelectorAll("[data-back]")) back.addEventListener("click", () => go(step - 1));
+addEventListener("beforeunload", (event) => step > 0 && step < 4 && event.preventDefault());
+
+addPerson();
+addPerson();
+go(0, { focus: false });

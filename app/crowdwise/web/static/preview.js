@@ -1,0 +1,118 @@
+// A chosen file's columns, and the roles that the manager gives them.
+
+import { byId, counted, element, name, sentence } from "./dom.js";
+import { clearFault, showFault } from "./feedback.js";
+import { readFields } from "./fields.js";
+import { uploadAndWait } from "./jobs.js";
+
+const ROLES = {
+  id: "Id",
+  text: "Text to label",
+  feature: "Feature",
+  image: "Picture",
+  vector: "Vector",
+  gold: "Known class (gold)",
+  tags: "Tags",
+  priority: "Priority",
+  annotator: "Who answered",
+  label: "What they answered",
+  answers: "One annotator's answers",
+  extra: "Keep, but hide",
+  ignore: "Leave out",
+};
+const CONTENT = ["text", "feature", "image"];
+const EXAMPLE_LENGTH = 60;
+
+const file = () => byId("file").files[0];
+let roles = new Map();
+/** Resolves to the latest preview, or to null if the file could not be read. */
+let reading = null;
+
+function options() {
+  const given = Object.entries(readFields(byId("options"))).filter(([, value]) => value);
+  return { ...Object.fromEntries(given), roles: Object.fromEntries(roles) };
+}
+
+function columnRow({ name: column, role, examples }, position) {
+  const choices = Object.entries(ROLES).map(([value, text]) => new Option(text, value, false, value === role));
+  const select = element("select", { id: `role-${position}`, "aria-label": `Use ${column} as` }, ...choices);
+  select.addEventListener("change", () => roles.set(column, select.value));
+  const shown = examples.map((example) => {
+    const text = String(example);
+    return name(text.length > EXAMPLE_LENGTH ? `${text.slice(0, EXAMPLE_LENGTH)}…` : text);
+  });
+  return element(
+    "tr",
+    {},
+    element("th", { scope: "row" }, name(column)),
+    element("td", {}, select),
+    element("td", { class: "examples" }, ...shown),
+  );
+}
+
+function show(preview) {
+  const counts = [counted(preview.item_count, "item")];
+  if (preview.picture_count) counts.push(counted(preview.picture_count, "picture"));
+  if (preview.answer_count) {
+    counts.push(`${counted(preview.answer_count, "answer")} from ${counted(preview.annotator_count, "annotator")}`);
+  }
+  const visible = preview.picture_count || preview.columns.some(({ role }) => CONTENT.includes(role));
+  const advice = visible ? "" : " No column is set as text, feature or picture, so annotators would see only an id.";
+  byId("preview-counts").textContent = `Found ${counts.join(", ")}.${advice}`;
+  byId("preview-counts").className = `note ${visible ? "good" : "warn"}`;
+  byId("preview-notes").replaceChildren(...preview.notes.map((note) => element("li", {}, sentence(note))));
+  const { id } = document.activeElement;
+  byId("preview-columns").replaceChildren(...preview.columns.map(columnRow));
+  byId("preview-columns").closest("table").hidden = !preview.columns.length;
+  byId("preview").hidden = false;
+  if (id) byId(id)?.focus({ preventScroll: true });
+}
+
+function read() {
+  const place = byId("reading");
+  place.replaceChildren();
+  const mine = uploadAndWait("previews", file(), options(), place).then(
+    (preview) => {
+      if (reading === mine) show(preview);
+      return preview;
+    },
+    (error) => {
+      if (reading !== mine) return null;
+      showFault(place, error);
+      byId("preview-counts").textContent = "";
+      // With the columns on the screen, the cause is more likely a role than the way it was read.
+      byId("options").open ||= byId("preview").hidden;
+      return null;
+    },
+  );
+  reading = mine;
+}
+
+byId("upload").addEventListener("change", ({ target }) => {
+  clearFault(target.form);
+  if (target.id === "file") {
+    roles = new Map();
+    byId("preview").hidden = true;
+    byId("options").hidden = !file();
+  }
+  // Another header or sheet has other columns.
+  if (["header-row", "sheet", "layout"].includes(target.id)) roles = new Map();
+  if (file()) read();
+  else reading = null;
+});
+
+/** The file as it was last previewed. It throws if there is none, or it cannot be read. */
+export async function chosenFile() {
+  if (!reading) throw new Error("choose a file first");
+  const preview = await reading;
+  if (!preview) throw new Error("the file cannot be used as it is; see the message above");
+  return { file: file(), options: options(), preview };
+}
+
+export async function importInto(projectId, chosen, place) {
+  const path = `projects/${projectId}/imports`;
+  const { items, answers } = await uploadAndWait(path, chosen.file, chosen.options, place);
+  const known = items.duplicates + answers.duplicates;
+  const added = counted(items.added, "item") + (answers.added ? ` and ${counted(answers.added, "answer")}` : "");
+  return `Added ${added}.${known ? ` Already there: ${known.toLocaleString("en")}.` : ""}`;
+}
