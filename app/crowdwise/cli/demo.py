@@ -10,10 +10,18 @@ _RETRAIN_EVERY = 60
 
 
 def demo(
-    budget: Annotated[str, typer.Option(metavar="AMOUNT", help="For each strategy.")] = "15.00",
+    budget: Annotated[
+        str | None,
+        typer.Option(metavar="AMOUNT", help="For each strategy: 15.00, or 30.00 with --serve."),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed repeats a run.")] = 0,
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Open the project to a browser, in place of comparing.")
+    ] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 0,
 ) -> None:
     """Have a simulated crowd label handwritten digits, and compare with three-vote majority."""
+    from crowdwise.cli import demo_site
     from crowdwise.cli import simulation_output as output
     from crowdwise.cli.output import failures_explained, plain_console
     from crowdwise.cli.private_service import private_service
@@ -33,17 +41,19 @@ def demo(
             {
                 "name": digits.name,
                 "classes": digits.classes,
-                "budget": budget,
+                "budget": ("30.00" if serve else "15.00") if budget is None else budget,
                 "seed": seed,
                 "retrain_every": _RETRAIN_EVERY,
             }
         )
+        if serve:
+            return demo_site.serve(shared, digits, crowd, port)
         console.print(
             f"{len(crowd.members)} simulated annotators label {len(digits.items):,} handwritten "
             f"digits through the API of a temporary service. Each strategy may spend "
             f"{format_money(shared.budget)}, and is told no true label and nobody's skill."
         )
-        with private_service() as client:
+        with private_service(port) as client:
             for strategy in _STRATEGIES:
                 with output.spending_bar(strategy, shared.budget) as show:
                     settings = shared.model_copy(update={"strategy": strategy})

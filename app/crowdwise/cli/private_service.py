@@ -20,9 +20,9 @@ _LOG_LINES_SHOWN = 15
 
 
 @contextmanager
-def private_service() -> Iterator[Client]:
+def private_service(port: int = 0) -> Iterator[Client]:
     """Yields a manager's client. The service and its data are gone afterwards."""
-    port, token = _free_port(), secrets.token_urlsafe(32)
+    port, token = port or _free_port(), secrets.token_urlsafe(32)
     with (
         _unwinding_on_sigterm(),
         tempfile.TemporaryDirectory(prefix="crowdwise-", ignore_cleanup_errors=True) as folder,

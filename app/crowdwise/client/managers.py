@@ -4,7 +4,14 @@ from collections.abc import Iterator
 
 from crowdwise.client.transport import API, Transport
 from crowdwise.schemas.common import Page
-from crowdwise.schemas.managers import Invitation, InvitationCreate, IssuedInvitation, Manager
+from crowdwise.schemas.managers import (
+    Acceptance,
+    Invitation,
+    InvitationCreate,
+    IssuedInvitation,
+    Manager,
+    Session,
+)
 from crowdwise.schemas.tokens import IssuedToken, Token, TokenCreate
 
 
@@ -20,6 +27,11 @@ class Managers(Transport):
 
     def list_managers(self) -> Iterator[Manager]:
         return self._pages(Page[Manager], f"{API}/managers")
+
+    def add_manager(self, name: str, password: str) -> Manager:
+        invitation = self.invite_manager().url.partition("#")[2]
+        body = Acceptance(invitation=invitation, name=name, password=password)
+        return self._call(Session, "POST", f"{API}/managers", body).manager
 
     def remove_manager(self, manager_id: int) -> Manager:
         return self._call(Manager, "DELETE", f"{API}/managers/{manager_id}")

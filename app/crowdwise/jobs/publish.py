@@ -81,7 +81,8 @@ def _checkpoint(snapshot: Snapshot, outcome: Outcome) -> dict[str, Any]:
 
 
 def _predicted(snapshot: Snapshot, outcome: Outcome) -> Bools:
-    return snapshot.lesson.pool.has_content & (outcome.classify is not None)
+    predicted: Bools = snapshot.lesson.pool.has_content & (outcome.classify is not None)
+    return predicted
 
 
 def _classifier_file(snapshot: Snapshot, outcome: Outcome) -> bytes | None:

@@ -35,9 +35,9 @@ def conditions(project: Project, wanted: ItemFilter) -> Iterator[ColumnElement[b
     if wanted.label is not None:
         yield func.coalesce(Item.gold, ItemState.label) == lookup.class_index(project, wanted.label)
     if wanted.state:
-        yield wanted.state == STATE
+        yield STATE.in_([wanted.state])
     if wanted.source:
-        yield wanted.source == SOURCE
+        yield SOURCE.in_([wanted.source])
     if wanted.tag is not None:
         yield exists().where(ItemTag.item_id == Item.id, ItemTag.tag == wanted.tag)
     if wanted.annotator_id is not None:

@@ -46,6 +46,8 @@ def count(number: int, noun: str = "") -> str:
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return "–"
+    if seconds < 0.05:
+        return "<\N{NO-BREAK SPACE}0.1\N{NO-BREAK SPACE}s"
     size, unit = next((each for each in _UNITS if seconds >= each[0]), (1, "s"))
     return f"{seconds / size:.{int(seconds < 10)}f}\N{NO-BREAK SPACE}{unit}"
 

@@ -1,0 +1,49 @@
+"""A project for a visitor to look around in, while a simulated crowd works on it."""
+
+import random
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+from PIL import Image
+
+from crowdwise.client import Client, CrowdwiseError
+from crowdwise.formats.pictures import digest_of
+from crowdwise.schemas.items import ItemCreate
+from crowdwise.schemas.tasks import TaskOffered
+from crowdwise.simulation.dataset import Dataset
+from crowdwise.simulation.project import SimulatedProject
+
+_SIDE = 64
+_FULL_INK = 16
+
+
+def drawn(digits: Dataset, folder: Path) -> Dataset:
+    """The digits as pictures for people. The model keeps their 64 numbers, as a vector."""
+    items, files = [], []
+    for item in digits.items:
+        ink = np.array(list((item.features or {}).values()), dtype=float)
+        shades = np.uint8(255 * (1 - ink / _FULL_INK)).reshape(8, 8)
+        files.append(folder / f"{item.id}.png")
+        Image.fromarray(shades).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC).save(files[-1])
+        picture = digest_of(files[-1].read_bytes())
+        items.append(ItemCreate(id=item.id, picture=picture, vector=ink.tolist()))
+    return replace(digits, items=items, pictures=files)
+
+
+def take_a_turn(project: SimulatedProject, chance: random.Random) -> None:
+    """Someone asks for a task and answers it, whatever the visitor has done to the project."""
+    seat = chance.choice(list(project.seats.values()))
+    client = cast(Client, seat.service)
+    # They may have been removed, or their class renamed.
+    with suppress(CrowdwiseError):
+        reply = client.next_task(project.id)
+        if not isinstance(reply, TaskOffered):
+            return
+        if reply.task.item.id in project.dataset.truth:
+            with suppress(CrowdwiseError):
+                client.answer(reply.task.id, seat.member.answer(reply.task.item.id))
+                return
+        client.skip(reply.task.id)
