@@ -16,7 +16,8 @@ from crowdwise.schemas.tasks import TaskOffered
 from crowdwise.simulation.dataset import Dataset
 from crowdwise.simulation.project import SimulatedProject
 
-_SIDE = 64
+_SIDE = 96
+_MARGIN = 3
 _FULL_INK = 16
 
 
@@ -25,9 +26,10 @@ def drawn(digits: Dataset, folder: Path) -> Dataset:
     items, files = [], []
     for item in digits.items:
         ink = np.array(list((item.features or {}).values()), dtype=float)
-        shades = np.uint8(255 * (1 - ink / _FULL_INK)).reshape(8, 8)
+        shades = np.pad(ink.reshape(8, 8), _MARGIN)
         files.append(folder / f"{item.id}.png")
-        Image.fromarray(shades).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC).save(files[-1])
+        paper = Image.fromarray((255 * (1 - shades / _FULL_INK)).astype(np.uint8))
+        paper.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC).save(files[-1])
         picture = digest_of(files[-1].read_bytes())
         items.append(ItemCreate(id=item.id, picture=picture, vector=ink.tolist()))
     return replace(digits, items=items, pictures=files)

@@ -20,7 +20,7 @@ STATES: dict[ItemStatus, str] = {
     "withdrawn": "Withdrawn",
 }
 SOURCES: dict[LabelSource, str] = {
-    "crowd": "People's answers",
+    "crowd": "Answers",
     "model": "Classifier",
     "knowledge_base": "Near-duplicate",
     "gold": "Gold",
@@ -36,7 +36,11 @@ def money(amount: Decimal, currency: str = "") -> str:
 
 
 def percent(share: float | None, places: int = 0) -> str:
-    return "–" if share is None else f"{share:.{places}%}"
+    if share is None:
+        return "–"
+    # Rounding must not claim certainty.
+    highest = 1 - 0.01 / 10**places
+    return f">{highest:.{places}%}" if highest < share < 1 else f"{share:.{places}%}"
 
 
 def count(number: int, noun: str = "") -> str:

@@ -101,6 +101,17 @@ byId("upload").addEventListener("change", ({ target }) => {
   else reading = null;
 });
 
+const dropZone = byId("file").closest(".drop");
+for (const type of ["dragover", "dragleave", "drop"]) {
+  dropZone.addEventListener(type, (event) => {
+    event.preventDefault();
+    dropZone.classList.toggle("over", type === "dragover");
+    if (type !== "drop" || !event.dataTransfer.files.length) return;
+    byId("file").files = event.dataTransfer.files;
+    byId("file").dispatchEvent(new Event("change", { bubbles: true }));
+  });
+}
+
 /** The file as it was last previewed. It throws if there is none, or it cannot be read. */
 export async function chosenFile() {
   if (!reading) throw new Error("choose a file first");
