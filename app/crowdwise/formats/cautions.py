@@ -47,6 +47,7 @@ def cautions(plan: Plan, labels: Labels, rows: list[Fields]) -> Iterator[str]:
     if gaps := sorted(_MISSING & {x for column in labels.values() for x in column if x}):
         yield f"Read as a class, and not as a gap: {listed(gaps)}. A gap is an empty cell."
     yield from _words_among_numbers(plan, rows)
+    yield from _columns_spelled_twice(plan)
     if strangers := _unlike_other_annotators(plan, labels):
         yield (
             f"No other annotator gives any of the labels in {listed(strangers)}. A column that "
@@ -64,6 +65,21 @@ def _words_among_numbers(plan: Plan, rows: list[Fields]) -> Iterator[str]:
                 f"as {features[words[0]][key][:40]!r} on {plan.table.where(words[0])}. They stay "
                 "text; a gap is an empty cell."
             )
+
+
+def _columns_spelled_twice(plan: Plan) -> Iterator[str]:
+    """Files that were joined may have `text` in some rows and `Text` in the others."""
+    table = plan.table
+    extras = {folded(column): column for column in plan.columns("extra")}
+    for column, role in plan.roles.items():
+        if role not in ("extra", "ignore") and (twin := extras.get(folded(column))):
+            pairs = enumerate(zip(table.texts(column), table.texts(twin), strict=True))
+            if missed := [row for row, (own, other) in pairs if other and not own]:
+                yield (
+                    f"{len(missed):,} row(s) have {twin!r} and no {column!r}, the first on "
+                    f"{table.where(missed[0])}. Only {column!r} has the role `{role}`: if they "
+                    "are one column, spell it in one way."
+                )
 
 
 def _unlike_other_annotators(plan: Plan, labels: Labels) -> list[str]:

@@ -29,6 +29,8 @@ LIKE_TRUTH = (
     *("truth", "ground truth", "true label", "label", "labels", "class", "target"),
     *NAMES["gold"],
 )
+# The objects that an item has in the API. A column such as `features.size` is a member of one.
+GROUPS: dict[str, Role] = {"features": "feature", "extra": "extra"}
 _HEADINGS = frozenset(
     {*ANSWERED_ITEM, *LIKE_TRUTH, "hitid", "assignment:worker id"}.union(*NAMES.values())
 )

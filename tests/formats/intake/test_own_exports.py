@@ -47,3 +47,10 @@ def test_answers_come_back_without_the_knowledge_bases_copies(read, said, file_f
     assert said(found) == [("007", "@w1", "+")]
     assert found.items[0].extra is None
     assert "knowledge base" in found.notes[0]
+
+
+@pytest.mark.parametrize("file_format", FORMATS)
+def test_an_extra_that_only_resembles_a_feature_comes_back_hidden(read, file_format):
+    record = {"id": "a", **RESULTS, "Features.a": "x", "Extra.b": "y"}
+    [item] = read(exported([record], file_format)).items
+    assert (item.features, item.extra) == (None, {"Features.a": "x", "Extra.b": "y"})

@@ -114,3 +114,22 @@ def test_text_among_a_features_numbers_is_pointed_out(read):
 def test_a_row_of_totals_is_pointed_out(read):
     [note] = read("id,size\na,1\nb,2\nTotal,3\n", other_columns="feature").notes
     assert "(line 4) looks like totals" in note
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "ID,FEATURES.size,Extra.note\na,1.5,x\n",
+        '[{"id": "a", " features.size ": 1.5, "extra. note": "x"}]',
+        '[{"id": "a", "Features": {"size": 1.5}, "EXTRA": {"note": "x"}}]',
+    ],
+)
+def test_features_are_recognised_whatever_the_case_of_their_prefix(read, content):
+    [item] = read(content).items
+    assert (item.features, item.extra) == ({"size": 1.5}, {"note": "x"})
+
+
+def test_a_column_that_is_spelled_in_two_ways_is_pointed_out(read):
+    [note] = read('{"id": 1, "text": "hi"}\n{"id": 2, "Text": "ho"}\n').notes
+    assert "1 row(s) have 'Text' and no 'text', the first on line 2" in note
+    assert read("id,text,Text\n1,hi,ho\n").notes == []

@@ -6,21 +6,21 @@ from collections.abc import Callable, Sequence
 from crowdwise.formats.layouts.plan import Roles
 from crowdwise.formats.reading.grid import Cell, cell_text, is_blank, unpacked
 from crowdwise.formats.tables import Table
-from crowdwise.formats.vocabulary import MAYBE_IMAGE, NAMES, folded
+from crowdwise.formats.vocabulary import GROUPS, MAYBE_IMAGE, NAMES, folded
 from crowdwise.schemas.imports import Role
 
 _PICTURE = re.compile(r"\S.*\.(jpe?g|png|gif|webp|bmp|tiff?|avif)(\?\S*)?\s*", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"\s*[+-]?[0-9]+([.,]0+)?\s*")
-_BY_PREFIX: dict[str, Role] = {"features": "feature", "extra": "extra"}
 _CELLS_SAMPLED = 200
 
 
-def recognise(table: Table, id_names: Sequence[str] = NAMES["id"]) -> Roles:
+def recognise(table: Table, id_names: Sequence[str] = NAMES["id"], verbatim: bool = False) -> Roles:
     roles: Roles = {}
     for column in table.columns:
         prefix, dot, _ = column.partition(".")
-        if prefix in _BY_PREFIX and (dot or all(map(is_blank, table.cells(column)))):
-            roles[column] = _BY_PREFIX[prefix] if dot else "ignore"
+        role = GROUPS.get(prefix if verbatim else folded(prefix))
+        if role and (dot or all(map(is_blank, table.cells(column)))):
+            roles[column] = role if dot else "ignore"
     found: dict[Role, str | None] = {
         "id": table.find(*id_names),
         "text": table.find(*NAMES["text"]),

@@ -27,8 +27,9 @@ def is_wide(table: Table, chosen: Roles) -> bool:
 
 
 def items(table: Table, chosen: Roles, options: ImportOptions) -> Plan:
-    roles = item_roles.recognise(table)
-    if not {"id", *_RESULTS} <= set(table.columns):
+    is_export = {"id", *_RESULTS} <= set(table.columns)
+    roles = item_roles.recognise(table, verbatim=is_export)
+    if not is_export:
         return Plan("items", table, roles)
     results = [c for c in table.columns if c in _RESULTS or c.startswith("probability.")]
     note = (

@@ -6,15 +6,12 @@ from dataclasses import dataclass, field, replace
 from crowdwise.errors import InvalidError
 from crowdwise.formats.reading.grid import cell_text
 from crowdwise.formats.tables import Table
-from crowdwise.formats.vocabulary import folded, listed
+from crowdwise.formats.vocabulary import GROUPS, folded, listed
 from crowdwise.schemas.imports import Layout, Role
 
 Roles = dict[str, Role]
 CONTENT: tuple[Role, ...] = ("text", "feature", "image", "vector")
-_PREFIXES: dict[Role, tuple[str, ...]] = {
-    "feature": ("features.", "Input.", "INPUT:"),
-    "extra": ("extra.", "Input.", "INPUT:"),
-}
+_PLATFORM_PREFIXES = ("Input.", "INPUT:")
 
 
 @dataclass(frozen=True)
@@ -46,11 +43,17 @@ class Plan:
         columns = self.columns(role)
         keys, taken = {}, set(columns)
         for column in columns:
-            prefix = next((p for p in _PREFIXES[role] if column.startswith(p)), "")
-            short = column.removeprefix(prefix)
+            short = self._without_prefix(column, role)
             keys[column] = column if short in taken or not short else short
             taken.add(keys[column])
         return keys
+
+    def _without_prefix(self, column: str, role: Role) -> str:
+        group, dot, member = column.partition(".")
+        if dot and GROUPS.get(group if self.verbatim else folded(group)) == role:
+            return member if self.verbatim else member.strip()
+        prefix = next((p for p in _PLATFORM_PREFIXES if column.startswith(p)), "")
+        return column.removeprefix(prefix)
 
     def without_answers(self, column: str | None, states: Collection[str], what: str) -> "Plan":
         """Leaves out the answers whose cell in this column is one of these."""

@@ -8,12 +8,11 @@ from typing import Any
 from crowdwise.errors import InvalidError
 from crowdwise.formats import limits
 from crowdwise.formats.reading.grid import Cell, Grid, Row, without_nan
+from crowdwise.formats.vocabulary import GROUPS, folded
 
 _START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{"\]])')
 _NOT_SPACE = re.compile(r"\S")
 _ENVELOPES = ("items", "answers", "data", "records", "rows", "tasks", "results")
-# Objects that an item has in the API, whose members become the columns `features.x`, `extra.x`.
-_SPREAD = ("features", "extra")
 
 Record = dict[str, Cell]
 
@@ -43,8 +42,9 @@ def grid_of(name: str, unit: str, records: list[tuple[int, Record]]) -> Grid:
 
 
 def spread(record: Record) -> Record:
-    for key in _SPREAD:
-        if isinstance(record.get(key), dict):
+    """The members of `features` and `extra` become the columns `features.x` and `extra.x`."""
+    for key in [key for key, cell in record.items() if isinstance(cell, dict)]:
+        if folded(key) in GROUPS:
             record |= {f"{key}.{member}": cell for member, cell in record.pop(key).items()}
     return {key: without_nan(cell) for key, cell in record.items()}
 
