@@ -1,5 +1,6 @@
 """The answers in a table: at most one for each annotator and item."""
 
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from crowdwise.formats.layouts.plan import Plan
-from crowdwise.formats.vocabulary import ANSWER_TIME
+from crowdwise.formats.vocabulary import ANSWER_TIME, folded, listed
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.common import first_cause
 
@@ -39,6 +40,7 @@ def build_answers(plan: Plan, ids: list[str], labels: Labels) -> Answers:
             raise plan.table.fault(said.row, first_cause(error)) from error
         built.answers.append(answer)
         built.places.append(plan.table.place(said.row))
+    built.notes += _note_on_namesakes(built.answers)
     return built
 
 
@@ -56,8 +58,24 @@ def _everything_said(plan: Plan, labels: Labels) -> Iterator[_Said]:
 
 
 def _annotators(plan: Plan) -> list[str | None]:
-    column = plan.column("annotator")
-    return plan.names(column) if column else [None] * len(plan.table.rows)
+    if not (column := plan.column("annotator")):
+        return [None] * len(plan.table.rows)
+    names = plan.names(column)
+    if plan.verbatim:
+        return names
+    # ë as one character and as two is the same name. The file's first form of it is kept.
+    forms: dict[str, str] = {}
+    return [name and forms.setdefault(unicodedata.normalize("NFC", name), name) for name in names]
+
+
+def _note_on_namesakes(answers: list[ImportedAnswer]) -> list[str]:
+    """They are not joined, since a platform's ids may differ only in case."""
+    spellings: dict[str, list[str]] = {}
+    for name in dict.fromkeys(answer.annotator for answer in answers):
+        spellings.setdefault(folded(name).rstrip("."), []).append(name)
+    alike = [name for names in spellings.values() if len(names) > 1 for name in names]
+    note = f"Read as different annotators: {listed(alike)}. Spell each person's name in one way."
+    return [note] if alike else []
 
 
 def _note_on_blanks(plan: Plan, labels: Labels) -> list[str]:
@@ -82,9 +100,8 @@ def _one_each(plan: Plan, ids: list[str], labels: Labels, notes: list[str]) -> l
             f"{len(repeated):,} time(s) an annotator answered an item again, first on {first}. "
             "Only the latest answer counts."
         )
-        notes += _note_on_undecided(
-            plan, [group for group in repeated if not _latest(group, times)]
-        )
+        undecided = [group for group in repeated if not _latest(group, times)]
+        notes += _note_on_undecided(plan, undecided) + _note_on_unread_times(plan, undecided)
         for group in repeated:
             group[:] = _latest(group, times)
     return [said for group in groups.values() for said in group]
@@ -106,6 +123,19 @@ def _note_on_undecided(plan: Plan, groups: list[list[_Said]]) -> list[str]:
         f"In {len(groups):,} of these the answers differ and no time says which is the latest, so "
         f"all were left out: see {places}."
     ]
+
+
+def _note_on_unread_times(plan: Plan, groups: list[list[_Said]]) -> list[str]:
+    if not (column := plan.table.find(*ANSWER_TIME)):
+        return []
+    texts = plan.table.texts(column)
+    for said in (said for group in groups for said in group):
+        if (text := texts[said.row]) and not _time(text):
+            return [
+                f"The time {text[:40]!r} in the column {column!r}, {plan.table.where(said.row)}, "
+                "was not read; write it like 2024-01-31 14:05."
+            ]
+    return []
 
 
 def _times(plan: Plan) -> list[datetime | None]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from pydantic import ValidationError
 
 from crowdwise.formats.item_fields import Fields
-from crowdwise.formats.layouts.plan import Plan
-from crowdwise.formats.vocabulary import listed
+from crowdwise.formats.layouts.plan import Plan, Roles
+from crowdwise.formats.vocabulary import NAMES, listed
 from crowdwise.schemas.common import first_cause
 from crowdwise.schemas.items import ItemCreate
 
@@ -31,8 +31,8 @@ def without_answer_details(plan: Plan, ids: list[str], rows: list[Fields]) -> Pl
         if fields.get("extra") == {}:
             del fields["extra"]
     note = f"Left out, since they differ among the answers to one item: {listed(varying)}."
-    roles = plan.roles | dict.fromkeys(varying, "ignore")
-    return replace(plan, roles=roles, notes=[*plan.notes, note])
+    ignored: Roles = dict.fromkeys(varying, "ignore")
+    return replace(plan, roles=plan.roles | ignored, notes=[*plan.notes, note])
 
 
 def _varies(key: str, ids: list[str], rows: list[Fields]) -> bool:
@@ -73,7 +73,11 @@ def _merge(plan: Plan, item_id: str, rows: list[Fields], first: int, row: int) -
             kept[name] |= other[name]
         elif kept.get(name) != other.get(name):
             cause = f"the id {item_id[:60]!r} is also on {plan.table.where(first)}"
-            raise plan.table.fault(
-                row, f"{cause}, with different {name}; give each item its own id"
-            )
+            raise plan.table.fault(row, f"{cause}, with different {name}; {_advice(plan)}")
     rows[first] = other | kept
+
+
+def _advice(plan: Plan) -> str:
+    if plan.layout == "items" and plan.table.find(*NAMES["annotator"]):
+        return "if the rows are answers, give their column of labels the role `label`"
+    return "give each item its own id"

@@ -87,3 +87,28 @@ def test_an_answer_that_cannot_be_placed_is_refused(read, content, cause):
 def test_a_column_of_remarks_among_the_annotators_is_pointed_out(read):
     [note] = read("id,ann,bob,Remarks\na,x,x,checked\nb,y,x,\n", layout="wide").notes
     assert "any of the labels in 'Remarks'." in note
+
+
+def test_a_name_is_one_annotator_however_its_accents_are_stored(read, said):
+    found = read("item,worker,label\na,Zo\u00eb,x\nb,Zoe\u0308,y\n")
+    assert (said(found), found.notes) == ([("a", "Zo\u00eb", "x"), ("b", "Zo\u00eb", "y")], [])
+
+
+@pytest.mark.parametrize("other", ["BOB", "bob.", "ｂｏｂ"])
+def test_names_that_look_like_one_persons_are_pointed_out(read, said, other):
+    found = read(f"item,worker,label\na,bob,x\na,ann,x\nb,{other},y\n")
+    assert ("b", other, "y") in said(found)
+    assert f"different annotators: 'bob', '{other}'." in found.notes[0]
+
+
+def test_a_time_that_would_have_decided_but_cannot_be_read_is_named(read):
+    found = read("item,worker,label,Timestamp\na,w1,x,01/02/2024\na,w1,y,02/01/2024\n")
+    assert found.answers == []
+    assert "'01/02/2024' in the column 'Timestamp', line 2, was not read" in found.notes[-1]
+
+
+def test_answers_under_an_unknown_heading_are_refused_with_the_way_out(read, said):
+    content = "item,worker,sentiment\na,w1,x\na,w2,y\n"
+    with pytest.raises(InvalidError, match=r"line 3: .* the role `label`"):
+        read(content)
+    assert said(read(content, roles={"sentiment": "label"})) == [("a", "w1", "x"), ("a", "w2", "y")]
