@@ -22,9 +22,10 @@ def failures_explained(*also: type[Exception]) -> Iterator[None]:
     from crowdwise.errors import RefusalError
     from crowdwise.schemas.common import first_cause
 
+    explained = (CrowdwiseError, RefusalError, ValidationError, OSError, *also)
     try:
         yield
-    except (CrowdwiseError, RefusalError, ValidationError, OSError, *also) as error:
+    except explained as error:
         cause = first_cause(error) if isinstance(error, ValidationError) else str(error)
         typer.echo(f"Error: {cause}", err=True)
         raise typer.Exit(1) from error

@@ -75,8 +75,8 @@ def _start_over(db: Connection, project: Project, classes: list[str]) -> None:
     db.execute(delete(Plan).where(Plan.id == project.id))
     # Counting this revision as trained stops a retrain that is under way from publishing.
     revision = project.revision + 1
-    reset = {"plan_stamp": None, "revision": revision, "trained_revision": revision}
-    rows.change(db, Project, project.id, classes=classes, **reset)
+    rows.change(db, Project, project.id, revision=revision, trained_revision=revision)
+    rows.change(db, Project, project.id, classes=classes, plan_stamp=None)
     theirs = ItemState.project_id == project.id
     unlearned = {"prior": None, "posterior": None, "predicted": False, "confidence": 0}
     db.execute(update(ItemState).where(theirs).values(unlearned))

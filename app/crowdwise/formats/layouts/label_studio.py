@@ -48,7 +48,8 @@ def plan(table: Table, kinds: dict[str, str] | None, chosen: Roles, options: Imp
         kinds = dict.fromkeys(_likely_questions(table, others), "choices")
     if kinds:
         questions = [column for column, kind in kinds.items() if kind not in _ASIDES] or list(kinds)
-        roles |= dict.fromkeys(kinds, "ignore") | sole_question(table, questions, chosen)
+        roles |= dict.fromkeys(kinds, "ignore")
+        roles |= sole_question(table, questions, chosen)
     if not {"text", "image"} & set(roles.values()):
         roles |= item_roles.shown(table, {c: c for c in others if c not in roles | chosen})
     return Plan("label-studio", table, roles, annotator=options.annotator).without_answers(

@@ -49,7 +49,8 @@ def read_delimited(text: str, name: str, options: ImportOptions) -> Grid:
 
 
 def _all_rows(text: str, name: str, dialect: _Dialect, options: ImportOptions) -> list[Row]:
-    rows, widest = [], 0
+    rows: list[Row] = []
+    widest = 0
     for row in _rows(text, name, dialect, options.header_row):
         widest = max(widest, len(row.cells))
         limits.check_shape(name, len(rows), widest)

@@ -25,7 +25,8 @@ def check_size(path: Path, name: str) -> None:
         survey = _Survey(name)
         for member in sorted(members, key=lambda m: "sharedstrings" not in m.filename.lower()):
             with archive.open(member) as part:
-                if member.filename.lower().endswith((".xml", ".rels")) or b"<" in part.peek(4)[:4]:
+                if member.filename.lower().endswith((".xml", ".rels")) or b"<" in part.read(4):
+                    part.seek(0)
                     survey.parser().ParseFile(part)
 
 
