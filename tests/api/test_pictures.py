@@ -82,6 +82,11 @@ def test_a_zip_cut_short_and_a_table_without_its_pictures_are_refused(project):
     assert "import the folder" in import_file(project, "id,file\n1,a.png\n")["error"]
 
 
+def test_an_export_with_uploaded_pictures_is_refused_in_favour_of_the_archive(project):
+    import_zip(project, {"a.png": RED})
+    assert "by its archive" in import_file(project, project.get("export/labels").text)["error"]
+
+
 def test_limits_are_checked_before_anything_is_unpacked_or_decoded(project, monkeypatch):
     vast = io.BytesIO()
     Image.new("1", (10_000, 9_000)).save(vast, "PNG")

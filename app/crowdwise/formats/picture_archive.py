@@ -1,5 +1,6 @@
 """A zip of pictures, alone or beside a table that names them. Any other file passes through."""
 
+import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -23,6 +24,7 @@ Report = Callable[[float], None]
 
 _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet")
 _UNSHOWABLE = (".heic", ".heif", ".tif", ".tiff", ".svg")
+_UPLOADED = re.compile(r".*/projects/[0-9]+/pictures/[0-9a-f]{64}")
 
 
 class _Stored(NamedTuple):
@@ -134,8 +136,14 @@ def _with_pictures(
 
 def _refuse_absent_pictures(found: Intake) -> None:
     for item, place in zip(found.items, found.item_places, strict=True):
-        if file := found.picture_files.get(item.id):
+        if not (file := found.picture_files.get(item.id)):
+            continue
+        if _UPLOADED.fullmatch(file):
             raise InvalidError(
-                f"{place}: the picture {file[:200]!r} is not a web address; import the folder or "
-                "a zip that holds both this table and its pictures, or make the column `extra`"
+                f"{place}: an export does not hold uploaded pictures; copy the project by its "
+                "archive, or give the column of pictures the role `ignore`"
             )
+        raise InvalidError(
+            f"{place}: the picture {file[:200]!r} is not a web address; import the folder or "
+            "a zip that holds both this table and its pictures, or make the column `extra`"
+        )

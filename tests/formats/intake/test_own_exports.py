@@ -54,3 +54,10 @@ def test_an_extra_that_only_resembles_a_feature_comes_back_hidden(read, file_for
     record = {"id": "a", **RESULTS, "Features.a": "x", "Extra.b": "y"}
     [item] = read(exported([record], file_format)).items
     assert (item.features, item.extra) == (None, {"Features.a": "x", "Extra.b": "y"})
+
+
+def test_an_export_says_that_its_features_need_their_role_again(read):
+    content = exported([{"id": "a", **RESULTS, "text": "hi", "size": 2.5}], "csv")
+    assert "Kept as extra: 'size'." in read(content).notes[1]
+    found = read(content, roles={"size": "feature"})
+    assert (found.items[0].features, found.notes[1:]) == ({"size": 2.5}, [])

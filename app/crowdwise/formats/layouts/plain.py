@@ -6,7 +6,7 @@ from crowdwise.errors import InvalidError
 from crowdwise.formats.layouts import item_roles
 from crowdwise.formats.layouts.plan import Plan, Roles
 from crowdwise.formats.tables import Table
-from crowdwise.formats.vocabulary import ANSWERED_ITEM, NAMES, folded
+from crowdwise.formats.vocabulary import ANSWERED_ITEM, NAMES, folded, listed
 from crowdwise.schemas.imports import ImportOptions
 
 _ONE_ANNOTATOR = re.compile(r"(annotator|worker|rater|coder|labell?er|judge)( ?[0-9]+| [a-z])")
@@ -38,7 +38,18 @@ def items(table: Table, chosen: Roles, options: ImportOptions) -> Plan:
     )
     ours: Roles = dict.fromkeys(results, "ignore")
     ours |= {"priority": "priority"} if "priority" in table.columns else {}
-    return Plan("items", table, roles | ours, [note], verbatim=True)
+    roles |= ours
+    notes = [note, *_note_on_unmarked(table, roles | chosen, options)]
+    return Plan("items", table, roles, notes, verbatim=True)
+
+
+def _note_on_unmarked(table: Table, roles: Roles, options: ImportOptions) -> list[str]:
+    unmarked = [column for column in table.columns if column not in roles]
+    note = (
+        f"An export does not say which columns were features. Kept as extra: {listed(unmarked)}. "
+        "Give the role `feature` to any that annotators and the model should see."
+    )
+    return [note] if unmarked and options.other_columns == "extra" else []
 
 
 def long(table: Table, chosen: Roles, options: ImportOptions) -> Plan:
