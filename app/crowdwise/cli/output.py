@@ -22,6 +22,7 @@ def failures_explained(*also: type[Exception]) -> Iterator[None]:
     from crowdwise.errors import RefusalError
     from crowdwise.schemas.common import first_cause
 
+    explained: tuple[type[Exception], ...]
     explained = (CrowdwiseError, RefusalError, ValidationError, OSError, *also)
     try:
         yield
