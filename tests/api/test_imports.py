@@ -42,6 +42,20 @@ def test_other_columns_reach_annotators_only_when_chosen(new_project):
     assert shown.hire().take()["item"]["features"] == {"sender": "x"}
 
 
+def test_a_first_import_that_missed_the_text_is_repaired_by_a_second(project):
+    mail = "id,Message,sender\na,You won,x\nb,Lunch?,y\n"
+    import_file(project, mail)
+
+    assert counts(import_file(project, mail, roles={"Message": "text"})) == (2, 0)
+
+    assert [(i["text"], i["extra"]) for i in project.listed("items")] == [
+        ("You won", {"sender": "x"}),
+        ("Lunch?", {"sender": "y"}),
+    ]
+    assert project.state("item_count") == (2,)
+    assert "different text" in import_file(project, mail, roles={"sender": "text"})["error"]
+
+
 def test_the_same_file_twice_adds_nothing_and_counts_the_duplicates(project):
     import_file(project, MAIL)
     assert counts(import_file(project, MAIL)) == (0, 2)

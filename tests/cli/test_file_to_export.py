@@ -73,3 +73,24 @@ def test_a_refused_file_ends_the_command_with_its_cause(crowdwise, project, tmp_
     output = crowdwise("import", tmp_path / "bad.csv", *project, succeeds=False)
     assert "bad.csv, line 2" in output
     assert "'green'" in output
+
+
+def test_predict_says_when_the_file_lacks_the_text_that_was_learned_from(
+    crowdwise, project, tmp_path
+):
+    rows = [f"{n},a {colour} thing,{n},{colour}" for n, colour in enumerate(["red", "blue"] * 10)]
+    (tmp_path / "known.csv").write_text("\n".join(["id,text,features.size,gold", *rows]))
+    (tmp_path / "new.csv").write_text("id,Thing,size\nx,a red thing,3\n")
+    crowdwise("import", tmp_path / "known.csv", *project)
+    crowdwise("retrain", *project)
+    crowdwise("download-classifier", tmp_path / "model.zip", *project)
+    predict = ("predict", tmp_path / "model.zip", tmp_path / "new.csv")
+
+    assert "each item's text too" in crowdwise(*predict)
+    assert "each item's text too" not in crowdwise(*predict, "--role", "Thing=text")
+
+
+def test_projects_are_listed_and_a_missing_folder_is_named(crowdwise, project, tmp_path):
+    assert f"{project[1]}\t'Colours'\t0 item(s)\t0.00 of 4.00 spent" in crowdwise("projects")
+    lost = tmp_path / "nowhere" / "labels.csv"
+    assert "no folder" in crowdwise("export", "labels", lost, *project, succeeds=False)

@@ -67,11 +67,17 @@ def _content(item: ItemCreate, columns: dict[str, str], scratch: str) -> dict[st
     }
 
 
+def _absent_inputs(classifier: Classifier, items: list[ItemCreate]) -> list[str]:
+    def given(kind: str) -> bool:
+        return any(getattr(each, kind) or (kind == "picture" and each.image_url) for each in items)
+
+    return [kind for kind in sorted(classifier.inputs) if not given(kind)]
+
+
 def _check_usable(classifier: Classifier, items: list[ItemCreate], source: Path) -> None:
     """Or every row would get the same answer, and it would look like a result."""
     wanted = sorted(classifier.inputs)
-    fields = [*wanted, "image_url"] if "picture" in wanted else wanted
-    if not any(getattr(item, field) for item in items for field in fields):
+    if _absent_inputs(classifier, items) == wanted:
         raise InvalidError(
             f"{source} has nothing that this classifier reads ({', '.join(wanted)}); "
             "name the column with --role COLUMN=ROLE"
@@ -82,5 +88,10 @@ def _note_omissions(classifier: Classifier, found: Delivery, columns: dict[str, 
     notes = list(found.intake.notes)
     if missing := sorted({*classifier.feature_names} - {*columns.values()}):
         notes.append(f"{len(missing)} feature(s) have no column, such as {missing[0]!r}.")
+    notes += [
+        f"The classifier learned from each item's {kind} too, and no column has that role."
+        for kind in _absent_inputs(classifier, found.intake.items)
+        if kind != "features"
+    ]
     for note in notes:
         typer.echo(f"Note: {note}", err=True)

@@ -23,6 +23,8 @@ def create(
     class_names: Annotated[list[str], typer.Option("--class", "-c", help="Repeat for each.")],
     budget: Amount,
     token: Token,
+    text_encoder: Annotated[str | None, typer.Option(help="tfidf, or a sentence model.")] = None,
+    image_encoder: Annotated[str | None, typer.Option(help="pixels, or an image model.")] = None,
     url: Url = DEFAULT_URL,
 ) -> None:
     """Create a project, and print its id."""
@@ -30,7 +32,25 @@ def create(
 
     with remote.connect(url, token) as client:
         settings = {"name": name, "classes": class_names, "budget": budget}
-        typer.echo(client.create_project(ProjectCreate.model_validate(settings)).id)
+        encoders = {"text_encoder": text_encoder, "image_encoder": image_encoder}
+        typer.echo(client.create_project(ProjectCreate.model_validate(settings | encoders)).id)
+
+
+@commands.command("projects")
+def list_projects(token: Token, url: Url = DEFAULT_URL) -> None:
+    """List the projects: id, name, items, and money spent of the budget."""
+    with remote.connect(url, token) as client:
+        for each in client.list_projects():
+            money = f"{each.spent} of {each.budget} spent"
+            typer.echo(f"{each.id}\t{each.name!r}\t{each.item_count:,} item(s)\t{money}")
+
+
+@commands.command()
+def retrain(project: ProjectId, token: Token, url: Url = DEFAULT_URL) -> None:
+    """Learn from every answer so far, and wait until that is done."""
+    with remote.connect(url, token) as client:
+        client.wait_for_job(client.retrain(project).id)
+    typer.echo("Retrained.")
 
 
 @commands.command()

@@ -36,7 +36,7 @@ def simulate(
         Path,
         typer.Argument(
             exists=True,
-            help="A CSV or TSV file with each item's true class, or a recorded crowd's folder.",
+            help="A table with each item's true class, or a recorded crowd's folder.",
         ),
     ],
     truth_column: Annotated[str, typer.Option(help="The column of true classes.")] = "truth",

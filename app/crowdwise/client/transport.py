@@ -162,6 +162,8 @@ class Transport:
         """`on_progress` hears the bytes received so far."""
         # A broken download must not pass for a whole one, nor destroy the last.
         partial = Path(f"{os.fspath(file)}.partial")
+        if not partial.parent.is_dir():
+            raise FileNotFoundError(f"there is no folder {partial.parent}")
         try:
             with self._open("GET", path) as response, partial.open("wb") as output:
                 for chunk in response.iter_bytes():

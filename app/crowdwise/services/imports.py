@@ -50,11 +50,11 @@ def add(
         return Added(added=added, duplicates=len(entries) - added)
 
     has_content = any(getattr(entry, field) for entry in intake.items for field in items.CONTENT)
-    add_items, add_answers = items.add if has_content else _add_by_id, imported_answers.add
+    add_items = partial(items.add, fill_empty=True) if has_content else _add_by_id
     return Imported(
         items=in_chunks(partial(add_items, db, project_id), intake.items, intake.item_places),
         answers=in_chunks(
-            partial(add_answers, db, project_id), intake.answers, intake.answer_places
+            partial(imported_answers.add, db, project_id), intake.answers, intake.answer_places
         ),
         columns=intake.columns,
         notes=intake.notes,

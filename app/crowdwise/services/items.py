@@ -19,16 +19,24 @@ from crowdwise.services import assessment, boot, lookup, pairs, pictures, retrai
 Place = Callable[[int], str]
 
 CONTENT = ("text", "features", "image_url", "picture", "vector")
+_FILLED = (*CONTENT, "extra")
 
 
 def add(
-    db: Connection, project_id: int, batch: Sequence[ItemCreate], place: Place = "items.{}".format
+    db: Connection,
+    project_id: int,
+    batch: Sequence[ItemCreate],
+    place: Place = "items.{}".format,
+    *,
+    fill_empty: bool = False,
 ) -> Added:
+    """With `fill_empty`, an item that is only an id takes its content, and counts as added."""
     project = lookup.project(db, project_id, lock=True)
     known = _stored_content(db, project_id, [entry.id for entry in batch])
     stored_pictures = pictures.known(db, project_id, {e.picture for e in batch if e.picture})
     width = project.vector_width or next((len(e.vector) for e in batch if e.vector), None)
     new: list[ItemCreate] = []
+    filled: list[ItemCreate] = []
     for position, entry in enumerate(batch):
         content = _content(project, entry, place(position))
         if entry.picture and entry.picture not in stored_pictures:
@@ -42,6 +50,9 @@ def add(
             known[entry.id] = content
             new.append(entry)
             continue
+        if fill_empty and _is_empty(known[entry.id]) and not _is_empty(content):
+            known[entry.id] |= {field: content[field] for field in _FILLED}
+            filled.append(entry)
         # Sending an item again without the gold it has since been given is still a repeat.
         compared = CONTENT if entry.gold is None else (*CONTENT, "gold")
         if differing := [field for field in compared if known[entry.id][field] != content[field]]:
@@ -49,12 +60,20 @@ def add(
                 f"{place(position)}: the id {entry.id!r} is already used by an item with "
                 f"different {' and '.join(differing)}; nothing was added"
             )
-    if new:
-        _grow_project(db, project, new, width)
+    if new or filled:
+        _grow_project(db, project, new, filled, width)
         _insert(db, project, new, known)
+        for entry in filled:
+            given = {field: known[entry.id][field] for field in _FILLED}
+            rows.change(db, Item, lookup.item(db, project_id, entry.id).id, **given)
         boot.reopen(db, project_id)
         retrains.after_change(db, project)
-    return Added(added=len(new), duplicates=len(batch) - len(new))
+    added = len(new) + len(filled)
+    return Added(added=added, duplicates=len(batch) - added)
+
+
+def _is_empty(content: dict[str, Any]) -> bool:
+    return not any(content[field] for field in CONTENT)
 
 
 def _content(project: Project, entry: ItemCreate, place: str) -> dict[str, Any]:
@@ -91,18 +110,23 @@ def _all_names(known: list[str], more: Iterable[Iterable[str] | None], kind: str
 
 
 def _grow_project(
-    db: Connection, project: Project, new: Sequence[ItemCreate], vector_width: int | None
+    db: Connection,
+    project: Project,
+    new: Sequence[ItemCreate],
+    filled: Sequence[ItemCreate],
+    vector_width: int | None,
 ) -> None:
+    given = [*new, *filled]
     gold_count = sum(entry.gold is not None for entry in new)
     rows.change(
         db,
         Project,
         project.id,
         add={"item_count": len(new), "gold_count": gold_count, "revision": 1},
-        feature_names=_all_names(project.feature_names, (e.features for e in new), "feature"),
-        extra_names=_all_names(project.extra_names, (e.extra for e in new), "extra"),
+        feature_names=_all_names(project.feature_names, (e.features for e in given), "feature"),
+        extra_names=_all_names(project.extra_names, (e.extra for e in given), "extra"),
         vector_width=vector_width,
-        lowest_priority=min(project.lowest_priority, *(entry.priority for entry in new)),
+        lowest_priority=min([project.lowest_priority, *(entry.priority for entry in new)]),
         items_stamp=lookup.new_stamp(),
     )
 
