@@ -76,9 +76,9 @@ def _start_over(db: Connection, project: Project, classes: list[str]) -> None:
     db.execute(delete(Plan).where(Plan.id == project.id))
     # Counting this revision as trained stops a retrain that is under way from publishing.
     revision = project.revision + 1
-    reset = {"plan_stamp": None, "revision": revision, "trained_revision": revision}
-    described = {k: text for k, text in project.class_descriptions.items() if k in classes}
-    rows.change(db, Project, project.id, classes=classes, class_descriptions=described, **reset)
+    rows.change(db, Project, project.id, revision=revision, trained_revision=revision)
+    kept = {name: text for name, text in project.class_descriptions.items() if name in classes}
+    rows.change(db, Project, project.id, classes=classes, class_descriptions=kept, plan_stamp=None)
     theirs = ItemState.project_id == project.id
     unlearned = update(ItemState).where(theirs).values(prior=None, posterior=None, label=None)
     db.execute(unlearned.values(predicted=False, confidence=0))
