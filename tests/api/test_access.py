@@ -12,9 +12,11 @@ FOR_ANNOTATORS = {
     "next_task",
     "answer_task",
     "skip_task",
+    "flag_task",
     "get_me",
     "correct_answer",
 }
+WITHOUT_TOKEN = {"sign_in", "sign_out", "accept_invitation", "change_password"}
 
 
 @pytest.fixture
@@ -25,7 +27,7 @@ def routes(http, server):
         (operation["operationId"], method, path.removeprefix("/api/v1"))
         for path, operations in paths.items()
         for method, operation in operations.items()
-        if path.startswith("/api/v1")
+        if path.startswith("/api/v1") and operation["operationId"] not in WITHOUT_TOKEN
     ]
 
 
@@ -89,7 +91,11 @@ def test_a_task_does_not_show_gold_answers_or_predictions(new_project):
         "name": "annotator-2",
         "project_id": project.id,
         "project_name": "Mail",
+        "instructions": "",
         "classes": ["spam", "ham"],
+        "class_descriptions": {},
+        "currency": "",
+        "reviewer": False,
         "price": "1.00",
         "answer_count": 2,
         "earned": "2.00",

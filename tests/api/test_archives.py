@@ -19,21 +19,25 @@ from tests.support.api import Annotator, Project, ok, refused
 from tests.support.books import check_books
 from tests.support.servers import serve_in_thread
 
-# Never make this file again: every release must restore it as it is.
+# Never make these files again: every release must restore them as they are.
 VERSION_1 = Path(__file__).with_name("archive-version-1.zip")
+VERSION_2 = Path(__file__).with_name("archive-version-2.zip")
 
 # A new table or column must be listed here, or go into a new version of the layout.
-LEFT_OUT = {"tokens", "jobs", "upload_chunks", "plans", "embeddings"}
+LEFT_OUT = {"tokens", "jobs", "upload_chunks", "plans", "embeddings", "worker_pulses"}
+LEFT_OUT |= {"managers", "invitations", "sessions", "password_attempts"}
 REBUILT = {
     "projects": """id spent reserved item_count gold_count answer_count expected_correct
         lowest_priority revision trained_revision requested_revision requested_answer_count
         trained_at items_stamp roster_stamp plan_stamp""",
     "item_states": """id is_gold withdrawn places_taken place_limit open_tasks human_answers
         copied_answers revision plan_stamp prior profile predicted posterior confidence stage rank
-        need score""",
+        need score label disputed""",
     "annotators": "earned paid answer_count imported_count boot_exhausted waiting_since",
     "pictures": "id",
     "ledger": "id",
+    "flags": "id",
+    "checkpoints": "id",
 }
 STORED_ELSEWHERE = {"item_states": {"priority", "shuffle_key"}, "pictures": {"content"}}
 
@@ -48,6 +52,7 @@ def full_project(http, server):
     """Has something in every file of the archive."""
     settings = {"classes": ["junk", "spam", "ham"], "seed": 2**62, "target_confidence": 0.9999}
     project = Project(http, server, strategy_parts={"knowledge_base": "audited"}, **settings)
+    ok(project.patch(instructions="Read it", class_descriptions={"ham": "Wanted"}, currency="€"))
     picture = io.BytesIO()
     Image.new("RGB", (2, 2), "red").save(picture, "PNG")
     digest = ok(upload(project, f"{project.home}/pictures", picture.getvalue()), 201)["digest"]
@@ -66,7 +71,8 @@ def full_project(http, server):
     leaver = project.hire("2", name="b", excluded_tags=["a"], reviewer=True)
     ok(project.limit(leaver, ["known", "linked"]))
     leaver.label("ham")
-    ok(leaver.skip(leaver.take()))
+    ok(leaver.post(f"/tasks/{leaver.take()['id']}/flag", comment="No picture"))
+    ok(leaver.post("review", item_id=project.listed("flags")[0]["item_id"], label="ham"))
     ok(project.send("DELETE", leaver.path))
     ok(project.bring(("gone", "c", "ham"), ("photo", "c", "ham")), 201)
     ok(project.post("review", item_id="linked", label="ham"))
@@ -173,6 +179,18 @@ def test_the_first_version_still_restores(http, server):
     assert project.item("007")["answers"][0]["merged_from"] == "junk"
     assert ok(project.get("owed"))["total"] == "0.05"
     assert ok(project.post("payouts", reference="one"))["repeated"]
+    check_books(project)
+
+
+def test_the_second_version_still_restores(http, server):
+    project = restored(http, server, VERSION_2.read_bytes())
+
+    guide = project.state("instructions", "class_descriptions", "currency")
+    assert guide == ("Read it", {"ham": "Wanted"}, "€")
+    assert [(flag["annotator"], flag["comment"]) for flag in project.listed("flags")] == [
+        ("b", "No picture")
+    ]
+    assert ok(project.get("overview"))["history"][0]["spent"] == "2.05"
     check_books(project)
 
 

@@ -20,6 +20,10 @@ def operations(spec):
     }
 
 
+def signs_in(operation):
+    return operation["tags"] == ["signing in"]
+
+
 def takes_json(operation):
     return "application/json" in operation.get("requestBody", {}).get("content", {})
 
@@ -32,7 +36,7 @@ def shape(spec, part):
 
 def test_every_route_documents_its_token_and_the_real_shape_of_its_errors(spec):
     for _, _, operation in operations(spec).values():
-        assert operation["security"] == [{"HTTPBearer": []}]
+        assert operation.get("security") == (None if signs_in(operation) else [{"HTTPBearer": []}])
         errors = {status: r for status, r in operation["responses"].items() if status >= "400"}
         assert {"401", "422"} <= errors.keys()
         assert {shape(spec, response)["title"] for response in errors.values()} == {"Problem"}
@@ -44,7 +48,8 @@ def test_every_example_body_works_and_gets_the_documented_reply(spec, new_projec
     ids = {"project_id": project.id, "annotator_id": annotator.id, "item_id": "mail/2"}
     ids |= {"task_id": annotator.take()["id"], "class_name": "newsletter"}
     with_bodies = {name: op for name, op in operations(spec).items() if takes_json(op[2])}
-    first = ["add_items", "answer_task", "correct_answer"]
+    with_bodies = {name: op for name, op in with_bodies.items() if not signs_in(op[2])}
+    first = ["add_items", "answer_task", "correct_answer", "flag_task"]
 
     for name in [*first, *(name for name in with_bodies if name not in first)]:
         method, path, operation = with_bodies[name]
@@ -56,6 +61,7 @@ def test_every_example_body_works_and_gets_the_documented_reply(spec, new_projec
         documented = shape(spec, operation["responses"][str(response.status_code)])
         assert response.json().keys() == documented["properties"].keys(), name
         if name == "answer_task":
+            ids["task_id"] = annotator.take()["id"]
             ids["answer_id"] = response.json()["id"]
 
 

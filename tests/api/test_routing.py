@@ -206,7 +206,7 @@ def test_the_wait_for_a_favourite_is_bounded(rivals):
     assert dear.hears() == "task"
 
 
-def test_someone_at_chance_gets_no_work(new_project):
+def test_someone_at_chance_is_paused_until_a_manager_gives_them_a_trial(new_project):
     truth = {str(n): ["spam", "ham"][n % 2] for n in range(200)}
     project = new_project(items=[{"id": key, "gold": value} for key, value in truth.items()])
     project.add({"id": "open"})
@@ -217,6 +217,14 @@ def test_someone_at_chance_gets_no_work(new_project):
 
     assert ok(project.get(idler.path))["at_chance"]
     assert idler.hears() == project.hears() == "done nothing_left"
+    assert ok(project.get(idler.path))["pause_reason"] == "at_chance"
+
+    project.add(*({"id": f"new-{n}"} for n in range(40)))
+    assert ok(project.patch(idler.path, paused=False))["pause_reason"] is None
+    assert ok(project.get(f"{idler.path}/report"))["workload"] == "on_trial"
+
+    assert len(idler.work()) == 30
+    assert ok(project.get(idler.path))["pause_reason"] == "at_chance"
 
 
 def test_a_late_arrival_completes_the_items_that_the_first_annotator_began(new_project):

@@ -1,0 +1,55 @@
+"""What an earlier release stored opens whole."""
+
+import lzma
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic import command
+from sqlalchemy import MetaData, create_engine, func, select
+
+from crowdwise.db import migrate
+from crowdwise.db.database import Database
+from tests.support.api import Project, ok
+from tests.support.books import check_books
+from tests.support.servers import serve_in_thread
+
+# Never make this file again: it was written with the first schema, models included.
+FIRST_SCHEMA = Path(__file__).with_name("database-0001.sqlite3.xz")
+
+
+@pytest.fixture
+def old_database_url(new_database_url, tmp_path):
+    """The file's rows, in the first schema, on either kind of database."""
+    (tmp_path / "old").write_bytes(lzma.decompress(FIRST_SCHEMA.read_bytes()))
+    source, url, old = create_engine(f"sqlite:///{tmp_path / 'old'}"), new_database_url(), MetaData()
+    with closing(Database(url, durable=False)) as database, source.connect() as stored:
+        with database.write() as db:
+            command.upgrade(migrate.alembic_config(db), "0001")
+        old.reflect(database.engine, only=lambda name, _: name != "alembic_version")
+        with database.write() as db:
+            for table in old.sorted_tables:
+                for row in stored.execute(select(table)).mappings():
+                    db.execute(table.insert().values({k: v for k, v in row.items() if v is not None}))
+                if not database.is_sqlite and "id" in table.c:
+                    sequence = func.pg_get_serial_sequence(table.name, "id")
+                    db.execute(select(func.setval(sequence, func.max(table.c.id))))
+    source.dispose()
+    return url
+
+
+def test_a_database_of_the_first_schema_keeps_its_labels_and_carries_on(http, old_database_url):
+    with serve_in_thread(old_database_url) as server:
+        project = Project(http, server)
+        project.id, project.home = 1, "/projects/1"
+
+        labels = {row["id"]: row["label"] for row in project.export("labels")}
+        assert labels == LABELS
+        by_class = ok(project.get("overview"))["by_class"]
+        assert by_class == {name: [*labels.values()].count(name) for name in ("spam", "ham")}
+        assert [i["id"] for i in ok(project.get("items", disputed=True))["results"]] == ["photo"]
+        assert ok(project.post("predict", items=[{"text": "win a cruise"}]))["predictions"]
+
+        project.hire().label()
+        project.retrain()
+        check_books(project)
