@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 from sqlalchemy import delete
 
-from crowdwise.db.tables import Job, UploadChunk
+from crowdwise.db.tables import Job, UploadChunk, WorkerPulse
 from tests.support.api import Caller, Project, connect
 
 
@@ -26,6 +26,7 @@ def new_project(http, server):
     with server.database.write() as db:
         db.execute(delete(UploadChunk))
         db.execute(delete(Job))
+        db.execute(delete(WorkerPulse))
 
 
 @pytest.fixture

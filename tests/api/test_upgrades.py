@@ -16,13 +16,18 @@ from tests.support.servers import serve_in_thread
 
 # Never make this file again: it was written with the first schema, models included.
 FIRST_SCHEMA = Path(__file__).with_name("database-0001.sqlite3.xz")
+CONFIDENCES = {"007": 0.535061, "7": 0.6844, "known": 1, "photo": 0.750084, "linked": 1}
 
 
 @pytest.fixture
 def old_database_url(new_database_url, tmp_path):
     """The file's rows, in the first schema, on either kind of database."""
     (tmp_path / "old").write_bytes(lzma.decompress(FIRST_SCHEMA.read_bytes()))
-    source, url, old = create_engine(f"sqlite:///{tmp_path / 'old'}"), new_database_url(), MetaData()
+    source, url, old = (
+        create_engine(f"sqlite:///{tmp_path / 'old'}"),
+        new_database_url(),
+        MetaData(),
+    )
     with closing(Database(url, durable=False)) as database, source.connect() as stored:
         with database.write() as db:
             command.upgrade(migrate.alembic_config(db), "0001")
@@ -30,7 +35,9 @@ def old_database_url(new_database_url, tmp_path):
         with database.write() as db:
             for table in old.sorted_tables:
                 for row in stored.execute(select(table)).mappings():
-                    db.execute(table.insert().values({k: v for k, v in row.items() if v is not None}))
+                    db.execute(
+                        table.insert().values({k: v for k, v in row.items() if v is not None})
+                    )
                 if not database.is_sqlite and "id" in table.c:
                     sequence = func.pg_get_serial_sequence(table.name, "id")
                     db.execute(select(func.setval(sequence, func.max(table.c.id))))
@@ -43,10 +50,9 @@ def test_a_database_of_the_first_schema_keeps_its_labels_and_carries_on(http, ol
         project = Project(http, server)
         project.id, project.home = 1, "/projects/1"
 
-        labels = {row["id"]: row["label"] for row in project.export("labels")}
-        assert labels == LABELS
-        by_class = ok(project.get("overview"))["by_class"]
-        assert by_class == {name: [*labels.values()].count(name) for name in ("spam", "ham")}
+        labels = {row["id"]: (row["label"], row["confidence"]) for row in project.export("labels")}
+        assert labels == {item_id: ("ham", sure) for item_id, sure in CONFIDENCES.items()}
+        assert ok(project.get("overview"))["by_class"] == {"spam": 0, "ham": 5}
         assert [i["id"] for i in ok(project.get("items", disputed=True))["results"]] == ["photo"]
         assert ok(project.post("predict", items=[{"text": "win a cruise"}]))["predictions"]
 

@@ -1,47 +1,19 @@
-import shutil
 from dataclasses import dataclass
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from crowdwise.client import Client
 from crowdwise.schemas.annotators import AnnotatorCreate, InvitedAnnotator
 from crowdwise.schemas.items import ItemCreate
 from crowdwise.schemas.projects import ProjectCreate, ProjectUpdate
+from tests.support.browser import MARKUP, NARROW, check, expect_item, item, press
 from tests.support.files import picture
-from tests.support.processes import find_program
-from tests.support.servers import serve_in_thread
-
-MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium-browser") or find_program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    with serve_in_thread(f"sqlite:///{tmp_path_factory.mktemp('web') / 'db'}") as running:
-        yield running
 
 
 @pytest.fixture
-def page(browser, site):
-    """Fails the test on a script error, a breach of the policy, or a request to another host."""
-    faults = []
-    with browser.new_context(viewport={"width": 390, "height": 700}) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
-        ours = (site.url, f"blob:{site.url}")
-        page.on("request", lambda sent: sent.url.startswith(ours) or faults.append(sent))
-        yield page
-    assert faults == []
+def page(new_page, site):
+    return new_page(site.url, viewport=NARROW)
 
 
 @dataclass
@@ -79,29 +51,22 @@ def invite(site):
         yield invite
 
 
-def item(page):
-    return page.get_by_role("article")
-
-
-def expect_item(page, text):
-    expect(item(page)).to_have_text(text)
-
-
 def test_an_annotator_works_from_the_link_to_the_end(page, invite):
     invitation = invite({"text": "You won"}, {"text": "Lunch?"}, {"text": "Hm"}, {})
     page.goto(invitation.url)
 
     expect_item(page, "You won")
-    page.keyboard.press("1")
+    press(page, "1")
     expect_item(page, "Lunch?")
     page.get_by_role("button", name="ham").click()
     expect_item(page, "Hm")
-    page.keyboard.press("s")
+    press(page, "s")
     expect_item(page, "4")
     page.get_by_role("button", name="Skip").click()
 
     expect(page.get_by_role("status")).to_contain_text("no more items")
     expect(page.get_by_role("banner")).to_contain_text("2 answers · earned 0.10")
+    check(page, "all-done")
     assert invitation.answers() == [("1", "spam"), ("2", "ham")]
 
 
@@ -116,7 +81,7 @@ def test_an_uploaded_picture_is_shown_and_a_missing_one_is_said_to_be(page, invi
 
     expect(item(page).get_by_role("img")).to_have_js_property("naturalWidth", 30)
     expect_item(page, "")
-    page.keyboard.press("1")
+    press(page, "1")
     expect(item(page)).to_contain_text("picture did not load")
 
 
@@ -147,28 +112,92 @@ def test_users_text_is_never_markup_and_fits_a_phone(page, invite):
     expect(page.get_by_role("button", name=MARKUP)).to_be_visible()
     expect(page.get_by_role("heading", name=MARKUP)).to_be_visible()
     assert page.locator("img, b").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    check(page, "features")
     assert "default-src 'none'" in reply.headers["content-security-policy"]
 
 
-def test_a_failed_save_keeps_the_item_and_says_so(page, invite):
+def test_a_failed_save_keeps_the_item_and_is_tried_again(page, invite):
     invitation = invite({"text": "You won"}, {"text": "Lunch?"})
     page.goto(invitation.url)
     expect_item(page, "You won")
 
     page.context.set_offline(True)
-    page.keyboard.press("1")
+    press(page, "1")
 
     expect(page.get_by_role("alert")).to_contain_text("not saved")
     expect_item(page, "You won")
     assert invitation.answers() == []
+    check(page, "failed-save")
 
     page.context.set_offline(False)
-    page.keyboard.press("1")
 
     expect_item(page, "Lunch?")
     expect(page.get_by_role("alert")).to_be_hidden()
     assert invitation.answers() == [("1", "spam")]
+
+
+def test_an_answer_whose_reply_was_lost_is_paid_once(page, invite):
+    invitation = invite({"text": "You won"}, {"text": "Lunch?"})
+    page.goto(invitation.url)
+    page.route("**/answer", lambda route: route.fetch() and route.abort(), times=1)
+
+    press(page, "1")
+    page.get_by_role("button", name="Try again now").click()
+
+    expect_item(page, "Lunch?")
+    assert invitation.answers() == [("1", "spam")]
+    expect(page.get_by_role("banner")).to_contain_text("1 answer · earned 0.05")
+
+
+def test_undo_changes_the_last_answer_at_no_second_charge(page, invite):
+    invitation = invite({"text": "You won"}, {"text": "Lunch?"})
+    page.goto(invitation.url)
+    press(page, "2")
+    expect_item(page, "Lunch?")
+
+    press(page, "u")
+    expect_item(page, "You won")
+    check(page, "undo")
+    press(page, "1")
+
+    expect_item(page, "Lunch?")
+    assert invitation.answers() == [("1", "spam")]
+    assert str(invitation.manager.get_project(invitation.project_id).spent) == "0.05"
+
+
+def test_a_flag_takes_its_comment_to_the_review_queue(page, invite):
+    invitation = invite({"text": "???"}, {"text": "Lunch?"})
+    page.goto(invitation.url)
+
+    press(page, "f")
+    page.keyboard.type("1 sentence, unfinished")
+    check(page, "flag")
+    page.keyboard.press("Enter")
+
+    expect_item(page, "Lunch?")
+    [queued] = invitation.manager.list_review_queue(invitation.project_id)
+    assert [flag.comment for flag in queued.flags] == ["1 sentence, unfinished"]
+    assert invitation.answers() == []
+
+
+def test_many_classes_are_filtered_by_typing(page, invite):
+    classes = [f"card_problem_{number}" for number in range(75)] + ["top_up_failed", "surcharge"]
+    invitation = invite({"text": "It bounced"}, {"text": "A fee?"}, classes=classes)
+    invitation.change(instructions="Choose one.", class_descriptions={"surcharge": "Any fee"})
+    page.goto(invitation.url)
+    expect_item(page, "It bounced")
+    check(page, "many-classes")
+
+    press(page, "f")
+    page.keyboard.type("ail top")
+    expect(page.get_by_role("group", name="Classes").get_by_role("button")).to_have_count(1)
+    page.keyboard.press("Enter")
+    expect_item(page, "A fee?")
+    press(page, "s")
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_role("status")).to_contain_text("All done")
+    assert invitation.answers() == [("1", "top_up_failed"), ("2", "surcharge")]
 
 
 def test_a_refused_answer_says_why_and_leads_on(page, invite):
@@ -178,7 +207,7 @@ def test_a_refused_answer_says_why_and_leads_on(page, invite):
     other_tab = invitation.manager.with_token(invitation.annotator.token)
     other_tab.answer(other_tab.next_task(invitation.project_id).task.id, "ham")
 
-    page.keyboard.press("1")
+    press(page, "1")
 
     expect(page.get_by_role("alert")).to_contain_text("already answered")
     expect_item(page, "You won")
@@ -194,7 +223,7 @@ def test_a_held_key_answers_one_item(page, invite):
     page.keyboard.down("1")
     expect_item(page, "Lunch?")
     page.keyboard.down("1")
-    page.keyboard.press("2")
+    press(page, "2")
 
     expect(page.get_by_role("status")).to_contain_text("All done")
     assert invitation.answers() == [("1", "spam"), ("2", "ham")]
@@ -205,6 +234,7 @@ def test_waiting_resumes_by_itself(page, invite):
     invitation.change(paused=True)
     page.goto(invitation.url)
     expect(page.get_by_role("status")).to_contain_text("paused")
+    check(page, "waiting")
 
     invitation.change(paused=False)
 

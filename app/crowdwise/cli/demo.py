@@ -47,7 +47,8 @@ def demo(
             }
         )
         if serve:
-            return demo_site.serve(shared, digits, crowd, port)
+            demo_site.serve(shared, digits, crowd, port)
+            return
         console.print(
             f"{len(crowd.members)} simulated annotators label {len(digits.items):,} handwritten "
             f"digits through the API of a temporary service. Each strategy may spend "

@@ -1,0 +1,45 @@
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.support.browser import WIDE
+from tests.support.processes import find_program
+from tests.support.servers import serve_in_thread
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium-browser") or find_program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with serve_in_thread(f"sqlite:///{tmp_path_factory.mktemp('web') / 'db'}") as running:
+        yield running
+
+
+@pytest.fixture
+def new_page(browser):
+    """Another person's browser, for the site at `url`. It says yes to every question.
+
+    The test fails on a script error, a breach of the policy, a 500, or a request to another host.
+    """
+    faults = []
+
+    def new_page(url, viewport=WIDE):
+        page = contexts.enter_context(browser.new_context(viewport=viewport)).new_page()
+        page.on("dialog", lambda question: question.accept())
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
+        page.on("response", lambda reply: reply.status == 500 and faults.append(reply))
+        ours = (url, f"blob:{url}")
+        page.on("request", lambda sent: sent.url.startswith(ours) or faults.append(sent))
+        return page
+
+    with ExitStack() as contexts:
+        yield new_page
+    assert faults == []
