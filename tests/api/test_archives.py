@@ -103,6 +103,8 @@ def stored(project):
             found[kind] = [row._asdict() for row in db.execute(query)]
         query = select(tables.ItemState).where(tables.ItemState.project_id == project.id)
         found["states"] = [row._asdict() for row in db.execute(query.order_by("id"))]
+    # The retrain after a restore adds one.
+    del found[layout.Checkpoint][1:]
     ids = {kind: [row.get("id") for row in rows] for kind, rows in found.items()}
     passing = {"project_id", "trained_at", "waiting_since", "boot_exhausted", "place_limit"}
     passing |= {"requested_answer_count", "need", "score"}
@@ -308,9 +310,10 @@ def test_every_table_and_column_has_a_decided_place():
 
 def test_the_layout_changes_only_with_its_version_and_is_documented(pytestconfig):
     manual = (pytestconfig.rootpath / "docs/exports.md").read_text().splitlines()
-    with zipfile.ZipFile(VERSION_1) as first:
+    newest = Path(__file__).with_name(f"archive-version-{layout.VERSION}.zip")
+    with zipfile.ZipFile(newest) as sample:
         for kind, name in layout.FILES.items():
             [described] = [line for line in manual if line.startswith(f"| `{name}`")]
             assert [field for field in kind.model_fields if f"`{field}`" not in described] == []
-            original = json.loads(first.read(name).splitlines()[0])
-            assert layout.VERSION > 1 or list(kind.model_fields) == list(original)
+            original = json.loads(sample.read(name).splitlines()[0])
+            assert list(kind.model_fields) == list(original)

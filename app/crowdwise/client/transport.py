@@ -21,6 +21,8 @@ _Shape = TypeVar("_Shape", bound=BaseModel)
 FilePath = str | os.PathLike[str]
 Progress = Callable[[float], object]
 
+# Seconds that a worker which is just starting may take to show itself.
+_WORKER_START = 30
 API = "/api/v1"
 _PAGE_SIZE = 1000
 # Well under the server's limit, so that no batch holds the database for long.
@@ -253,7 +255,7 @@ def _check_still_worth_waiting(
     name = f"{job.kind} job {job.id}"
     if job.state == "failed":
         raise CrowdwiseError(f"{name} failed: {job.error}")
-    if job.warning:
+    if job.warning and start_timeout is not None and waited >= min(start_timeout, _WORKER_START):
         raise CrowdwiseError(f"{name} is waiting: {job.warning}")
     if job.state == "queued" and start_timeout is not None and waited >= start_timeout:
         raise CrowdwiseError(

@@ -32,6 +32,9 @@ def conditions(project: Project, wanted: ItemFilter) -> Iterator[ColumnElement[b
         yield Item.name.icontains(wanted.search, autoescape=True) | Item.text.icontains(
             wanted.search, autoescape=True
         )
+    if (wanted.label is not None or wanted.source) and wanted.state != "withdrawn":
+        # As in the overview's counts and the export, a withdrawn item has no label.
+        yield ~ItemState.withdrawn
     if wanted.label is not None:
         yield func.coalesce(Item.gold, ItemState.label) == lookup.class_index(project, wanted.label)
     if wanted.state:
