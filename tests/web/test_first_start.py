@@ -32,9 +32,8 @@ def create_project(page, file):
     """Gives the invite links."""
     click(page, "New project")
     page.get_by_label("Choose a file").set_input_files(file)
-    expect(page.get_by_text("Found 4 items")).to_be_visible()
-    page.get_by_label("Use Message as").select_option("Text to label")
     expect(page.get_by_text("Found 4 items.", exact=True)).to_be_visible()
+    expect(page.get_by_label("Use Message as")).to_have_value("text")
     check(page, "new-1-data")
     click(page, "Continue")
 
@@ -43,6 +42,9 @@ def create_project(page, file):
     check(page, "new-2-classes")
     click(page, "Continue")
 
+    page.go_back()
+    expect(page.get_by_label("Classes")).to_have_value("spam\nham")
+    click(page, "Continue")
     page.get_by_label("Budget").fill("0,80")
     check(page, "new-3-budget")
     click(page, "Continue")
@@ -50,6 +52,7 @@ def create_project(page, file):
     for row, name in enumerate(("first", "second")):
         page.get_by_role("textbox", name="Name").nth(row).fill(name)
         page.get_by_label("Price of an answer").nth(row).fill("0.10")
+    page.get_by_label("Never keep anyone waiting").check()
     expect(page.get_by_text("buys about 8 answers")).to_be_visible()
     check(page, "new-4-annotators")
     click(page, "Create the project")
@@ -78,11 +81,6 @@ def test_from_the_first_start_to_an_export(new_page, tmp_path):
         page = new_page(server.url)
         create_account(page, server)
         links = create_project(page, tmp_path / "mail.csv")
-        click(page, "Settings")
-        page.get_by_label("Who gets an item").select_option("Whoever asks")
-        click(page, "Save routing and learning")
-        expect(page.get_by_text("Saved.")).to_be_visible()
-        click(page, "Overview")
 
         for link in links:
             label_everything(new_page(server.url, NARROW), link)

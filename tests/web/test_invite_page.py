@@ -62,6 +62,7 @@ def test_an_annotator_works_from_the_link_to_the_end(page, invite):
     expect_item(page, "Hm")
     press(page, "s")
     expect_item(page, "4")
+    expect(page.get_by_role("button", name="Undo")).to_be_hidden()
     page.get_by_role("button", name="Skip").click()
 
     expect(page.get_by_role("status")).to_contain_text("no more items")

@@ -10,7 +10,9 @@ export function element(tag, attributes = {}, ...children) {
 }
 
 /** Isolated, so that a right-to-left name does not reorder the words around it. */
-export const name = (text) => element("bdi", {}, text);
+export const name = (text) =>
+  // It may also wrap after an underscore, rather than inside a word.
+  element("bdi", {}, ...text.split(/(?<=_)/).flatMap((part) => [part, element("wbr", {})]).slice(0, -1));
 
 /** A live region is read out again on every write, even of the same words. */
 export function setText(node, text) {
@@ -20,4 +22,4 @@ export function setText(node, text) {
 export const counted = (number, noun) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-export const sentence = (cause) => `${cause[0].toUpperCase()}${cause.slice(1)}.`;
+export const sentence = (cause) => `${cause[0].toUpperCase()}${cause.slice(1).replace(/\.$/, "")}.`;

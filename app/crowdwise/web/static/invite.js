@@ -9,7 +9,7 @@ import { recall, remember, takeFragment } from "./tab_memory.js";
 
 const WAITS = {
   paused: "The work is paused.",
-  others_are_better_placed: "There is no task for you just now.",
+  others_are_better_placed: "The work is going to others just now. Your turn will come, so do stay.",
   budget_reserved: "The rest of the budget is held by tasks that others have open.",
   tasks_outstanding: "The remaining items are with other people.",
 };
@@ -50,7 +50,8 @@ async function showNext() {
     task = reply.task;
     desk.showItem(await contentOf(task.item), [undo, "skip", "flag"], { aside: `Pays ${money(task.price)}` });
   } else if (reply.status === "wait") {
-    desk.showNotice("Waiting for a task", `${WAITS[reply.reason] ?? ""} This page carries on by itself.`, [undo]);
+    const meanwhile = me.reviewer ? " Meanwhile, you could work the review queue." : "";
+    desk.showNotice("Waiting for a task", `${WAITS[reply.reason] ?? ""} This page carries on by itself.${meanwhile}`, [undo]);
     after(reply.retry_after, () => load(showNext));
   } else {
     desk.showNotice("All done, thank you", ENDS[reply.reason] ?? "", ["check", undo]);
@@ -74,6 +75,12 @@ function choose(label) {
   save(`Your answer “${label}”`, send, showNext);
 }
 
+async function passOver(action, body) {
+  await call("POST", `tasks/${task.id}/${action}`, body);
+  // Undo would now seem to mean this, and would bring back the item before it.
+  last = remember(`answer-${me.id}`, null);
+}
+
 function flag() {
   byId("flagging").querySelector("form").reset();
   byId("flagging").showModal();
@@ -82,7 +89,7 @@ function flag() {
 byId("flagging").addEventListener("submit", ({ submitter }) => {
   const comment = byId("comment").value.trim();
   if (submitter.value !== "send" || !comment) return;
-  save("Your flag", () => call("POST", `tasks/${task.id}/flag`, { comment }), showNext);
+  save("Your flag", () => passOver("flag", { comment }), showNext);
 });
 byId("comment").addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -100,7 +107,7 @@ desk.listen({
   check: onward,
   keep: onward,
   undo: () => load(showLast),
-  skip: () => save("Your skip", () => call("POST", `tasks/${task.id}/skip`), showNext),
+  skip: () => save("Your skip", () => passOver("skip"), showNext),
 });
 
 const token = takeFragment("token");

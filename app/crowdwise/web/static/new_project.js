@@ -13,7 +13,7 @@ let chosen = null;
 /** What exists already, so that a second try after a failure makes nothing twice. */
 const made = { project: null, importedFrom: null, links: new Map() };
 
-function go(to, { focus = true } = {}) {
+function show(to, { focus = true } = {}) {
   step = to;
   steps.forEach((section, position) => (section.hidden = position !== step));
   [...byId("steps").children].forEach((mark, position) => {
@@ -22,6 +22,18 @@ function go(to, { focus = true } = {}) {
   });
   if (focus) steps[step].querySelector("h2").focus();
 }
+
+/** Each step is an entry in the history, so that the browser's Back is the form's. */
+function go(to) {
+  history.pushState(to, "");
+  show(to);
+}
+
+addEventListener("popstate", ({ state }) => {
+  // Only Continue leads forward, since it checks the step. The links are the end.
+  if ((state ?? 0) < step && step < 4) show(state ?? 0);
+  else history.replaceState(step, "");
+});
 
 const classes = () => byId("classes").value.split("\n").map((line) => line.trim()).filter(Boolean);
 
@@ -76,6 +88,7 @@ async function saveProject() {
     ...readFields(byId("task")),
     ...readFields(byId("money")),
     min_human_answers: Number(byId("all-seen").checked),
+    routing: byId("no-waiting").checked ? "open" : "best",
   };
   if (!made.project) return call("POST", "projects", { ...settings, classes: classes() });
   const path = `projects/${made.project.id}`;
@@ -133,9 +146,10 @@ byId("another").addEventListener("click", () => addPerson().querySelector("input
 byId("copy-all").addEventListener("click", ({ target }) =>
   copy([...made.links].map((link) => link.join("\t")).join("\n"), target),
 );
-for (const back of document.querySelectorAll("[data-back]")) back.addEventListener("click", () => go(step - 1));
+for (const back of document.querySelectorAll("[data-back]")) back.addEventListener("click", () => history.back());
 addEventListener("beforeunload", (event) => step > 0 && step < 4 && event.preventDefault());
 
 addPerson();
 addPerson();
-go(0, { focus: false });
+history.replaceState(0, "");
+show(0, { focus: false });

@@ -22,6 +22,7 @@ const ROLES = {
 };
 const CONTENT = ["text", "feature", "image"];
 const EXAMPLE_LENGTH = 60;
+const FEWEST_WORDS = 3;
 
 const file = () => byId("file").files[0];
 let roles = new Map();
@@ -50,17 +51,27 @@ function columnRow({ name: column, role, examples }, position) {
   );
 }
 
+const hasContent = (preview) => preview.picture_count || preview.columns.some(({ role }) => CONTENT.includes(role));
+
+/** With nothing else to show to annotators, the wordiest column is probably the text. */
+function guessText(preview) {
+  if (roles.size || hasContent(preview)) return null;
+  const words = ({ examples }) => examples.join(" ").split(/\s+/).length / (examples.length || 1);
+  const [wordiest] = preview.columns.filter(({ role }) => role === "extra").sort((a, b) => words(b) - words(a));
+  return wordiest && words(wordiest) >= FEWEST_WORDS ? wordiest.name : null;
+}
+
 function show(preview) {
   const counts = [counted(preview.item_count, "item")];
   if (preview.picture_count) counts.push(counted(preview.picture_count, "picture"));
   if (preview.answer_count) {
     counts.push(`${counted(preview.answer_count, "answer")} from ${counted(preview.annotator_count, "annotator")}`);
   }
-  const visible = preview.picture_count || preview.columns.some(({ role }) => CONTENT.includes(role));
-  const advice = visible ? "" : " No column is set as text, feature or picture, so annotators would see only an id.";
+  const visible = hasContent(preview);
+  const advice = visible ? "" : " Annotators would see only an id. Choose “Text to label” for the column that they should read.";
   byId("preview-counts").textContent = `Found ${counts.join(", ")}.${advice}`;
   byId("preview-counts").className = `note ${visible ? "good" : "warn"}`;
-  byId("preview-notes").replaceChildren(...preview.notes.map((note) => element("li", {}, sentence(note))));
+  byId("preview-notes").replaceChildren(...preview.notes.map((note) => element("li", {}, sentence(note.replace(/`(.+?)`/g, "“$1”")))));
   const { id } = document.activeElement;
   byId("preview-columns").replaceChildren(...preview.columns.map(columnRow));
   byId("preview-columns").closest("table").hidden = !preview.columns.length;
@@ -73,8 +84,15 @@ function read() {
   place.replaceChildren();
   const mine = uploadAndWait("previews", file(), options(), place).then(
     (preview) => {
-      if (reading === mine) show(preview);
-      return preview;
+      if (reading !== mine) return preview;
+      const text = guessText(preview);
+      if (text === null) {
+        show(preview);
+        return preview;
+      }
+      roles.set(text, "text");
+      read();
+      return reading;
     },
     (error) => {
       if (reading !== mine) return null;
