@@ -18,6 +18,7 @@ x-connections: &connections
   PGPASSWORD: &password ${POSTGRES_PASSWORD:?set it in .env, as .env.example shows}
   CROWDWISE_BROKER_URL: redis://redis:6379/0
   CROWDWISE_PICTURE_HOSTS: ${CROWDWISE_PICTURE_HOSTS:-}
+  CROWDWISE_ENDPOINT_HOSTS: ${CROWDWISE_ENDPOINT_HOSTS:-}
 
 services:
   postgres:
@@ -70,7 +71,9 @@ services:
   worker:
     <<: *crowdwise
     command: [crowdwise, worker]
-    environment: *connections
+    environment:
+      <<: *connections
+      CROWDWISE_LLM_KEYS: ${CROWDWISE_LLM_KEYS:-}
     # Time to finish a retrain. One that is cut off is run again.
     stop_grace_period: 60s
     healthcheck:

@@ -1,5 +1,8 @@
+from contextlib import ExitStack
+
 import pytest
 
+from tests.support.endpoints import endpoint
 from tests.support.postgres import private_postgres
 from tests.support.redis import private_redis
 from tests.support.servers import serve, serve_in_thread
@@ -10,6 +13,12 @@ def new_postgres_url():
     """A function that makes an empty PostgreSQL database and gives its URL."""
     with private_postgres() as cluster:
         yield cluster.new_database
+
+
+@pytest.fixture
+def new_endpoint():
+    with ExitStack() as stack:
+        yield lambda: stack.enter_context(endpoint())
 
 
 @pytest.fixture

@@ -50,11 +50,24 @@ def _fits_a_header(token: SecretStr) -> SecretStr:
 
 def _host_list(hosts: str | list[str]) -> list[str]:
     entries = hosts.lower().replace(",", " ").split() if isinstance(hosts, str) else hosts
-    if not all(re.fullmatch(r"((\*\.)?[\w.-]+|\[[0-9a-f:.]+\])(:\d+)?", each) for each in entries):
+    if not all(
+        re.fullmatch(r"((\*\.)?[\w.-]+|\[[0-9a-f:.]+\])(:\d+|:\*)?", each) for each in entries
+    ):
         raise ValueError("must list hosts, as in images.example.org,*.example.net,10.0.0.5:9000")
     return entries
 
 
+def _keys_by_host(keys: str | dict[str, str]) -> dict[str, str]:
+    if not isinstance(keys, str):
+        return keys
+    pairs = [entry.partition("=") for entry in keys.replace(",", " ").split()]
+    if not all(key and "*" not in host for host, _, key in pairs):
+        raise ValueError("must list HOST=KEY pairs, with no * in a host")
+    return {_host_list(host)[0]: key for host, _, key in pairs if host}
+
+
+Hosts = Annotated[list[str], NoDecode, BeforeValidator(_host_list)]
+Key = Annotated[SecretStr, AfterValidator(_fits_a_header)]
 DatabaseUrl = Annotated[
     str,
     _starts_with("postgresql://", "postgres://", "postgresql+psycopg://", "sqlite:///"),
@@ -77,9 +90,12 @@ class Settings(BaseSettings):
     data_dir: Path = Path("crowdwise-data")
     database_url: DatabaseUrl | None = None
     broker_url: BrokerUrl | None = None
-    admin_token: Annotated[SecretStr, AfterValidator(_fits_a_header)] | None = None
+    admin_token: Key | None = None
     public_url: Annotated[str, _starts_with("http://", "https://")] | None = None
-    picture_hosts: Annotated[list[str], NoDecode, BeforeValidator(_host_list)] = []
+    picture_hosts: Hosts = []
+    # For language models and webhooks.
+    endpoint_hosts: Hosts = ["127.0.0.1:*", "localhost:*", "[::1]:*"]
+    llm_keys: Annotated[dict[str, Key], NoDecode, BeforeValidator(_keys_by_host)] = {}
     # For new projects that name none.
     text_encoder: str | None = None
     image_encoder: str | None = None

@@ -15,8 +15,17 @@ FOR_ANNOTATORS = {
     "flag_task",
     "get_me",
     "correct_answer",
+    "next_audit_item",
+    "answer_audit",
 }
-WITHOUT_TOKEN = {"sign_in", "sign_out", "accept_invitation", "change_password"}
+WITHOUT_TOKEN = {
+    "sign_in",
+    "sign_out",
+    "accept_invitation",
+    "change_password",
+    "read_offer",
+    "enrol",
+}
 
 
 @pytest.fixture
@@ -96,6 +105,7 @@ def test_a_task_does_not_show_gold_answers_or_predictions(new_project):
         "class_descriptions": {},
         "currency": "",
         "reviewer": False,
+        "audit_id": None,
         "price": "1.00",
         "answer_count": 2,
         "earned": "2.00",

@@ -25,15 +25,19 @@ VERSION_2 = Path(__file__).with_name("archive-version-2.zip")
 
 # A new table or column must be listed here, or go into a new version of the layout.
 LEFT_OUT = {"tokens", "jobs", "upload_chunks", "plans", "embeddings", "worker_pulses"}
-LEFT_OUT |= {"managers", "invitations", "sessions", "password_attempts"}
+LEFT_OUT |= {"managers", "invitations", "sessions", "password_attempts", "webhooks"}
 REBUILT = {
     "projects": """id spent reserved item_count gold_count answer_count expected_correct
         lowest_priority revision trained_revision requested_revision requested_answer_count
-        trained_at items_stamp roster_stamp plan_stamp""",
+        trained_at items_stamp roster_stamp plan_stamp done_at_task""",
     "item_states": """id is_gold withdrawn places_taken place_limit open_tasks human_answers
         copied_answers revision plan_stamp prior profile predicted posterior confidence stage rank
-        need score label disputed""",
-    "annotators": "earned paid answer_count imported_count boot_exhausted waiting_since",
+        need score label disputed model_answers""",
+    "annotators": """earned paid answer_count imported_count boot_exhausted waiting_since failures
+        fault retry_at paused_by_faults""",
+    "tasks": "slot",
+    "join_links": "digest closed",
+    "audits": "finished",
     "pictures": "id",
     "ledger": "id",
     "flags": "id",
@@ -79,6 +83,15 @@ def full_project(http, server):
     ok(project.patch("items/gone", withdrawn=True))
     ok(project.post("class-merges", name="junk", into="spam"))
     ok(project.post("payouts", reference="one", annotators=["b"]), 201)
+    link = {"name": "Study", "price": "0.1", "places": 2, "max_tasks": 5, "completion_code": "C1"}
+    secret = ok(project.post("join-links", **link), 201)["url"].partition("#")[2]
+    ok(project.post("/enrolments", link=secret, participant_id="p1", study_id="s1"), 201)
+    model = project.hire(name="m", llm={"base_url": "http://127.0.0.1:9/v1", "model": "tiny"})
+    ok(project.patch(model.path, paused=True))
+    audit = ok(project.post("audits", size=2, annotator_id=first.id, price="0"), 201)
+    drawn = ok(first.get(f"audits/{audit['id']}/next"))["item"]
+    ok(first.post(f"audits/{audit['id']}/answers", item_id=drawn["id"], label="ham"))
+    ok(project.post(f"audits/{audit['id']}/close"))
     project.retrain()
     return project
 
@@ -107,7 +120,7 @@ def stored(project):
     del found[layout.Checkpoint][1:]
     ids = {kind: [row.get("id") for row in rows] for kind, rows in found.items()}
     passing = {"project_id", "trained_at", "waiting_since", "boot_exhausted", "place_limit"}
-    passing |= {"requested_answer_count", "need", "score"}
+    passing |= {"requested_answer_count", "need", "score", "digest", "closed"}
 
     def plain(kind, value):
         if isinstance(value, list):

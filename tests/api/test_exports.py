@@ -188,7 +188,9 @@ def test_answers_are_the_live_ones_with_who_when_and_price(project):
 
     bought, imported = project.export("answers")
 
-    assert csv_rows(project, "answers") == [row | {"merged_from": ""} for row in (bought, imported)]
+    assert csv_rows(project, "answers") == [
+        row | {"merged_from": "", "model": ""} for row in (bought, imported)
+    ]
     assert bought == {
         "item_id": "0",
         "annotator": "a",
@@ -197,6 +199,7 @@ def test_answers_are_the_live_ones_with_who_when_and_price(project):
         "source": "annotator",
         "answered_at": latest["answered_at"],
         "merged_from": None,
+        "model": None,
     }
     assert (imported["price"], imported["source"]) == ("0.00", "import")
 
@@ -240,7 +243,7 @@ def test_a_long_export_is_whole(new_project):
 
 def test_an_empty_export_has_only_its_header(new_project):
     project = new_project()
-    header = "item_id,annotator,label,price,source,answered_at,merged_from\r\n"
+    header = "item_id,annotator,label,price,source,answered_at,merged_from,model\r\n"
     assert (project.get("export/answers").text, project.export("answers")) == (header, [])
     assert [read_back(project, "labels", each) for each in MEDIA_TYPES] == [[]] * 4
     assert ok(project.get("export/label-studio")) == []

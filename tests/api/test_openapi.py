@@ -50,6 +50,8 @@ def test_every_example_body_works_and_gets_the_documented_reply(spec, new_projec
     with_bodies = {name: op for name, op in operations(spec).items() if takes_json(op[2])}
     with_bodies = {name: op for name, op in with_bodies.items() if not signs_in(op[2])}
     first = ["add_items", "answer_task", "correct_answer", "flag_task"]
+    # An audit takes its items in the order drawn, so no fixed example can be the next one.
+    del with_bodies["answer_audit"]
 
     for name in [*first, *(name for name in with_bodies if name not in first)]:
         method, path, operation = with_bodies[name]
@@ -63,6 +65,8 @@ def test_every_example_body_works_and_gets_the_documented_reply(spec, new_projec
         if name == "answer_task":
             ids["task_id"] = annotator.take()["id"]
             ids["answer_id"] = response.json()["id"]
+        if name == "add_join_link":
+            ids["link_id"] = response.json()["id"]
 
 
 def test_the_examples_of_replies_are_valid(spec):

@@ -9,8 +9,10 @@ from tests.support.api import ok
 
 def test_the_sql_and_the_matrix_allow_the_same_pairs(new_project, server):
     rng, ids = random.Random(0), [str(n) for n in range(14)]
-    project = new_project(items=[{"id": n, "tags": rng.sample("abcdef", 2)} for n in ids])
+    items = [{"id": n, "tags": rng.sample("abcdef", 2)} for n in ids]
+    project = new_project(items=items, min_human_answers=2, max_answers_per_item=3)
     crowd = [project.hire(excluded_tags=tags) for tags in ([], [], ["a"], ["a", "b"])]
+    model = project.hire(llm={"base_url": "http://127.0.0.1:9/v1", "model": "never called"})
     for annotator in crowd[1::2]:
         ok(project.limit(annotator, rng.sample(ids, 13)))
     ok(project.bring(("0", "annotator-1", "ham"), ("1", "outsider", "ham")), 201)
@@ -25,11 +27,13 @@ def test_the_sql_and_the_matrix_allow_the_same_pairs(new_project, server):
         items = select(ItemState.id).where(ItemState.project_id == project.id)
         item_ids = db.scalars(items).all()
         matrix = pairs.allowed(db, here, item_ids)
-        for seat, annotator in enumerate(crowd):
+        for seat, annotator in enumerate([*crowd, model]):
             tags = here.roster.excluded_tags.get(seat, [])
-            rule = pairs.open_to_annotator(listed=here.roster.listed[seat], excludes=bool(tags))
-            values = {"annotator_id": annotator.id, "excluded_tags": tags}
+            kind = {"listed": here.roster.listed[seat], "yields": annotator is model}
+            rule = pairs.open_to_annotator(excludes=bool(tags), **kind)
+            values = {"annotator_id": annotator.id, "excluded_tags": tags, "spare": 1}
             by_sql = set(db.scalars(items.where(*rule), values))
             assert by_sql == {n for n, row in zip(item_ids, matrix, strict=True) if row[seat]}
     # One imported, one answered, one skipped and one held.
     assert matrix[:, 0].sum() == len(ids) - 4
+    assert 0 < matrix[:, -1].sum() < len(ids)

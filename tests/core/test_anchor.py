@@ -9,7 +9,7 @@ from crowdwise.core.arrays import Votes
 def votes(items, annotators=None, labels=None):
     zeros = np.zeros(len(items), dtype=int)
     columns = (np.array(each) if each else zeros for each in (items, annotators, labels))
-    return Votes(*columns, copied=zeros > 0)
+    return Votes.of_people(*columns)
 
 
 def test_only_gold_and_third_answers_loosen_the_anchor():

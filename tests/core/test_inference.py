@@ -23,7 +23,7 @@ def crowd(*accuracies, gold=None):
     right = rng.random(shape) < [np.broadcast_to(each, ITEMS) for each in accuracies]
     labels = np.where(right, TRUTH, (TRUTH + rng.integers(1, CLASSES, shape)) % CLASSES)
     annotator, item = np.indices(shape).reshape(2, -1)
-    cast = Votes(item, annotator, labels.ravel(), np.zeros(item.size, dtype=bool))
+    cast = Votes.of_people(item, annotator, labels.ravel())
     cells = np.column_stack([rng.integers(4, size=ITEMS), REGION])
     known = np.full(ITEMS, inference.NO_GOLD) if gold is None else gold
     return inference.Evidence(cast, np.arange(shape[0]), known, CLASSES, cells)

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from crowdwise.errors import RefusalError
 from crowdwise.formats import picture_fetching, pictures
-from crowdwise.formats.picture_fetching import fetch, is_allowed
+from crowdwise.formats.picture_fetching import fetch
+from crowdwise.outbound import is_allowed
 from crowdwise.settings import Settings
 from tests.support.api import refused
 from tests.support.contents import LABELS, picture, predicted_labels

@@ -123,6 +123,9 @@ class Project(Caller):
         body = {"name": f"annotator-{self._hired}", "price": price} | fields
         return Annotator(self, ok(self.post("annotators", **body), 201))
 
+    def hire_model(self, endpoint, price: str = "1", **llm) -> Annotator:
+        return self.hire(price, llm={"base_url": endpoint.url, "model": "tiny"} | llm)
+
     def limit(self, annotator: Annotator, item_ids: list[str] | None) -> httpx.Response:
         return self.send("PUT", f"{annotator.path}/eligible-items", json={"item_ids": item_ids})
 
@@ -150,6 +153,14 @@ class Project(Caller):
         run_pending(self.server.database)
         job = ok(self.get(f"/jobs/{job['id']}"))
         assert job["state"] == "succeeded", job
+
+    def run_jobs(self, *, later: bool = False) -> None:
+        """With `later`, as if every pause between tries had passed."""
+        if later:
+            with self.server.database.write() as db:
+                db.execute(update(tables.Job).values(run_after=None))
+                db.execute(update(tables.Annotator).values(retry_at=None))
+        run_pending(self.server.database)
 
     def rewrite(self, table: type[tables.Base], row_id: int, **values) -> None:
         with self.server.database.write() as db:

@@ -12,9 +12,12 @@ def check_books(project: Project) -> None:
     paid = [task for task in tasks if task["state"] == "answered"]
 
     assert spent + reserved <= budget
-    assert reserved == sum(Decimal(task["price"]) for task in held)
+    auditing = [audit for audit in project.listed("audits") if audit["state"] == "open"]
+    promised = sum(Decimal(a["price"]) * (a["size"] - a["answered"]) for a in auditing)
+    assert reserved == promised + sum(Decimal(task["price"]) for task in held)
     assert spent == sum(Decimal(entry["amount"]) for entry in ledger)
-    assert sorted((entry["task_id"], entry["amount"]) for entry in ledger) == [
+    for_answers = [entry for entry in ledger if entry["task_id"] and entry["annotator_id"]]
+    assert sorted((entry["task_id"], entry["amount"]) for entry in for_answers) == [
         (task["id"], task["price"]) for task in paid
     ]
     assert totals["answer_count"] == len(paid)

@@ -40,6 +40,13 @@ def sign_in(page: Page, url: str, name: str, password: str = PASSWORD) -> None:
     click(page, "Sign in")
 
 
+def visit(page, project, path=""):
+    reply = page.goto(f"{project.url}{project.home}/{path}".removesuffix("/"))
+    assert reply.status == 200
+    if path == "review":
+        expect(page.locator("#controls")).to_have_attribute("aria-busy", "false")
+
+
 def check(page: Page, name: str) -> None:
     """The page passes axe and does not scroll sideways: wide and light, then narrow and dark.
 

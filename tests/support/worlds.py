@@ -13,7 +13,7 @@ from crowdwise.simulation.project import set_up
 
 def votes(*triples: tuple[int, int, int]) -> Votes:
     """From (item, annotator, label)s."""
-    return Votes(*np.array(triples).T, np.zeros(len(triples), dtype=bool))
+    return Votes.of_people(*np.array(triples).T)
 
 
 def blobs(counts: dict[str, int], *, gap=4.0, features=True, seed=0) -> Dataset:

@@ -1,10 +1,13 @@
+import secrets
 import shutil
 from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-from tests.support.browser import WIDE
+from crowdwise.client import Client
+from tests.support.api import connect
+from tests.support.browser import PASSWORD, WIDE, sign_in
 from tests.support.processes import find_program
 from tests.support.servers import serve_in_thread
 
@@ -43,3 +46,26 @@ def new_page(browser):
     with ExitStack() as contexts:
         yield new_page
     assert faults == []
+
+
+@pytest.fixture(scope="module")
+def http():
+    with connect() as client:
+        yield client
+
+
+@pytest.fixture
+def account(site):
+    name = f"manager-{secrets.token_hex(3)}"
+    with Client(site.url, site.token) as client:
+        client.add_manager(name, PASSWORD)
+    return name
+
+
+@pytest.fixture
+def page(new_page, site, account):
+    """A manager's, signed in."""
+    page = new_page(site.url)
+    sign_in(page, site.url, account)
+    expect(page.get_by_role("heading", name="Projects")).to_be_visible()
+    return page

@@ -1,10 +1,7 @@
-import secrets
-
-import pytest
 from playwright.sync_api import expect
 
 from crowdwise.client import Client
-from tests.support.api import Project, connect, ok
+from tests.support.api import Project, ok
 from tests.support.browser import (
     MARKUP,
     PASSWORD,
@@ -14,38 +11,11 @@ from tests.support.browser import (
     item,
     press,
     sign_in,
+    visit,
 )
 
 TABS = ("", "annotators", "items", "review", "agreement", "exports", "payouts", "settings")
-
-
-@pytest.fixture(scope="module")
-def http():
-    with connect() as client:
-        yield client
-
-
-@pytest.fixture
-def account(site):
-    name = f"manager-{secrets.token_hex(3)}"
-    with Client(site.url, site.token) as client:
-        client.add_manager(name, PASSWORD)
-    return name
-
-
-@pytest.fixture
-def page(new_page, site, account):
-    page = new_page(site.url)
-    sign_in(page, site.url, account)
-    expect(page.get_by_role("heading", name="Projects")).to_be_visible()
-    return page
-
-
-def visit(page, project, path=""):
-    reply = page.goto(f"{project.url}{project.home}/{path}".removesuffix("/"))
-    assert reply.status == 200
-    if path == "review":
-        expect(page.locator("#controls")).to_have_attribute("aria-busy", "false")
+TABS += ("forecast", "audit", "recruiting", "webhooks")
 
 
 def disputed(http, site, **settings):
@@ -137,7 +107,7 @@ def test_an_annotator_is_invited_repriced_paused_and_given_a_new_link(page, new_
     project = Project(http, site, items=[{"id": "0", "text": "Free lunch"}])
     visit(page, project, "annotators")
     page.get_by_label("Name").fill("newcomer")
-    page.get_by_label("Price").fill("0.2")
+    page.get_by_label("Price of an answer").fill("0.2")
     click(page, "Invite")
     old_link = page.get_by_role("textbox", name="Link").input_value()
     check(page, "invite-link")

@@ -8,7 +8,9 @@ from crowdwise.api import (
     annotators,
     answers,
     archives,
+    audits,
     classes,
+    enrolments,
     exports,
     imports,
     items,
@@ -18,11 +20,13 @@ from crowdwise.api import (
     pictures,
     problems,
     projects,
+    recruiting,
     reports,
     review,
     sessions,
     tasks,
     tokens,
+    webhooks,
 )
 from crowdwise.api.access import Store
 from crowdwise.db.database import Database
@@ -37,7 +41,8 @@ of up to six places. Unknown fields are refused, and every error has a `detail` 
 """
 _RESOURCES = (
     *(tasks, projects, classes, items, pictures, imports, annotators, answers, review),
-    *(reports, models, exports, payouts, archives, tokens, managers, sessions),
+    *(reports, audits, models, exports, payouts, archives, recruiting, webhooks),
+    *(tokens, managers, sessions, enrolments),
 )
 
 

@@ -1,10 +1,14 @@
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
 
 from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, Store
 from crowdwise.api.guard import GuardedRoute
+from crowdwise.api.problems import documented
 from crowdwise.schemas.common import Page
+from crowdwise.schemas.forecasts import Forecast, ForecastQuery
 from crowdwise.schemas.reports import Agreement, AnnotatorReport, Overview, Standing
-from crowdwise.services import agreement, overview, standings
+from crowdwise.services import agreement, forecasts, overview, standings
 
 router = APIRouter(
     prefix="/projects/{project_id}",
@@ -18,6 +22,15 @@ router = APIRouter(
 def get_overview(project_id: Id, store: Store) -> Overview:
     """The money, the labels' estimated accuracy and its history, and items by state and class."""
     return overview.get(store, project_id)
+
+
+@router.get("/forecast", responses=documented(409))
+def get_forecast(
+    project_id: Id, store: Store, query: Annotated[ForecastQuery, Depends()]
+) -> Forecast:
+    """The label accuracy that more money is expected to buy, and whether to stop."""
+    with store.snapshot() as db:
+        return forecasts.get(db, project_id, query)
 
 
 @router.get("/standings")

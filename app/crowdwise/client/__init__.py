@@ -3,6 +3,7 @@
 from crowdwise.client.imports import Imports
 from crowdwise.client.labelling import Labelling
 from crowdwise.client.managers import Managers
+from crowdwise.client.market import Market
 from crowdwise.client.models import Models
 from crowdwise.client.outputs import Outputs
 from crowdwise.client.reports import Reports
@@ -11,5 +12,5 @@ from crowdwise.client.transport import CrowdwiseError
 __all__ = ["Client", "CrowdwiseError"]
 
 
-class Client(Labelling, Imports, Models, Outputs, Reports, Managers):
+class Client(Labelling, Imports, Models, Outputs, Reports, Market, Managers):
     """Calls the server at `url` as the manager or annotator whom `token` identifies."""

@@ -20,7 +20,7 @@ CROWDING = 0.35
 
 def weight(votes: Votes, is_gold: Bools) -> float:
     """From 0 to 1. A cross-check is an answer to a gold item, or any after an item's second."""
-    answers = np.bincount(votes.item, minlength=len(is_gold))
+    answers = np.bincount(votes.item, votes.weight, minlength=len(is_gold))
     checks = int(np.where(is_gold, answers, np.maximum(answers - 2, 0)).sum())
     return MAX_WEIGHT * HALFWAY_CHECKS / (HALFWAY_CHECKS + checks)
 
@@ -28,7 +28,7 @@ def weight(votes: Votes, is_gold: Bools) -> float:
 def toward_face_value(item_likelihood: Floats, votes: Votes, anchor_weight: float) -> Floats:
     """The geometric mix of the model's likelihood (N, C) and one that trusts everyone alike."""
     item_count, class_count = item_likelihood.shape
-    counts = clara.confidence_by_class(votes, np.ones(len(votes)), item_count, class_count)
+    counts = clara.confidence_by_class(votes, votes.weight, item_count, class_count)
     odds = FACE_VALUE_ACCURACY / (1 - FACE_VALUE_ACCURACY) * (class_count - 1)
     face_value = counts * np.log(odds)
     modelled = np.log(np.maximum(item_likelihood, 1e-300))

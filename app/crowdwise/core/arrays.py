@@ -4,6 +4,7 @@ Shapes in docstrings use N for items, A for annotators, C for classes and V for 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+
+# Below 1, because a model repeats its mistakes: between equals, the person decides.
+MODELS_WEIGHT = 0.75
 
 
 @dataclass(frozen=True)
@@ -23,20 +27,33 @@ class Votes:
     label: Ints
     # Made by the knowledge base, not by the annotator.
     copied: Bools
+    by_model: Bools
+
+    @classmethod
+    def of_people(cls, item: Ints, annotator: Ints, label: Ints) -> "Votes":
+        never = np.zeros(len(item), dtype=bool)
+        return cls(item, annotator, label, never, never)
+
+    @cached_property
+    def weight(self) -> Floats:
+        """Language models err alike, so all of them on an item share less than one vote."""
+        if not self.by_model.any():
+            return np.ones(len(self))
+        models = np.bincount(self.item, self.by_model)[self.item]
+        return np.where(self.by_model, MODELS_WEIGHT / np.maximum(models, 1), 1)
 
     def __len__(self) -> int:
         return len(self.item)
 
     def where(self, keep: Bools) -> "Votes":
-        return Votes(self.item[keep], self.annotator[keep], self.label[keep], self.copied[keep])
+        return Votes(*(column[keep] for column in self._columns))
 
     def __add__(self, other: "Votes") -> "Votes":
-        return Votes(
-            np.concatenate([self.item, other.item]),
-            np.concatenate([self.annotator, other.annotator]),
-            np.concatenate([self.label, other.label]),
-            np.concatenate([self.copied, other.copied]),
-        )
+        return Votes(*map(np.concatenate, zip(self._columns, other._columns, strict=True)))
+
+    @property
+    def _columns(self) -> tuple[Any, ...]:
+        return self.item, self.annotator, self.label, self.copied, self.by_model
 
 
 def softmax(logits: Floats) -> Floats:

@@ -56,12 +56,17 @@ def discount(likelihood: Floats, prior: Floats, trust: float) -> Floats:
     return trust * likelihood + (1 - trust) * unrelated
 
 
+def log_evidence(votes: Votes, likelihood: Floats, item_count: int) -> Floats:
+    """What each item's answers say together. likelihood (V, C) → (N, C)."""
+    return sum_by(votes.item, votes.weight[:, None] * np.log(likelihood), item_count)
+
+
 def hedge(posterior: Floats, votes: Votes) -> Floats:
     """Real people err on the same items, so n answers are worth fewer than n independent ones.
 
     Their agreement cannot show this, so the allowance is fixed. It never changes a label.
     """
-    counts = np.maximum(np.bincount(votes.item, minlength=len(posterior)), 1)
+    counts = np.maximum(np.bincount(votes.item, votes.weight, minlength=len(posterior)), 1)
     return normalise(posterior ** (counts[:, None] ** -SHARED_ERROR))
 
 
@@ -155,7 +160,7 @@ class BayesianSkill(Skill):
             copies = votes.copied
             trust = float(self.copy_trust)
             likelihood[copies] = discount(likelihood[copies], prior[votes.item[copies]], trust)
-        evidence = sum_by(votes.item, np.log(likelihood), len(prior))
+        evidence = log_evidence(votes, likelihood, len(prior))
         return softmax(np.log(np.maximum(prior, 1e-12)) + evidence)
 
     def _accuracy_at(self, profiles: Floats, columns: Ints) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from crowdwise.core import accuracy_grid, agb, class_skill
 from crowdwise.core.accuracy_grid import Estimate
 from crowdwise.core.arrays import Bools, Floats, Ints, Votes, normalise, softmax, sum_by
-from crowdwise.core.bayesian_skill import BayesianSkill, answer_likelihood, confusion
+from crowdwise.core.bayesian_skill import BayesianSkill, answer_likelihood, confusion, log_evidence
 from crowdwise.core.skill import newcomer_accuracy
 
 NO_GOLD = -1
@@ -28,7 +28,7 @@ _FEWEST_TO_CONDEMN = 20
 @dataclass(frozen=True)
 class Evidence:
     votes: Votes
-    """Answers from people. `annotator` indexes `annotator_ids`."""
+    """No copies. `annotator` indexes `annotator_ids`."""
     annotator_ids: Ints
     gold: Ints
     """(N,): a class, or NO_GOLD."""
@@ -70,15 +70,18 @@ def fit(
     likelihood = start.likelihood if start else _shared_likelihood(first_guess, tilt, votes.label)
     for _ in range(iterations):
         log_prior = np.log(frequencies if prior is None else np.maximum(prior, 1e-9))
-        log_posterior = log_prior + log_gold + sum_by(votes.item, np.log(likelihood), len(is_gold))
+        log_posterior = log_prior + log_gold + log_evidence(votes, likelihood, len(is_gold))
         posterior = softmax(log_posterior)
         frequencies = normalise(posterior[informed].sum(axis=0) + _FREQUENCY_PADDING)
         without_own = softmax(log_posterior[votes.item] - np.log(likelihood))
+        truth = posterior[votes.item]
+        if votes.by_model.any():
+            judged = _judge_models(votes, likelihood, np.log(frequencies) + log_gold, is_gold[:, 0])
+            without_own[votes.by_model], truth[votes.by_model] = judged
 
         on_grid = _grid_likelihood(without_own, votes.label, accuracies, tilt)
         regions = _Regions(evidence, on_grid, accuracies)
         accuracy, spread = accuracy_grid.moments(regions.overall.posterior[0], accuracies)
-        truth = posterior[votes.item]
         counts = class_skill.count(truth, votes.annotator, votes.label, annotator_count)
         tilt = class_skill.crowd_tilt(counts, accuracy, tilt)
         overall = regions.overall.held_out_accuracy
@@ -107,8 +110,23 @@ def fit(
         cell_spread=cell_spread,
         copy_trust=BayesianSkill.blank(class_count).copy_trust,
     )
-    item_likelihood = softmax(log_gold + sum_by(votes.item, np.log(likelihood), len(is_gold)))
+    item_likelihood = softmax(log_gold + log_evidence(votes, likelihood, len(is_gold)))
     return Fit(skill, profiles, likelihood, item_likelihood, frequencies)
+
+
+def _judge_models(
+    votes: Votes, likelihood: Floats, log_prior: Floats, is_gold: Bools
+) -> tuple[Floats, Floats]:
+    """For each answer of a language model: the belief without it, and the truth to count it under.
+
+    Only people and gold judge a model. Another model would vouch for its mistakes, and so would
+    a classifier that learned from it. An answer that neither has checked counts for nothing.
+    """
+    people, item = votes.where(~votes.by_model), votes.item[votes.by_model]
+    by_people = log_prior + log_evidence(people, likelihood[~votes.by_model], len(is_gold))
+    belief = softmax(by_people[item])
+    checked = is_gold[item] | np.isin(item, people.item)
+    return belief, normalise(belief * likelihood[votes.by_model]) * checked[:, None]
 
 
 class _Regions:

@@ -77,7 +77,7 @@ class Skill:
         """The weighted majority. An item with no votes keeps its prior (N, C)."""
         item_count, class_count = prior.shape
         support = clara.confidence_by_class(
-            votes, self._vote_weights(profiles, votes), item_count, class_count
+            votes, votes.weight * self._vote_weights(profiles, votes), item_count, class_count
         )
         # One more vote, spread over the classes, keeps a lone answer from reading as certain.
         shares = normalise(support + 1 / class_count)

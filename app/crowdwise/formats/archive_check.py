@@ -8,11 +8,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from crowdwise.errors import RefusalError
 from crowdwise.formats import archive_layout as layout
 from crowdwise.formats import pictures
 from crowdwise.formats.archive_reader import Archive, damaged
+from crowdwise.schemas.common import first_cause
+from crowdwise.schemas.language_models import LanguageModel
 
 
 class _FaultError(Exception):
@@ -58,10 +61,12 @@ class Survey:
             layout.Project: self._project,
             layout.Picture: self._picture,
             layout.Item: self._item,
+            layout.Annotator: self._annotator,
             layout.Task: self._task,
             layout.Answer: self._answer,
             layout.LedgerEntry: self._charge,
             layout.PayoutLine: self._payout_line,
+            layout.AuditItem: self._audit_item,
         }
         for kind, name in layout.FILES.items():
             links = [field for field in kind.model_fields if field in layout.REFERENCES]
@@ -122,6 +127,18 @@ class Survey:
         self.totals["item_count"] += not item.withdrawn
         self.totals["gold_count"] += not item.withdrawn and item.gold is not None
 
+    def _annotator(self, annotator: layout.Annotator) -> None:
+        _require(annotator.join_link_id or not annotator.entry_test, "its test has no join link")
+        try:
+            if annotator.llm:
+                LanguageModel.model_validate(dict(annotator.llm))
+        except ValidationError as error:
+            raise _FaultError(f"llm.{first_cause(error)}") from None
+
+    def _audit_item(self, drawn: layout.AuditItem) -> None:
+        highest = max(drawn.delivered or 0, drawn.label or 0)
+        _require(highest < len(self.project.classes), "a label is not one of the classes")
+
     def _task(self, task: layout.Task) -> None:
         for contender in task.why.annotators:
             self.position(layout.Annotator, contender.annotator_id)
@@ -148,8 +165,11 @@ class Survey:
     def _charge(self, entry: layout.LedgerEntry) -> None:
         if entry.task_id is not None:
             charge = self._charges[self.position(layout.Task, entry.task_id)]
-            _require(charge == hash((entry.annotator_id, entry.amount)), "its task differs")
-            self._uncharged -= 1
+            # A charge with no payee is for a model's call that gave no answer.
+            paid = entry.annotator_id is not None
+            expected = hash((entry.annotator_id, entry.amount)) if paid else -1
+            _require(charge == expected, "its task differs")
+            self._uncharged -= paid
         self.totals["spent"] += entry.amount
         if entry.annotator_id is not None:
             self.annotator_totals[entry.annotator_id]["earned"] += entry.amount

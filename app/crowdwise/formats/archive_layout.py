@@ -20,13 +20,15 @@ from crowdwise.schemas.items import (
     Priority,
     Text,
 )
+from crowdwise.schemas.recruiting import Code
 
 FORMAT = "crowdwise-archive"
-VERSION = 2
+VERSION = 3
 MANIFEST = "manifest.json"
 PICTURE_FOLDER = "pictures/"
 
 Id = Annotated[int, Field(ge=1, le=MAX_ID)]
+Total = Annotated[int, Field(ge=0, le=MAX_ID)]
 Millionths = Annotated[int, Field(ge=0, le=MAX_COUNT * MILLIONTHS)]
 Names = Annotated[list[Name], Field(max_length=MAX_FEATURES)]
 Purpose = Literal["routed", "boot", "gold_check"]
@@ -112,6 +114,26 @@ class Tag(Record):
     tag: Name
 
 
+class JoinLink(Record):
+    id: Id
+    name: Name
+    price: Millionths
+    places: Count
+    max_tasks: Count
+    test_size: Count
+    pass_mark: Annotated[float, Field(ge=0, le=1)]
+    completion_code: Code | None
+    failure_code: Code | None
+    created_at: Time
+
+
+class LanguageModel(Record):
+    base_url: Text
+    model: Name
+    concurrency: int
+    parameters: dict[Name, bool | int | float | Name | None]
+
+
 class Annotator(Record):
     id: Id
     name: Name
@@ -128,6 +150,15 @@ class Annotator(Record):
     last_day_count: Count
     last_seen_at: Time | None
     trial_until: Count = 0
+    llm: LanguageModel | None = None
+    prompt_tokens: Total = 0
+    completion_tokens: Total = 0
+    unusable_replies: Count = 0
+    join_link_id: Id | None = None
+    entry_test: Literal["pending", "passed", "failed"] | None = None
+    participant_id: Code | None = None
+    study_id: Code | None = None
+    session_id: Code | None = None
 
 
 class Eligibility(Record):
@@ -210,12 +241,30 @@ class Checkpoint(Record):
     created_at: Time
 
 
+class Audit(Record):
+    id: Id
+    annotator_id: Id | None
+    price: Millionths
+    item_count: Annotated[Count, Field(ge=1)]
+    created_at: Time
+
+
+class AuditItem(Record):
+    id: Id
+    audit_id: Id
+    item_id: Id
+    delivered: Count | None
+    label: Count | None
+    answered_at: Time | None
+
+
 # In an order in which a record refers only to those before it.
 FILES: dict[type[Record], str] = {
     Project: "project.jsonl",
     Picture: "pictures.jsonl",
     Item: "items.jsonl",
     Tag: "tags.jsonl",
+    JoinLink: "join_links.jsonl",
     Annotator: "annotators.jsonl",
     Eligibility: "eligibility.jsonl",
     Task: "tasks.jsonl",
@@ -225,15 +274,25 @@ FILES: dict[type[Record], str] = {
     PayoutLine: "payout_lines.jsonl",
     Flag: "flags.jsonl",
     Checkpoint: "checkpoints.jsonl",
+    Audit: "audits.jsonl",
+    AuditItem: "audit_items.jsonl",
 }
 # Older archives lack these files.
-SINCE_VERSION: dict[type[Record], int] = {Flag: 2, Checkpoint: 2}
+SINCE_VERSION: dict[type[Record], int] = {
+    Flag: 2,
+    Checkpoint: 2,
+    JoinLink: 3,
+    Audit: 3,
+    AuditItem: 3,
+}
 # The kind of record that a field of this name refers to, wherever it occurs.
 REFERENCES: dict[str, type[Record]] = {
     "item_id": Item,
     "annotator_id": Annotator,
     "task_id": Task,
     "payout_id": Payout,
+    "join_link_id": JoinLink,
+    "audit_id": Audit,
     "replaces_id": Answer,
     "original_id": Answer,
 }

@@ -22,6 +22,7 @@ _TASKS_IN_BLOCK = 200
 class Opinion(BaseModel):
     label: str
     annotator: str
+    model: str | None = None
     price: Amount
     answered_at: datetime
 
@@ -64,7 +65,7 @@ def config(classes: Sequence[str], subject: Subject) -> bytes:
 
 def _annotation(answer: Opinion, subject: Subject) -> dict[str, Any]:
     # `completed_by` must be one of Label Studio's own users, whereas a result is stored as it is.
-    who = answer.model_dump(mode="json", exclude={"label"})
+    who = answer.model_dump(mode="json", exclude={"label"}, exclude_none=True)
     return {"result": [_choice(answer.label, subject) | {"meta": who}], "ground_truth": False}
 
 

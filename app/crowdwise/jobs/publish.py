@@ -19,7 +19,7 @@ from crowdwise.db.tables import TASK_IS_OPEN, Answer, Project, Task, now
 from crowdwise.jobs.snapshot import Snapshot
 from crowdwise.learning.lesson import Outcome
 from crowdwise.learning.predictor import Predictor
-from crowdwise.services import assessment, lookup, pairs, situation
+from crowdwise.services import assessment, events, lookup, pairs, situation, waking
 from crowdwise.services.predictions import CLASSIFIER_VERSION
 from crowdwise.services.situation import Situation
 
@@ -36,6 +36,8 @@ def publish(
                 return
             _write_items(db, here, snapshot, outcome, slice(start, start + assessment.CHUNK_SIZE))
         report(start / count)
+    with database.write() as db:
+        waking.wake_models(db, snapshot.project.id)
 
 
 def _switch_plan(database: Database, snapshot: Snapshot, outcome: Outcome) -> str | None:
@@ -57,8 +59,13 @@ def _switch_plan(database: Database, snapshot: Snapshot, outcome: Outcome) -> st
     checkpoint = _checkpoint(snapshot, outcome)
     stamp, revision = lookup.new_stamp(), snapshot.project.revision
     with database.write() as db:
-        if lookup.project(db, project_id, lock=True).trained_revision > revision:
+        before = situation.reload(db, project_id)
+        if before.project.trained_revision > revision:
             return None
+        at_chance = outcome.skill.at_chance[outcome.skill.columns(before.roster.ids)]
+        for annotator_id in before.roster.ids[before.useful & at_chance & ~before.roster.on_trial]:
+            benched = rows.load(db, tables.Annotator, int(annotator_id))
+            events.annotator_paused(db, benched, "at_chance")
         db.execute(delete(tables.Plan).where(tables.Plan.id == project_id))
         rows.create(db, tables.Plan, **plan)
         rows.change(

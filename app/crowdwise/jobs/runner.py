@@ -10,11 +10,15 @@ from crowdwise.db.database import Database
 from crowdwise.db.tables import Job
 from crowdwise.errors import RefusalError
 from crowdwise.jobs import imports, restore
+from crowdwise.jobs.asking import ask_models
+from crowdwise.jobs.delivery import deliver
 from crowdwise.jobs.retrain import retrain
-from crowdwise.services import jobs, pulse, retrains
+from crowdwise.services import events, jobs, pulse, retrains, waking
 
-_WORK: dict[str, Callable[[Database, Job, Callable[[float], None]], None]] = {
+_WORK: dict[str, Callable[[Database, Job, Callable[[float], None]], jobs.Later | None]] = {
     retrains.KIND: retrain,
+    waking.KIND: ask_models,
+    events.KIND: deliver,
     "import": imports.run_import,
     "preview": imports.run_preview,
     "restore": restore.run_restore,
@@ -40,10 +44,10 @@ def run_pending(database: Database) -> None:
 
 
 def _run(database: Database, job: Job) -> None:
-    heartbeat, error = _Heartbeat(database, job), None
+    heartbeat, error, later = _Heartbeat(database, job), None, None
     heartbeat.start()
     try:
-        _WORK[job.kind](database, job, heartbeat.note_progress)
+        later = _WORK[job.kind](database, job, heartbeat.note_progress)
     except OperationalError:
         # The database is at fault, not the job. Once it falls silent it is claimed again.
         raise
@@ -57,6 +61,8 @@ def _run(database: Database, job: Job) -> None:
     with database.write() as db:
         if error:
             jobs.fail(db, job, error)
+        elif later:
+            jobs.postpone(db, job, later)
         else:
             jobs.succeed(db, job)
 

@@ -16,7 +16,7 @@ from crowdwise.jobs import contents
 from crowdwise.learning.embedding import BUILT_IN, Encoders
 from crowdwise.learning.lesson import Lesson
 from crowdwise.learning.pool import Pool
-from crowdwise.services import lookup
+from crowdwise.services import lookup, situation
 
 # Encoding and clustering depend on the items alone, and most retrains bring only new answers.
 _pools: LRUCache[tuple[object, ...], Pool] = LRUCache(2)
@@ -44,14 +44,16 @@ def take(database: Database, project_id: int, encoders: Encoders = BUILT_IN) -> 
         items = contents.of_items(project_id, Item.id, func.coalesce(Item.gold, NO_GOLD))
         item_ids, gold = _columns(db.execute(items).all(), 2)
         answer_id, item_id, annotator_id, label, copied, orphaned = _live_answers(db, project_id)
+        model_ids = situation.of(db, project).roster.model_ids
         key = (project.items_stamp, project.seed, encoders, contents.encoded_count(db, project_id))
         fresh = None if key in _pools else contents.read(db, project_id, encoders)
     if fresh is not None:
         _pools[key] = Pool(fresh.plain, project.seed, fresh.embeddings)
 
     annotator_ids, annotator = np.unique(annotator_id, return_inverse=True)
-    votes = Votes(np.searchsorted(item_ids, item_id), annotator, label, copied > 0)
-    human_answers = np.bincount(votes.item[~votes.copied], minlength=len(item_ids))
+    by_model = np.isin(annotator_id, model_ids)
+    votes = Votes(np.searchsorted(item_ids, item_id), annotator, label, copied > 0, by_model)
+    human_answers = np.bincount(votes.item[~votes.copied & ~by_model], minlength=len(item_ids))
     may_copy = (human_answers >= project.min_human_answers) & (gold == NO_GOLD)
     strategy = lookup.strategy(project)
     wanted = may_copy[votes.item] & (orphaned == 0) & (strategy.knowledge_base != "off")

@@ -85,7 +85,7 @@ def _votes(
     item, person, label = map(_positions, (ids, people, classes))
     triples = sorted((item[a.item_id], person[a.annotator], label[a.label]) for a in answers)
     items, annotators, labels = np.array(triples).T
-    return Votes(items, annotators, labels, np.zeros(len(triples), dtype=bool))
+    return Votes.of_people(items, annotators, labels)
 
 
 def _label(classes: list[str], posterior: Floats, count: int, gold: str | None) -> ItemLabel:

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from crowdwise.core import anchor, inference, knowledge_base
-from crowdwise.core.arrays import Floats, normalise
-from crowdwise.core.bayesian_skill import hedge
+from crowdwise.core.arrays import Floats, Ints, normalise, softmax
+from crowdwise.core.bayesian_skill import hedge, log_evidence
 from crowdwise.learning import blend, copying
 from crowdwise.learning.lesson import Lesson, Outcome
 
@@ -30,8 +30,9 @@ def train(lesson: Lesson) -> Outcome:
         informed = lesson.answers.where(~fit.skill.at_chance[lesson.answers.annotator])
         anchored = anchor.toward_face_value(fit.item_likelihood, informed, anchor_weight)
         likelihood = lesson.with_gold(anchored)[rows]
+        by_models = _said_by_models(lesson, fit, anchor_weight, rows)
         answers_alone = normalise(likelihood * fit.frequencies)
-        classify, held_out = blend.train(kind, pool, rows, answers_alone, likelihood)
+        classify, held_out = blend.train(kind, pool, rows, answers_alone, likelihood, by_models)
         prior[rows] = held_out
         fit = inference.fit(evidence, prior, fit, _ITERATIONS_IN_ROUND)
     others = np.setdiff1d(np.flatnonzero(pool.has_content), rows)
@@ -50,6 +51,19 @@ def train(lesson: Lesson) -> Outcome:
     return Outcome(
         skill, fit.profiles, prior, posterior, new_copies, classify if len(rows) else None
     )
+
+
+def _said_by_models(
+    lesson: Lesson, fit: inference.Fit, anchor_weight: float, rows: Ints
+) -> Floats | None:
+    """A model's answers follow from the content, so foretelling them proves nothing."""
+    answers = lesson.answers
+    if not answers.by_model.any():
+        return None
+    models = answers.where(answers.by_model)
+    said = softmax(log_evidence(models, fit.likelihood[answers.by_model], len(lesson.gold)))
+    informed = models.where(~fit.skill.at_chance[models.annotator])
+    return anchor.toward_face_value(said, informed, anchor_weight)[rows]
 
 
 def _copy_trust(lesson: Lesson, fit: inference.Fit, prior: Floats) -> float:

@@ -50,10 +50,12 @@ def train(
     rows: Ints,
     soft_labels: Floats,
     likelihood: Floats,
+    given: Floats | None = None,
 ) -> tuple[Blend, Floats]:
     """Learns `soft_labels` on these rows, then calibrates against the answers' `likelihood`.
 
-    Both are (rows, C). Also gives each row's probabilities as if it had been left out.
+    Also gives each row's probabilities as if it had been left out. With `given`, a part of that
+    likelihood, they are only as confident as what they add to it. All are (rows, C).
     """
     class_count = soft_labels.shape[1]
     sureness = (soft_labels.max(axis=1) * class_count - 1) / (class_count - 1)
@@ -63,9 +65,11 @@ def train(
         kind, pool, rows, soft_labels - frequencies, weights, soft_labels.argmax(axis=1)
     )
     held_out = np.array([member.held_out for member in fitted])
-    member_weights, bias = _calibrate(held_out, likelihood, np.log(frequencies))
-    blend = Blend([member.score for member in fitted], member_weights, bias)
-    return blend, blend.mix(held_out)
+    scorers, usual_bias = [member.score for member in fitted], np.log(frequencies)
+    blend = Blend(scorers, *_calibrate(held_out, likelihood, None, usual_bias))
+    if given is None:
+        return blend, blend.mix(held_out)
+    return blend, Blend(scorers, *_calibrate(held_out, likelihood, given, usual_bias)).mix(held_out)
 
 
 def _fit_members(
@@ -85,16 +89,20 @@ def _fit_members(
     return [linear, *kernels, members.forest(matrix, targets, weights, labels, pool.seed)]
 
 
-def _calibrate(scores: Floats, likelihood: Floats, usual_bias: Floats) -> tuple[Floats, Floats]:
+def _calibrate(
+    scores: Floats, likelihood: Floats, given: Floats | None, usual_bias: Floats
+) -> tuple[Floats, Floats]:
     """The weights (M,) ≥ 0 and bias (C,) under which the answers are most probable.
 
     scores (M, rows, C). No true label is needed: P(answers) = Σ_y P(y | x) P(answers | y).
     """
     count = len(scores)
+    likelihood = likelihood if given is None else normalise(likelihood / given)
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
         weights, shift = parameters[:count], parameters[count:]
         prior = softmax(np.tensordot(weights, scores, 1) + usual_bias + shift)
+        prior = prior if given is None else normalise(prior * given)
         joint = prior * likelihood + 1e-12
         slope = prior - normalise(joint)
         pull = WEIGHT_PENALTY * weights

@@ -27,6 +27,8 @@ def find(lesson: Lesson, skill: Skill, profiles: Floats) -> NewCopies:
     entries: Ints = np.flatnonzero(~skill.at_chance[answers.annotator])
     if not audited:
         entries = _confident_entries(lesson, skill, profiles)
+    # A copy of a model's answer would count beside the model's own vote on that item.
+    entries = entries[~answers.by_model[entries]]
     similarity = lesson.pool.neighbours(threshold, cosine=not audited)[
         answers.item[entries]
     ].T.tocsr()

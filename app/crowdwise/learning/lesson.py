@@ -24,7 +24,7 @@ class Lesson:
     annotator_ids: Ints
     """(A,), ascending: everyone who has answered."""
     answers: Votes
-    """From people."""
+    """From people and language models."""
     copies: Votes
     """The knowledge base's earlier answers."""
     may_copy: Bools
@@ -60,7 +60,11 @@ class NewCopies:
     def as_votes(self, answers: Votes) -> Votes:
         copied = np.ones(len(self.item), dtype=bool)
         return Votes(
-            self.item, answers.annotator[self.original], answers.label[self.original], copied
+            self.item,
+            answers.annotator[self.original],
+            answers.label[self.original],
+            copied,
+            ~copied,
         )
 
 

@@ -66,7 +66,7 @@ def _training_set(lesson: Lesson) -> tuple[list[int], Floats, Floats]:
     counts = np.bincount(answers.item, minlength=len(lesson.gold))
     answers = answers.where(((counts >= clara.MIN_VOTES_TO_JUDGE) | lesson.is_gold)[answers.item])
     rows, row = np.unique(answers.item, return_inverse=True)
-    votes = Votes(row, answers.annotator, answers.label, answers.copied)
+    votes = Votes(row, answers.annotator, answers.label, answers.copied, answers.by_model)
     targets, mask = clara.agreement_targets(
         votes, len(rows), len(lesson.annotator_ids), lesson.class_count
     )

@@ -15,6 +15,10 @@ from crowdwise.schemas.common import (
     example,
     unchanged,
 )
+from crowdwise.schemas.language_models import LanguageModel, ModelStatus
+
+PauseReason = Literal["manager", "at_chance", "model_failed", "entry_test"]
+EntryTest = Literal["pending", "passed", "failed"]
 
 
 class AnnotatorCreate(Request):
@@ -30,6 +34,8 @@ class AnnotatorCreate(Request):
     """Items with any of these tags are never offered."""
     reviewer: bool = False
     """May also use the review queue."""
+    llm: LanguageModel | None = None
+    """Makes this annotator a language model, which background jobs ask."""
 
 
 class AnnotatorUpdate(Request):
@@ -41,8 +47,10 @@ class AnnotatorUpdate(Request):
     max_tasks_per_day: Count | None = None
     excluded_tags: Tags = unchanged()
     reviewer: bool = unchanged()
+    llm: LanguageModel | None = None
+    """Which model it is, or that it is a person, can change only until it has an answer."""
     paused: bool = unchanged()
-    """False gives someone who was paused for being at chance a new trial."""
+    """False also lifts an automatic pause. Someone who was at chance gets a new trial."""
 
 
 class EligibleItems(Request):
@@ -61,7 +69,7 @@ class Annotator(Reply):
     excluded_tags: list[str]
     reviewer: bool
     paused: bool
-    pause_reason: Literal["manager", "at_chance"] | None
+    pause_reason: PauseReason | None
     removed: bool
     imported: bool
     """Known only from imported answers: has no token and gets no tasks."""
@@ -74,6 +82,13 @@ class Annotator(Reply):
     at_chance: bool
     """Shown to answer no better than chance, and so paused, unless on a new trial."""
     last_seen_at: datetime | None
+    llm: ModelStatus | None
+    join_link_id: int | None
+    entry_test: EntryTest | None
+    participant_id: str | None
+    """Prolific's, as are the next two."""
+    study_id: str | None
+    session_id: str | None
 
 
 class InvitedAnnotator(Annotator):
@@ -94,6 +109,8 @@ class Me(Reply):
     class_descriptions: dict[str, str]
     currency: str
     reviewer: bool
+    audit_id: int | None
+    """An open audit that they have been given."""
     price: Amount
     answer_count: int
     earned: Amount

@@ -31,6 +31,8 @@ class Answer(Reply):
     id: int
     item_id: str
     annotator: str
+    model: str | None
+    """The language model that gave it. Null for a person's answer."""
     label: str
     merged_from: str | None
     """The class that was chosen, if it has since been merged into `label`."""

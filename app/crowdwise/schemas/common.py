@@ -3,6 +3,7 @@
 from decimal import Decimal
 from typing import Annotated, Any, Generic, TypeVar
 
+import httpx
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -59,11 +60,25 @@ def _whole_millionths(amount: Decimal) -> Decimal:
     return round(amount, 6).normalize() + 0
 
 
+def _plain_address(url: str) -> str:
+    try:
+        address = httpx.URL(url)
+        valid = address.scheme in ("http", "https") and address.host and (address.port or 0) < 2**16
+    except (httpx.InvalidURL, UnicodeError):
+        valid = False
+    if not valid or "#" in url:
+        raise ValueError("give a web address that starts with http:// or https://, and has no #")
+    if address.userinfo:
+        raise ValueError("the address may not hold a user name or a password")
+    return url
+
+
 Storable = AfterValidator(_storable)
 Name = Annotated[
     str, StringConstraints(min_length=1, max_length=200), Storable, AfterValidator(_not_blank)
 ]
 ItemId = Annotated[str, StringConstraints(min_length=1, max_length=500), Storable]
+Endpoint = Annotated[str, StringConstraints(max_length=2000), AfterValidator(_plain_address)]
 Tags = Annotated[list[Name], Field(max_length=100)]
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT, strict=True)]
 

@@ -83,6 +83,9 @@ class Done(Reply):
 
     status: Literal["done"]
     reason: DoneReason
+    completion_code: str | None = _left_out_when_null()
+    """For a participant of Prolific, with the address that takes them back there."""
+    completion_url: str | None = _left_out_when_null()
 
 
 NextTask = Annotated[TaskOffered | Wait | Done, Field(discriminator="status")]

@@ -6,12 +6,24 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, select
 
+from crowdwise import outbound
 from crowdwise.db import rows
 from crowdwise.db.tables import Annotator, Eligibility, Project
-from crowdwise.errors import ConflictError, NotFoundError
+from crowdwise.errors import ConflictError
 from crowdwise.schemas import annotators as shapes
 from crowdwise.schemas.common import Page, from_millionths, to_millionths
-from crowdwise.services import assessment, leases, lookup, situation, tokens
+from crowdwise.schemas.language_models import LanguageModel
+from crowdwise.services import (
+    assessment,
+    audits,
+    events,
+    leases,
+    lookup,
+    retrains,
+    situation,
+    tokens,
+    waking,
+)
 from crowdwise.services.situation import Situation
 
 TRIAL_ANSWERS = 30
@@ -22,15 +34,19 @@ def add(
 ) -> shapes.InvitedAnnotator:
     lookup.project(db, project_id, lock=True)
     values = _columns(body.model_dump())
+    if body.llm:
+        outbound.check_endpoint(body.llm.base_url)
     namesake = _named(db, project_id, body.name)
     if namesake is None:
         annotator_id = rows.create(db, Annotator, project_id=project_id, **values)
     elif namesake.imported and not namesake.removed:
         annotator_id = namesake.id
         rows.change(db, Annotator, annotator_id, imported=False, **values)
+        if body.llm:
+            _recount(db, project_id)
     else:
         raise _name_taken(namesake)
-    _roster_changed(db, project_id)
+    roster_changed(db, project_id)
     return reinvite(db, project_id, annotator_id, public_url)
 
 
@@ -57,24 +73,64 @@ def update(
 ) -> shapes.Annotator:
     annotator = _lock_present(db, project_id, annotator_id)
     changes = _columns(body.model_dump(exclude_unset=True))
-    if body.paused is False and _is_benched(situation.reload(db, project_id), annotator):
-        changes["trial_until"] = annotator.answer_count + TRIAL_ANSWERS
+    if "llm" in changes:
+        changes["llm"] = _new_model(db, annotator, body.llm)
+    if body.paused is False:
+        changes |= _resumed(situation.reload(db, project_id), annotator)
+    elif body.paused and not annotator.paused:
+        events.annotator_paused(db, annotator, "manager")
     namesake = _named(db, project_id, body.name) if "name" in changes else None
     if namesake and namesake.id != annotator_id:
         raise _name_taken(namesake)
     rows.change(db, Annotator, annotator_id, boot_exhausted=False, **changes)
-    _roster_changed(db, project_id)
+    roster_changed(db, project_id)
     return get(db, project_id, annotator_id)
+
+
+def _new_model(
+    db: Connection, annotator: Annotator, model: LanguageModel | None
+) -> dict[str, Any] | None:
+    another = (annotator.llm and annotator.llm["model"]) != (model and model.model)
+    worked = annotator.answer_count or annotator.imported_count or leases.held_by(db, annotator.id)
+    if another and worked:
+        raise ConflictError(
+            f"{annotator.name!r} has answers or open tasks, which would pass for the new one's; "
+            "add that as another annotator"
+        )
+    if model is None:
+        return None
+    outbound.check_endpoint(model.base_url)
+    return model.model_dump()
+
+
+def _resumed(here: Situation, annotator: Annotator) -> dict[str, Any]:
+    """The columns that lift every kind of automatic pause."""
+    changes: dict[str, Any] = {}
+    if _is_benched(here, annotator):
+        changes["trial_until"] = annotator.answer_count + TRIAL_ANSWERS
+    if annotator.entry_test == "failed":
+        changes["entry_test"] = "passed"
+    if annotator.paused_by_faults:
+        changes |= {"paused_by_faults": False, "failures": 0, "fault": None, "retry_at": None}
+    return changes
+
+
+def _recount(db: Connection, project_id: int) -> None:
+    """Imported answers have turned out to be a model's."""
+    rows.change(db, Project, project_id, add={"revision": 1})
+    retrains.request(db, project_id)
 
 
 def remove(db: Connection, project_id: int, annotator_id: int) -> shapes.Annotator:
     here = leases.enter(db, project_id)
-    find(db, project_id, annotator_id)
-    if task := leases.held_by(db, annotator_id):
-        leases.release(db, here, [task], "cancelled")
+    lookup.annotator(db, project_id, annotator_id)
+    if held := leases.held_by(db, annotator_id):
+        leases.release(db, here, held, "cancelled")
+    if audit := audits.open_for(db, project_id, annotator_id):
+        audits.close(db, project_id, audit.id)
     tokens.revoke_annotator(db, annotator_id)
     rows.change(db, Annotator, annotator_id, removed=True)
-    _roster_changed(db, project_id)
+    roster_changed(db, project_id)
     return get(db, project_id, annotator_id)
 
 
@@ -88,13 +144,13 @@ def limit_to(
     rows.create_many(db, Eligibility, listing)
     limited = item_names is not None
     rows.change(db, Annotator, annotator_id, has_eligible_items=limited, boot_exhausted=False)
-    _roster_changed(db, project_id)
+    roster_changed(db, project_id)
     return get(db, project_id, annotator_id)
 
 
 def get(db: Connection, project_id: int, annotator_id: int) -> shapes.Annotator:
     here = situation.of(db, lookup.project(db, project_id))
-    return show(here, find(db, project_id, annotator_id))
+    return show(here, lookup.annotator(db, project_id, annotator_id))
 
 
 def page(db: Connection, project_id: int, window: rows.Window) -> Page[shapes.Annotator]:
@@ -106,6 +162,7 @@ def page(db: Connection, project_id: int, window: rows.Window) -> Page[shapes.An
 def me(db: Connection, annotator_id: int) -> shapes.Me:
     annotator = rows.load(db, Annotator, annotator_id)
     project = lookup.project(db, annotator.project_id)
+    audit = audits.open_for(db, project.id, annotator_id)
     return shapes.Me(
         id=annotator.id,
         name=annotator.name,
@@ -116,6 +173,7 @@ def me(db: Connection, annotator_id: int) -> shapes.Me:
         class_descriptions=project.class_descriptions,
         currency=project.currency,
         reviewer=annotator.reviewer,
+        audit_id=audit.id if audit else None,
         price=from_millionths(annotator.price),
         answer_count=annotator.answer_count,
         earned=from_millionths(annotator.earned),
@@ -136,24 +194,18 @@ def _name_taken(holder: Annotator) -> ConflictError:
     return ConflictError(f"the name {holder.name!r} belongs to {who}")
 
 
-def find(db: Connection, project_id: int, annotator_id: int) -> Annotator:
-    annotator = rows.find(db, Annotator, annotator_id)
-    if annotator is None or annotator.project_id != project_id:
-        raise NotFoundError(f"project {project_id} has no annotator {annotator_id}")
-    return annotator
-
-
 def _lock_present(db: Connection, project_id: int, annotator_id: int) -> Annotator:
     lookup.project(db, project_id, lock=True)
-    annotator = find(db, project_id, annotator_id)
+    annotator = lookup.annotator(db, project_id, annotator_id)
     if annotator.removed:
         raise ConflictError(f"{annotator.name!r} has been removed")
     return annotator
 
 
-def _roster_changed(db: Connection, project_id: int) -> None:
+def roster_changed(db: Connection, project_id: int) -> None:
     rows.change(db, Project, project_id, roster_stamp=lookup.new_stamp())
     assessment.recall_exhausted(db, lookup.project(db, project_id))
+    waking.wake_models(db, project_id)
 
 
 def _is_benched(here: Situation, annotator: Annotator) -> bool:
@@ -163,12 +215,20 @@ def _is_benched(here: Situation, annotator: Annotator) -> bool:
     return at_chance and takes_tasks and not situation.is_on_trial(annotator)
 
 
+def _pause_reason(here: Situation, annotator: Annotator) -> shapes.PauseReason | None:
+    if annotator.paused:
+        return "model_failed" if annotator.paused_by_faults else "manager"
+    if annotator.entry_test == "failed":
+        return "entry_test"
+    return "at_chance" if _is_benched(here, annotator) else None
+
+
 def show(here: Situation, annotator: Annotator) -> shapes.Annotator:
     skill, column = here.skill, here.column_of(annotator.id)
     judged = column < len(skill.annotator_ids)
-    benched = "at_chance" if _is_benched(here, annotator) else None
-    pause_reason = "manager" if annotator.paused else benched
+    pause_reason = _pause_reason(here, annotator)
     derived = {
+        "llm": annotator.llm and rows.as_dict(annotator) | annotator.llm,
         "paused": pause_reason is not None,
         "pause_reason": pause_reason,
         "price": from_millionths(annotator.price),

@@ -14,7 +14,13 @@ from crowdwise.schemas.common import Page, from_millionths
 from crowdwise.services import assessment, lookup, retrains, situation
 
 _DESCRIBED = (
-    select(Answer, Item.name.label("item"), Annotator.name.label("annotator"), Task.price)
+    select(
+        Answer,
+        Item.name.label("item"),
+        Annotator.name.label("annotator"),
+        Annotator.llm,
+        Task.price,
+    )
     .join(Item, Item.id == Answer.item_id)
     .join(Annotator, Annotator.id == Answer.annotator_id)
     .outerjoin(Task, Task.id == Answer.task_id)
@@ -98,6 +104,7 @@ def _show(project: Project, row: Any) -> shapes.Answer:
         id=row.id,
         item_id=row.item,
         annotator=row.annotator,
+        model=row.llm and row.llm["model"],
         label=project.classes[row.label],
         merged_from=row.merged_from,
         price=from_millionths(row.price or 0),

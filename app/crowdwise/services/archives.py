@@ -18,6 +18,7 @@ TABLES: dict[type[layout.Record], Any] = {
     layout.Picture: Picture,
     layout.Item: Item,
     layout.Tag: tables.ItemTag,
+    layout.JoinLink: tables.JoinLink,
     layout.Annotator: Annotator,
     layout.Eligibility: tables.Eligibility,
     layout.Task: tables.Task,
@@ -27,9 +28,16 @@ TABLES: dict[type[layout.Record], Any] = {
     layout.PayoutLine: tables.PayoutLine,
     layout.Flag: tables.ItemFlag,
     layout.Checkpoint: tables.Checkpoint,
+    layout.Audit: tables.Audit,
+    layout.AuditItem: tables.AuditItem,
 }
 # Tables with no project of their own belong to it through these.
-_OWNERS = {layout.Tag: Item, layout.Eligibility: Annotator, layout.PayoutLine: tables.Payout}
+_OWNERS = {
+    layout.Tag: Item,
+    layout.Eligibility: Annotator,
+    layout.PayoutLine: tables.Payout,
+    layout.AuditItem: tables.Audit,
+}
 _FROM_ELSEWHERE: dict[str, Any] = {
     "priority": ItemState.priority,
     "shuffle_key": ItemState.shuffle_key,
@@ -52,7 +60,8 @@ def in_order(kind: type[layout.Record], project_id: int, *columns: Any) -> Selec
     owner: Any = _OWNERS.get(kind, table)
     query = query if owner is table else query.join(owner)
     query = query.where(ITEMS_IN_ORDER) if owner is Item else query
-    return query.where(owner.project_id == project_id).order_by(owner.id)
+    order = table.id if kind is layout.AuditItem else owner.id
+    return query.where(owner.project_id == project_id).order_by(order)
 
 
 def _records(

@@ -11,7 +11,7 @@ from crowdwise.core.arrays import Bools, Floats, Ints, Votes
 from crowdwise.core.skill import Verdict
 from crowdwise.core.strategy import EVERYONE
 from crowdwise.db import rows
-from crowdwise.db.tables import Answer, ItemState, Project
+from crowdwise.db.tables import ANSWERS_ON_ITEM, Answer, ItemState, Project
 from crowdwise.services import pairs
 from crowdwise.services.pairs import Beliefs
 from crowdwise.services.situation import Situation
@@ -30,16 +30,18 @@ _VOTES = (
     .order_by(Answer.item_id, Answer.annotator_id)
 )
 
-_ANSWERS = ItemState.human_answers + ItemState.copied_answers
 _ENOUGH_PEOPLE = ItemState.human_answers >= bindparam("min_human")
 _ENOUGH_PEOPLE_ASKED = ItemState.human_answers + ItemState.open_tasks >= bindparam("min_human")
 _STAGE = case(
     (ItemState.is_gold | ItemState.withdrawn, "closed"),
     ((ItemState.confidence >= bindparam("target")) & _ENOUGH_PEOPLE, "settled"),
     (ItemState.places_taken >= bindparam("cap"), "closed"),
-    ((_ANSWERS + ItemState.open_tasks >= bindparam("overlap")) & _ENOUGH_PEOPLE_ASKED, "closed"),
+    (
+        (ANSWERS_ON_ITEM + ItemState.open_tasks >= bindparam("overlap")) & _ENOUGH_PEOPLE_ASKED,
+        "closed",
+    ),
     (ItemState.open_tasks > 0, "busy"),
-    (_ANSWERS > 0, "relabel"),
+    (ANSWERS_ON_ITEM > 0, "relabel"),
     else_="explore",
 )
 _RESTAGE = update(ItemState).values(stage=_STAGE).where(ItemState.stage != _STAGE)
@@ -108,8 +110,9 @@ def write(
         posterior = np.where(fitted[:, None], beliefs.posterior, verdict.posterior)
         verdict = Verdict(posterior, verdict.support)
     copied = np.bincount(votes.item[votes.copied], minlength=len(states))
-    human = np.bincount(votes.item, minlength=len(states)) - copied
-    answered = human + copied > 0
+    models = np.bincount(votes.item[votes.by_model], minlength=len(states))
+    human = np.bincount(votes.item, minlength=len(states)) - copied - models
+    answered = human + models + copied > 0
     # An item that no answer or classifier speaks for has no label to be confident in.
     predicted = [row["predicted"] for row in also] if also else [s.predicted for s in states]
     confidence = np.where(answered | predicted, verdict.posterior.max(axis=1), 0)
@@ -121,7 +124,7 @@ def write(
     )
     allowed = pairs.allowed(db, situation, item_ids) & situation.useful
     promise = situation.promise(beliefs.profiles, verdict.posterior, rng)
-    rank = _rank(situation, states, human, confidence)
+    rank = _rank(situation, states, human, human + models > 0, confidence)
     likeliest = verdict.posterior.astype("<f4").astype(float).round(pairs.PLACES).argmax(axis=1)
     columns = {
         "row_id": item_ids,
@@ -132,6 +135,7 @@ def write(
         "confidence": confidence.tolist(),
         "disputed": _disputed(votes, len(states)).tolist(),
         "human_answers": human.tolist(),
+        "model_answers": models.tolist(),
         "copied_answers": copied.tolist(),
         "rank": np.where(answered & ~allowed.any(axis=1), _BACK_OF_QUEUE, rank).tolist(),
         "need": need.tolist(),
@@ -156,7 +160,8 @@ def live_votes(
     found = [tuple(row) for row in answers if row.annotator_id != without]
     item, annotator, label, copied = np.array(found, dtype=int).reshape(-1, 4).T
     row = np.asarray(np.searchsorted(item_ids, item))
-    return Votes(row, situation.skill.columns(annotator), label, copied > 0)
+    by_model = (annotator[:, None] == situation.roster.model_ids).any(axis=1)
+    return Votes(row, situation.skill.columns(annotator), label, copied > 0, by_model)
 
 
 def _disputed(votes: Votes, item_count: int) -> Bools:
@@ -167,14 +172,14 @@ def _disputed(votes: Votes, item_count: int) -> Bools:
 
 
 def _rank(
-    situation: Situation, states: Sequence[ItemState], human: Ints, confidence: Floats
+    situation: Situation, states: Sequence[ItemState], human: Ints, asked: Bools, confidence: Floats
 ) -> Ints:
     """Priority first, and within a priority the items that lack their answers from people."""
     project = situation.project
     lacking = human < project.min_human_answers
     priority = np.array([state.priority for state in states])
     if situation.strategy.overlap is None:
-        served = (human > 0) & ~lacking & (confidence >= _PRIORITY_SERVED)
+        served = asked & ~lacking & (confidence >= _PRIORITY_SERVED)
         priority = np.where(served, project.lowest_priority, priority)
     rank: Ints = 2 * priority + lacking
     return rank

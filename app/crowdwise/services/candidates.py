@@ -42,8 +42,9 @@ _SETTLED = select(ItemState.id).where(_IN_PROJECT, ItemState.stage == "settled")
 class _Queries:
     """The statements for one kind of annotator, built once."""
 
-    def __init__(self, listed: bool, short_list: bool, excludes: bool) -> None:
-        theirs = select(ItemState).where(*pairs.open_to_annotator(listed=listed, excludes=excludes))
+    def __init__(self, listed: bool, short_list: bool, excludes: bool, yields: bool) -> None:
+        rule = pairs.open_to_annotator(listed=listed, excludes=excludes, yields=yields)
+        theirs = select(ItemState).where(*rule)
         # Which of the two conditions is there decides which index the database starts from.
         in_project = theirs.where(ItemState.id.in_(_LIST) if short_list else _IN_PROJECT)
         heads = {stage: _head(in_project, stage, _HEAD_FOR_ONE) for stage in OPEN_STAGES}
@@ -91,11 +92,13 @@ class ForSeat:
         self._db, self._situation, self._seat = db, situation, seat
         listed = bool(roster.listed[seat])
         short_list = listed and _is_short(_list_length(db, situation, seat), situation)
-        self._queries = _queries(listed, short_list, seat in roster.excluded_tags)
+        yields = bool(situation.project.min_human_answers and roster.is_model[seat])
+        self._queries = _queries(listed, short_list, seat in roster.excluded_tags, yields)
         self._values: dict[str, Any] = {
             "project_id": situation.project.id,
             "annotator_id": int(roster.ids[seat]),
             "excluded_tags": roster.excluded_tags.get(seat, []),
+            "spare": pairs.spare_places(situation.project),
         }
 
     def best(self) -> list[ItemState]:

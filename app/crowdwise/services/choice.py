@@ -48,6 +48,10 @@ class Contest:
                 self._allowed, promise, last_place
             )
         self._worth = annotator_selection.worth(rule, promise, situation.market, comparable=pulled)
+        if len(situation.roster.model_ids) > 1:
+            # A second model on an item only shares the vote of the first.
+            models = np.array([state.model_answers for state in states])
+            self._worth = self._worth / (1 + np.outer(models, situation.roster.is_model)) ** 2
         self._need = np.array([state.need for state in states])
         self._value = agb.effectiveness(self._need + 1e-12, self._worth * self._preferred)
 
@@ -86,7 +90,7 @@ class Contest:
             )
             for contender, estimate in zip(shown, accuracy, strict=True)
         ]
-        seen = state.human_answers + state.copied_answers + state.open_tasks
+        seen = state.human_answers + state.model_answers + state.copied_answers + state.open_tasks
         why = Why(
             mode="relabel" if seen else "explore",
             purpose=purpose,

@@ -1,13 +1,25 @@
 """Changing a project's classes while it runs. Answers and gold refer to a class by position."""
 
-from sqlalchemy import ColumnElement, Connection, case, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, case, delete, exists, func, or_, select, update
 from sqlalchemy.orm import InstrumentedAttribute
 
 from crowdwise.db import rows
-from crowdwise.db.tables import ITEMS_IN_ORDER, Answer, Item, ItemState, Plan, Project
+from crowdwise.db.tables import (
+    ANSWERS_ON_ITEM,
+    ITEMS_IN_ORDER,
+    Answer,
+    Audit,
+    AuditItem,
+    Item,
+    ItemState,
+    Plan,
+    Project,
+)
 from crowdwise.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
 from crowdwise.schemas.classes import MAX_CLASSES
 from crowdwise.services import assessment, lookup, retrains, situation
+
+_AUDITED = (AuditItem.delivered, AuditItem.label)
 
 
 def add(db: Connection, project_id: int, name: str) -> None:
@@ -45,9 +57,16 @@ def remove(db: Connection, project_id: int, name: str) -> None:
     gone = _position(project, name)
     answered = exists().where(Answer.project_id == project_id, Answer.label == gone)
     gold = exists().where(Item.project_id == project_id, ITEMS_IN_ORDER, Item.gold == gone)
-    if db.scalar(select(answered | gold)):
-        raise ConflictError(f"answers or gold use the class {name!r}; merge it into another")
+    audited = exists().where(_in_audits(project), or_(*(each == gone for each in _AUDITED)))
+    if db.scalar(select(answered | gold | audited)):
+        raise ConflictError(
+            f"answers, gold or audits use the class {name!r}; merge it into another"
+        )
     _drop(db, project, gone, gone)
+
+
+def _in_audits(project: Project) -> ColumnElement[bool]:
+    return AuditItem.audit_id.in_(select(Audit.id).where(Audit.project_id == project.id))
 
 
 def _position(project: Project, name: str) -> int:
@@ -68,6 +87,9 @@ def _drop(db: Connection, project: Project, gone: int, heir: int) -> None:
     db.execute(answers.values(label=renumbered(Answer.label)))
     items = update(Item).where(Item.project_id == project.id, ITEMS_IN_ORDER, Item.gold >= gone)
     db.execute(items.values(gold=renumbered(Item.gold)))
+    for column in _AUDITED:
+        audited = update(AuditItem).where(_in_audits(project), column >= gone)
+        db.execute(audited.values({column: renumbered(column)}))
     _start_over(db, project, project.classes[:gone] + project.classes[gone + 1 :])
 
 
@@ -83,9 +105,7 @@ def _start_over(db: Connection, project: Project, classes: list[str]) -> None:
     unlearned = update(ItemState).where(theirs).values(prior=None, posterior=None, label=None)
     db.execute(unlearned.values(predicted=False, confidence=0))
 
-    answered = select(ItemState.id).where(
-        theirs, ItemState.human_answers + ItemState.copied_answers > 0
-    )
+    answered = select(ItemState.id).where(theirs, ANSWERS_ON_ITEM > 0)
     here = situation.reload(db, project.id)
     assessment.reassess(db, here, sorted(db.scalars(answered)))
     assessment.restage_all(db, here)

@@ -39,6 +39,7 @@ _ANSWER: dict[str, Kind] = {
     "source": "text",
     "answered_at": "time",
     "merged_from": "text",
+    "model": "text",
 }
 _CROWD_KIT: dict[str, Kind] = {"task": "text", "worker": "text", "label": "text"}
 

@@ -14,11 +14,12 @@ STATE = case(
     (ItemState.open_tasks > 0, "with_annotator"),
     (ItemState.stage == "settled", "settled"),
     (ItemState.stage == "closed", "full"),
-    (ItemState.human_answers > 0, "answered"),
+    (ItemState.human_answers + ItemState.model_answers > 0, "answered"),
     else_="unasked",
 )
 SOURCE_WITHOUT_GOLD = case(
     (ItemState.human_answers > 0, "crowd"),
+    (ItemState.model_answers > 0, "model"),
     (ItemState.copied_answers > 0, "knowledge_base"),
     (ItemState.predicted, "model"),
     else_="none",

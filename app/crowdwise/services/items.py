@@ -13,7 +13,16 @@ from crowdwise.db.tables import Item, ItemState, ItemTag, Project
 from crowdwise.errors import ConflictError, InvalidError, TooLargeError
 from crowdwise.schemas.common import Added
 from crowdwise.schemas.items import MAX_FEATURES, ItemCreate
-from crowdwise.services import assessment, boot, lookup, pairs, pictures, retrains, situation
+from crowdwise.services import (
+    assessment,
+    boot,
+    lookup,
+    pairs,
+    pictures,
+    retrains,
+    situation,
+    waking,
+)
 
 # Names an entry of a batch in a message, by its position.
 Place = Callable[[int], str]
@@ -68,6 +77,7 @@ def add(
             rows.change(db, Item, lookup.item(db, project_id, entry.id).id, **given)
         boot.reopen(db, project_id)
         retrains.after_change(db, project)
+        waking.wake_models(db, project_id)
     added = len(new) + len(filled)
     return Added(added=added, duplicates=len(batch) - added)
 

@@ -1,9 +1,9 @@
 """Job rows. A job is committed with its cause, and whoever claims the row runs it."""
 
-from datetime import timedelta
-from typing import Any
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, Update, delete, exists, select, update
+from sqlalchemy import Connection, Select, Update, delete, exists, func, select, update
 from sqlalchemy.orm import aliased
 
 from crowdwise.db import rows
@@ -20,22 +20,54 @@ MAX_ATTEMPTS = 3
 # Time for a worker that starts with the server to show itself.
 _GRACE = timedelta(seconds=10)
 _STALLED = "no worker is running; the job will start when one does (see `crowdwise worker`)"
+_DUE_AT = func.coalesce(Job.run_after, Job.created_at)
+
+
+class Later(NamedTuple):
+    """What a job gives back to be run again."""
+
+    moment: datetime
+    result: dict[str, Any] | None = None
+
+
+def _waiting(db: Connection, project_id: int | None, kind: str) -> int | None:
+    waiting = select(Job.id).where(Job.state == "queued", Job.project_id == project_id)
+    return db.scalar(waiting.where(Job.kind == kind).limit(1))
 
 
 def enqueue(db: Connection, project_id: int, kind: str) -> int:
     """A job that has not started yet will see this transaction too, so it is shared."""
     note_queued_job(db)
-    waiting = select(Job.id).where(Job.state == "queued", Job.project_id == project_id)
-    return db.scalar(waiting.where(Job.kind == kind).limit(1)) or rows.create(
-        db, Job, project_id=project_id, kind=kind, state="queued"
-    )
+    if job_id := _waiting(db, project_id, kind):
+        db.execute(
+            update(Job).where(Job.id == job_id, Job.run_after > now()).values(run_after=now())
+        )
+        return job_id
+    return rows.create(db, Job, project_id=project_id, kind=kind, state="queued")
+
+
+def postpone(db: Connection, job: Job, later: Later) -> None:
+    lookup.project(db, job.project_id or 0, lock=True)
+    # A job with no arguments does the same as its twin, which was queued while it ran.
+    if not job.arguments and _waiting(db, job.project_id, job.kind):
+        succeed(db, job)
+        return
+    again = {"state": "queued", "attempts": 0, "run_after": later.moment, "result": later.result}
+    db.execute(_still_ours(job).where(Job.state == "running").values(again))
+
+
+def others_waiting(db: Connection, job: Job) -> bool:
+    """Whether a job of another kind is due, in any project."""
+    due = (Job.state == "queued") & (Job.kind != job.kind) & (now() >= _DUE_AT)
+    return bool(db.scalar(select(exists().where(due))))
 
 
 def get(db: Connection, job_id: int) -> shapes.Job:
     job = rows.find(db, Job, job_id)
     if job is None:
         raise NotFoundError(f"there is no job {job_id}")
-    stalled = job.state == "queued" and job.created_at < now() - _GRACE and not pulse.is_felt(db)
+    due_at = job.run_after or job.created_at
+    stalled = job.state == "queued" and due_at < now() - _GRACE and not pulse.is_felt(db)
     return shapes.Job.model_validate(rows.as_dict(job) | {"warning": _STALLED if stalled else None})
 
 
@@ -56,7 +88,7 @@ def last_error(db: Connection, project_id: int, kind: str) -> str | None:
 def neglected(db: Connection, project_id: int) -> bool:
     """Whether a job has been queued for long while nothing at all is running."""
     long_ago = now() - _GRACE
-    waiting = (Job.state == "queued") & (Job.project_id == project_id) & (Job.created_at < long_ago)
+    waiting = (Job.state == "queued") & (Job.project_id == project_id) & (long_ago > _DUE_AT)
     return bool(db.scalar(select(exists().where(waiting)))) and not pulse.is_felt(db)
 
 
@@ -68,11 +100,12 @@ def _claimable() -> Select[Job]:
         (other.project_id == Job.project_id) | (other.id == Job.id),
         other.heartbeat_at >= silent_since,
     )
-    return select(Job).where(Job.state.in_(["queued", "running"]), ~project_is_busy)
+    due = Job.run_after.is_(None) | (Job.run_after <= now())
+    return select(Job).where(Job.state.in_(["queued", "running"]), due, ~project_is_busy)
 
 
 def next_claimable(db: Connection) -> Job | None:
-    return rows.first(db, _claimable().order_by(Job.id).limit(1))
+    return rows.first(db, _claimable().order_by(_DUE_AT, Job.id).limit(1))
 
 
 def claim(db: Connection, job: Job) -> Job | None:
@@ -110,8 +143,8 @@ def succeed(db: Connection, job: Job, result: dict[str, Any] | None = None) -> b
     return _end(db, job, state="succeeded", progress=1, result=result)
 
 
-def fail(db: Connection, job: Job, error: str) -> None:
-    _end(db, job, state="failed", error=_storable(error))
+def fail(db: Connection, job: Job, error: str, result: dict[str, Any] | None = None) -> None:
+    _end(db, job, state="failed", error=_storable(error), result=result)
 
 
 def _end(db: Connection, job: Job, **outcome: Any) -> bool:

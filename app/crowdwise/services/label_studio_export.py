@@ -14,7 +14,9 @@ from crowdwise.schemas.common import from_millionths
 from crowdwise.services import exports, lookup
 
 _FROM_PEOPLE = (
-    select(Answer.item_id, Answer.label, Answer.created_at, Annotator.name, Task.price)
+    select(
+        Answer.item_id, Answer.label, Answer.created_at, Annotator.name, Annotator.llm, Task.price
+    )
     .join(Annotator, Annotator.id == Answer.annotator_id)
     .outerjoin(Task, Task.id == Answer.task_id)
     .where(Answer.live, Answer.source != "knowledge_base")
@@ -51,6 +53,7 @@ def _opinions(
         opinion = writer.Opinion(
             label=project.classes[row.label],
             annotator=row.name,
+            model=row.llm and row.llm["model"],
             price=from_millionths(row.price or 0),
             answered_at=row.created_at,
         )

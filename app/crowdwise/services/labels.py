@@ -16,7 +16,7 @@ _LABELLED = select(
     Item,
     ItemState.priority,
     ItemState.posterior,
-    ItemState.human_answers,
+    (ItemState.human_answers + ItemState.model_answers).label("answer_count"),
     ItemState.disputed,
     item_status.STATE.label("state"),
     item_status.SOURCE.label("source"),
@@ -76,5 +76,5 @@ def _show(project: Project, row: Any, tags: list[str], probabilities: list[float
         source=source,
         tied=labelled and probabilities.count(confidence) > 1,
         probabilities=dict(zip(project.classes, probabilities, strict=True)) if labelled else None,
-        answer_count=row.human_answers,
+        answer_count=row.answer_count,
     )

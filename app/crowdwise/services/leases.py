@@ -29,8 +29,8 @@ def enter(db: Connection, project_id: int) -> Situation:
     return situation.reload(db, project_id)
 
 
-def held_by(db: Connection, annotator_id: int) -> Task | None:
-    return rows.first(db, _HELD_BY, annotator_id=annotator_id)
+def held_by(db: Connection, annotator_id: int) -> Sequence[Task]:
+    return rows.every(db, _HELD_BY, annotator_id=annotator_id)
 
 
 def holders(db: Connection, project_id: int) -> Sequence[int]:
@@ -45,7 +45,7 @@ def hold(db: Connection, project: Project, item_id: int, purpose: str, price: in
         rows.change(db, ItemState, item_id, add=place, place_limit=project.max_answers_per_item)
 
 
-def grant(db: Connection, here: Situation, pick: Pick) -> shapes.Task:
+def grant(db: Connection, here: Situation, pick: Pick, slot: int = 0) -> shapes.Task:
     project, granted_at = here.project, now()
     annotator_id, price = int(here.roster.ids[pick.seat]), int(here.roster.prices[pick.seat])
     hold(db, project, pick.item_id, pick.why.purpose, price)
@@ -56,6 +56,7 @@ def grant(db: Connection, here: Situation, pick: Pick) -> shapes.Task:
         project_id=project.id,
         item_id=pick.item_id,
         annotator_id=annotator_id,
+        slot=slot,
         purpose=pick.why.purpose,
         state="open",
         price=price,

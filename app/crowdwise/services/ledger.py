@@ -6,27 +6,27 @@ from crowdwise.db import rows
 from crowdwise.db.tables import Annotator, LedgerEntry, Project, Task, now
 from crowdwise.schemas import projects as shapes
 from crowdwise.schemas.common import Page, from_millionths
-from crowdwise.services import lookup, quotas
+from crowdwise.services import events, lookup, quotas
 
 
-def pay(db: Connection, task: Task, annotator: Annotator) -> None:
+def _charge(
+    db: Connection,
+    project: Project,
+    amount: int,
+    annotator_id: int | None,
+    task_id: int | None,
+    **totals: float,
+) -> None:
+    entry = {"annotator_id": annotator_id, "task_id": task_id, "amount": amount}
+    rows.create(db, LedgerEntry, project_id=project.id, **entry)
+    rows.change(db, Project, project.id, add={"spent": amount, **totals})
+    events.money_changed(db, project, project.spent + amount, project.budget)
+
+
+def pay(db: Connection, project: Project, task: Task, annotator: Annotator) -> None:
     """Turns the task's reserved price into spending, and counts the bought answer."""
-    rows.create(
-        db,
-        LedgerEntry,
-        project_id=task.project_id,
-        annotator_id=annotator.id,
-        task_id=task.id,
-        amount=task.price,
-    )
-    totals = {
-        "reserved": -task.price,
-        "spent": task.price,
-        "answer_count": 1,
-        "expected_correct": task.estimated_accuracy,
-        "revision": 1,
-    }
-    rows.change(db, Project, task.project_id, add=totals)
+    totals = {"answer_count": 1, "expected_correct": task.estimated_accuracy, "revision": 1}
+    _charge(db, project, task.price, annotator.id, task.id, reserved=-task.price, **totals)
     rows.change(
         db,
         Annotator,
@@ -37,6 +37,24 @@ def pay(db: Connection, task: Task, annotator: Annotator) -> None:
     )
     if annotator.answer_count + 1 == annotator.trial_until:
         rows.change(db, Project, task.project_id, roster_stamp=lookup.new_stamp())
+
+
+def pay_auditor(db: Connection, project: Project, annotator_id: int, price: int) -> None:
+    _charge(db, project, price, annotator_id, None, reserved=-price)
+    rows.change(db, Annotator, annotator_id, add={"earned": price})
+
+
+def write_off(db: Connection, task: Task) -> bool:
+    """Records a billed call that gave no answer, and is owed to nobody. Its lease has just ended.
+
+    False if the lease had ended earlier, and the money has gone to others since.
+    """
+    project = lookup.project(db, task.project_id)
+    if task.price > project.budget - project.spent - project.reserved:
+        return False
+    charged = db.scalar(select(LedgerEntry.id).where(LedgerEntry.task_id == task.id))
+    _charge(db, project, task.price, None, None if charged else task.id)
+    return True
 
 
 def page(db: Connection, project_id: int, window: rows.Window) -> Page[shapes.LedgerEntry]:

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from crowdwise.core.strategy import Strategy, preset
 from crowdwise.db import rows
-from crowdwise.db.tables import Answer, Item, ItemFlag, Project, Task
+from crowdwise.db.tables import Annotator, Answer, Item, ItemFlag, Project, Task
 from crowdwise.errors import InvalidError, NotFoundError
 
 _NAMES_SHOWN = 20
@@ -42,6 +42,13 @@ def class_index(project: Project, label: str, place: str = "label") -> int:
         more = ", …" if len(project.classes) > _NAMES_SHOWN else ""
         raise InvalidError(f"{place}: {label!r} is not a class of this project ({choices}{more})")
     return project.classes.index(label)
+
+
+def annotator(db: Connection, project_id: int, annotator_id: int) -> Annotator:
+    found = rows.find(db, Annotator, annotator_id)
+    if found is None or found.project_id != project_id:
+        raise NotFoundError(f"project {project_id} has no annotator {annotator_id}")
+    return found
 
 
 def item(db: Connection, project_id: int, name: str) -> Item:

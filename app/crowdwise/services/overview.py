@@ -8,11 +8,11 @@ from sqlalchemy import Connection, func, select
 
 from crowdwise.db import rows
 from crowdwise.db.database import Database
-from crowdwise.db.tables import Checkpoint, Item, ItemState
+from crowdwise.db.tables import Checkpoint, Item, ItemState, Project
 from crowdwise.schemas import reports as shapes
 from crowdwise.schemas.common import from_millionths
 from crowdwise.schemas.items import ItemStatus, LabelSource
-from crowdwise.services import item_status, lookup, projects, pulse, review
+from crowdwise.services import item_status, lookup, projects, pulse, review, situation
 
 _POINTS_SHOWN = 200
 
@@ -41,10 +41,21 @@ def get(database: Database, project_id: int) -> shapes.Overview:
             by_state={state: states[state] for state in get_args(ItemStatus)},
             by_class={name: labels[position] for position, name in enumerate(stored.classes)},
             by_source={source: sources[source] for source in get_args(LabelSource)},
-            free_labels=sources["model"] + sources["knowledge_base"],
+            free_labels=sources["model"]
+            + sources["knowledge_base"]
+            - _bought_from_models(db, stored),
             review_count=review.count(db, stored),
             worker_running=pulse.is_felt(db),
         )
+
+
+def _bought_from_models(db: Connection, project: Project) -> int:
+    """Labels that rest on language models alone."""
+    if not len(situation.of(db, project).roster.model_ids):
+        return 0
+    query = select(func.count(ItemState.id)).where(ItemState.project_id == project.id)
+    query = query.where(~ItemState.is_gold, ~ItemState.withdrawn)
+    return db.scalar(query.where(ItemState.model_answers > 0, ItemState.human_answers == 0)) or 0
 
 
 def _groups(db: Connection, project_id: int) -> list[tuple[Any, ...]]:

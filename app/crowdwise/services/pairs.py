@@ -12,7 +12,7 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, literal, select, union_all
 
 from crowdwise.core.arrays import Bools, Floats
-from crowdwise.db.tables import Answer, Eligibility, ItemState, ItemTag, Task
+from crowdwise.db.tables import Answer, Eligibility, ItemState, ItemTag, Project, Task
 from crowdwise.services.situation import Situation
 
 # Posteriors are stored in single precision, so probabilities that agree this far are equal.
@@ -32,11 +32,20 @@ _LISTED = select(Eligibility.item_id, Eligibility.annotator_id, literal(True)).w
     Eligibility.item_id.in_(_ITEMS)
 )
 _USED_ONLY, _USED_AND_LISTED = union_all(*_USED), union_all(*_USED, _LISTED)
+_KEPT_FOR_PEOPLE = ~ItemState.is_gold & (
+    ItemState.places_taken - ItemState.human_answers >= bindparam("spare")
+)
+_KEPT = select(ItemState.id).where(ItemState.id.in_(_ITEMS), _KEPT_FOR_PEOPLE)
 _TAGS = select(ItemTag.item_id, ItemTag.tag).where(ItemTag.item_id.in_(_ITEMS))
 
 
-def open_to_annotator(*, listed: bool, excludes: bool) -> list[ColumnElement[bool]]:
-    """Conditions on `ItemState`, with the parameters `annotator_id` and `excluded_tags`."""
+def open_to_annotator(
+    *, listed: bool, excludes: bool, yields: bool = False
+) -> list[ColumnElement[bool]]:
+    """Conditions on `ItemState`, with the parameters `annotator_id` and `excluded_tags`.
+
+    A language model `yields` the places that people need, which takes the parameter `spare`.
+    """
     annotator_id: Any = bindparam("annotator_id")
     answered = (Answer.item_id == ItemState.id) & (Answer.annotator_id == annotator_id)
     offered = (Task.item_id == ItemState.id) & (Task.annotator_id == annotator_id)
@@ -50,7 +59,13 @@ def open_to_annotator(*, listed: bool, excludes: bool) -> list[ColumnElement[boo
     if excludes:
         excluded = ItemTag.tag.in_(bindparam("excluded_tags", expanding=True))
         conditions.append(~exists().where(ItemTag.item_id == ItemState.id, excluded))
+    if yields:
+        conditions.append(~_KEPT_FOR_PEOPLE)
     return conditions
+
+
+def spare_places(project: Project) -> int:
+    return project.max_answers_per_item - project.min_human_answers
 
 
 def allowed(db: Connection, situation: Situation, item_ids: Sequence[int]) -> Bools:
@@ -67,6 +82,11 @@ def allowed(db: Connection, situation: Situation, item_ids: Sequence[int]) -> Bo
         for item_id, tag in db.execute(_TAGS, {"items": item_ids}):
             seats = [seat for seat, tags in roster.excluded_tags.items() if tag in tags]
             barred[row_of[item_id], seats] = True
+    if situation.project.min_human_answers and roster.is_model.any():
+        for item_id in db.scalars(
+            _KEPT, {"items": item_ids, "spare": spare_places(situation.project)}
+        ):
+            barred[row_of[item_id], roster.is_model] = True
     return eligible & ~barred
 
 

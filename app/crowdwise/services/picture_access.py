@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, exists, select
 
-from crowdwise.db.tables import Item, Picture, Task
+from crowdwise.db.tables import Audit, AuditItem, Item, Picture, Task
 from crowdwise.errors import NotFoundError
 from crowdwise.services import pictures
 from crowdwise.services.tokens import Caller
@@ -18,4 +18,7 @@ def get(db: Connection, project_id: int, digest: str, caller: Caller) -> Picture
 
 def _was_given(db: Connection, caller: Caller, digest: str) -> bool:
     theirs = (Task.item_id == Item.id) & (Task.annotator_id == caller.annotator_id)
-    return bool(db.scalar(select(exists().where(Item.picture == digest, theirs))))
+    drawn = (AuditItem.item_id == Item.id) & (AuditItem.audit_id == Audit.id)
+    audited = drawn & (Audit.annotator_id == caller.annotator_id)
+    given = (exists().where(Item.picture == digest, each) for each in (theirs, audited))
+    return any(db.scalar(select(each)) for each in given)

@@ -8,11 +8,22 @@ from sqlalchemy import Connection, select
 
 from crowdwise.core.strategy import preset
 from crowdwise.db import rows
-from crowdwise.db.tables import Project
+from crowdwise.db.tables import Annotator, Project
 from crowdwise.errors import ConflictError, InvalidError
 from crowdwise.schemas import projects as shapes
 from crowdwise.schemas.common import Page, format_money, from_millionths, to_millionths
-from crowdwise.services import assessment, boot, encoders, jobs, leases, lookup, retrains, situation
+from crowdwise.services import (
+    assessment,
+    boot,
+    encoders,
+    events,
+    jobs,
+    leases,
+    lookup,
+    retrains,
+    situation,
+    waking,
+)
 
 _STRATEGY = {"strategy", "strategy_parts"}
 _ORDER_ITEMS = _STRATEGY | {"min_human_answers"}
@@ -70,6 +81,8 @@ def update(db: Connection, project_id: int, body: shapes.ProjectUpdate) -> shape
     if changes.keys() & _RETRAIN and project.item_count:
         rows.change(db, Project, project_id, add={"revision": 1})
         retrains.after_change(db, lookup.project(db, project_id))
+    events.money_changed(db, project, project.spent, changes.get("budget", project.budget))
+    waking.wake_models(db, project_id)
     return get(db, project_id)
 
 
@@ -114,7 +127,21 @@ def _warnings(db: Connection, here: situation.Situation) -> list[str]:
         )
     if error := jobs.last_error(db, project.id, retrains.KIND):
         warnings.append(f"the last retrain failed: {error}")
+    if len(here.roster.model_ids):
+        warnings += _model_warnings(db, project.id)
     warnings += encoders.warnings(db, project.id)
     if jobs.neglected(db, project.id):
-        warnings.append("a retrain has been waiting to start; check that a worker is running")
+        warnings.append("a job has been waiting to start; check that a worker is running")
+    return warnings
+
+
+def _model_warnings(db: Connection, project_id: int) -> list[str]:
+    failed = select(Annotator.name, Annotator.fault).where(Annotator.project_id == project_id)
+    warnings = [
+        f"the language model {name!r} is paused: {fault}"
+        for name, fault in db.execute(failed.where(Annotator.paused_by_faults, ~Annotator.removed))
+    ]
+    stopped = not jobs.under_way(db, project_id, waking.KIND)
+    if stopped and (error := jobs.last_error(db, project_id, waking.KIND)):
+        warnings.append(f"language models are not being asked: {error}; resume one to try again")
     return warnings

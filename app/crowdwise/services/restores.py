@@ -145,6 +145,13 @@ class _Copy:
             case layout.Annotator():
                 totals = self._survey.annotator_totals[record.id]
                 row |= {name: totals[name] for name in _ANNOTATOR_TOTALS}
+                if record.llm:
+                    # Or it would at once spend money, and send items out, beside the original.
+                    row |= {"llm": record.llm.model_dump(), "paused": True}
+            case layout.JoinLink():
+                row["closed"] = True
+            case layout.Audit():
+                row["finished"] = True
             case layout.Task():
                 # Its holder's token does not come along, so nobody could answer it.
                 row["state"] = "cancelled" if record.state == "open" else record.state

@@ -31,7 +31,9 @@ def _skipped_by_all(db: Connection, here: Situation) -> list[int]:
         Task.project_id == here.project.id, Task.state == "skipped"
     )
     unanswered = select(ItemState.id).where(
-        ItemState.id.in_(skipped), ItemState.human_answers + ItemState.open_tasks == 0, _UNDECIDED
+        ItemState.id.in_(skipped),
+        ItemState.human_answers + ItemState.model_answers + ItemState.open_tasks == 0,
+        _UNDECIDED,
     )
     return [
         item_id

@@ -8,10 +8,22 @@ from sqlalchemy import Connection, bindparam, exists, select
 
 from crowdwise.core.arrays import Bools
 from crowdwise.db import rows
-from crowdwise.db.tables import Annotator, now
+from crowdwise.db.tables import Annotator, Project, now
 from crowdwise.errors import UnauthenticatedError
 from crowdwise.schemas.tasks import Done, DoneReason, NextTask, TaskOffered, Wait, WaitReason
-from crowdwise.services import boot, candidates, jobs, leases, quotas, retrains, tokens
+from crowdwise.services import (
+    boot,
+    candidates,
+    events,
+    jobs,
+    leases,
+    quotas,
+    recruits,
+    retrains,
+    situation,
+    tokens,
+    waking,
+)
 from crowdwise.services.choice import Contest, Pick
 from crowdwise.services.situation import Situation
 
@@ -22,29 +34,36 @@ _SEEN_SINCE = select(Annotator.id).where(
 )
 
 
-def pull(db: Connection, project_id: int, annotator_id: int) -> NextTask:
-    """An annotator asks for work."""
+def pull(db: Connection, project_id: int, annotator_id: int, slot: int = 0) -> NextTask:
+    """An annotator asks for work. Only a language model has more than one slot."""
     here = leases.enter(db, project_id)
     annotator = rows.load(db, Annotator, annotator_id)
     if annotator.removed:
         raise UnauthenticatedError(tokens.REVOKED)
-    reply = _conclude(db, here, _serve(db, here, annotator), annotator_id)
+    reply = _conclude(db, here, _serve(db, here, annotator, slot), annotator_id)
+    if isinstance(reply, Done) and annotator.join_link_id:
+        reply = recruits.with_code(db, annotator_id, reply)
     passed_over = isinstance(reply, Wait) and reply.reason == "others_are_better_placed"
     waiting_since = (annotator.waiting_since or now()) if passed_over else None
     rows.change(db, Annotator, annotator_id, last_seen_at=now(), waiting_since=waiting_since)
     return reply
 
 
-def _serve(db: Connection, here: Situation, annotator: Annotator) -> NextTask:
+def _serve(db: Connection, here: Situation, annotator: Annotator, slot: int) -> NextTask:
     project = here.project
     if project.paused or annotator.paused:
         return _wait(here, "paused")
-    if task := leases.held_by(db, annotator.id):
+    if annotator.entry_test == "failed":
+        return _done("nothing_left")
+    held = leases.held_by(db, annotator.id)
+    if task := next((each for each in held if each.slot == slot), None):
         return TaskOffered(status="task", task=leases.show(db, task))
-    if quotas.reached(annotator):
+    if quotas.reached(annotator, len(held)):
         return _done("quota_reached")
     if annotator.price > project.budget - project.spent:
         return _done("budget_spent")
+    if annotator.entry_test == "pending":
+        return _examine(db, here, annotator)
     seat = here.roster.seats[annotator.id]
     if not here.useful[seat]:
         return _done("nothing_left")
@@ -64,6 +83,18 @@ def _serve(db: Connection, here: Situation, annotator: Annotator) -> NextTask:
         pick = Contest(db, here, states, seats, pulled=True).best_item(seat)
     if pick is None:
         return _wait(here, "others_are_better_placed")
+    return TaskOffered(status="task", task=leases.grant(db, here, pick, slot))
+
+
+def _examine(db: Connection, here: Situation, annotator: Annotator) -> NextTask:
+    question = recruits.next_question(db, here, annotator)
+    if question is None:
+        judged = rows.load(db, Annotator, annotator.id)
+        return _serve(db, situation.reload(db, here.project.id), judged, slot=0)
+    seat = here.roster.seats[annotator.id]
+    if not _affordable(here)[seat]:
+        return _wait(here, "budget_reserved")
+    pick = Contest(db, here, [question], _seats(here, [annotator.id])).pick(0, seat, "gold_check")
     return TaskOffered(status="task", task=leases.grant(db, here, pick))
 
 
@@ -72,7 +103,8 @@ def _rivals(db: Connection, here: Situation, caller: Annotator) -> Bools:
     project = here.project
     since = now() - timedelta(seconds=project.max_wait_seconds)
     waited_enough = caller.waiting_since is not None and caller.waiting_since <= since
-    if project.routing == "open" or waited_enough:
+    # Someone recruited comes once, and would not stay to wait.
+    if project.routing == "open" or waited_enough or caller.join_link_id:
         return _seats(here, [])
     present = _seats(here, db.scalars(_SEEN_SINCE, {"project_id": project.id, "since": since}))
     return present & here.useful & _affordable(here) & _under_quota(db, here)
@@ -93,6 +125,8 @@ def _serve_anyone(db: Connection, here: Situation) -> NextTask:
     willing = here.useful & under_quota & ~_seats(here, holders)
     ready = willing & _affordable(here)
     if pick := _best_pair(db, here, ready):
+        if here.roster.is_model[pick.seat]:
+            waking.wake_models(db, project.id)
         return TaskOffered(status="task", task=leases.grant(db, here, pick), why=pick.why)
 
     priced_out = willing & ~ready
@@ -167,7 +201,24 @@ def _conclude(
         # A retrain on the latest answers can unsettle items, so the target waits for it.
         if reply.reason == "target_reached" and jobs.under_way(db, here.project.id, retrains.KIND):
             return _wait(here, "tasks_outstanding")
+        _announce_end(db, here)
     return reply
+
+
+def _announce_end(db: Connection, here: Situation) -> None:
+    """Tells webhooks once when nobody can be given work. A quota is no end: more may join."""
+    project = here.project
+    news = project.task_count > project.done_at_task
+    if not (news and events.listeners(db, project.id, "project.done")):
+        return
+    affordable = here.roster.prices <= project.budget - project.spent
+    if leases.holders(db, project.id) or not here.useful.any():
+        return
+    if _any_work(db, here, here.useful & affordable):
+        return
+    short = _any_work(db, here, here.useful & ~affordable)
+    rows.change(db, Project, project.id, done_at_task=project.task_count)
+    events.project_done(db, project, "budget_spent" if short else _out_of_items(db, here).reason)
 
 
 def _wait(here: Situation, reason: WaitReason) -> Wait:

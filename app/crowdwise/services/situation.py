@@ -31,6 +31,14 @@ class Roster:
     """By seat, for those who have any."""
     any_quota: bool
     on_trial: Bools
+    on_test: Bools
+    """Taking an entry test, and so given nothing else."""
+    model_ids: Ints
+    """Every language model of the project, at work or not."""
+
+    @cached_property
+    def is_model(self) -> Bools:
+        return np.isin(self.ids, self.model_ids)
 
     @cached_property
     def seats(self) -> dict[int, int]:
@@ -44,8 +52,10 @@ def is_on_trial(annotator: Annotator) -> bool:
 @cached(LRUCache(64), key=lambda _, project: project.roster_stamp, lock=threading.Lock())
 def _roster(db: Connection, project: Project) -> Roster:
     working = ~(Annotator.paused | Annotator.removed | Annotator.imported)
-    query = select(Annotator).where(Annotator.project_id == project.id, working)
-    members = rows.every(db, query.order_by(Annotator.id))
+    query = select(Annotator).where(Annotator.project_id == project.id)
+    admitted = query.where(working, Annotator.entry_test.is_distinct_from("failed"))
+    members = rows.every(db, admitted.order_by(Annotator.id))
+    models = query.with_only_columns(Annotator.id).where(Annotator.llm.is_not(None))
     return Roster(
         ids=np.array([member.id for member in members], dtype=int),
         prices=np.array([member.price for member in members], dtype=int),
@@ -60,6 +70,8 @@ def _roster(db: Connection, project: Project) -> Roster:
             for member in members
         ),
         on_trial=np.array([is_on_trial(member) for member in members], dtype=bool),
+        on_test=np.array([member.entry_test == "pending" for member in members], dtype=bool),
+        model_ids=np.array(db.scalars(models).all(), dtype=int),
     )
 
 
@@ -96,8 +108,8 @@ class Situation:
 
     @cached_property
     def useful(self) -> Bools:
-        """By seat: not shown to be at chance, or given another try."""
-        return ~self.skill.at_chance[self.columns] | self.roster.on_trial
+        """By seat: past any test, and either not shown to be at chance or given another try."""
+        return (~self.skill.at_chance[self.columns] | self.roster.on_trial) & ~self.roster.on_test
 
     @cached_property
     def market(self) -> Market:

@@ -26,7 +26,7 @@ def page(db: Connection, project_id: int, window: rows.Window) -> Page[Standing]
 
 def report(db: Connection, project_id: int, annotator_id: int) -> AnnotatorReport:
     here = situation.of(db, lookup.project(db, project_id))
-    standing = _standing(db, here, annotators.find(db, project_id, annotator_id))
+    standing = _standing(db, here, lookup.annotator(db, project_id, annotator_id))
     record = TrackRecord(db, here, annotator_id)
     return AnnotatorReport(
         **dict(standing),

@@ -52,7 +52,7 @@ def answer(db: Connection, task_id: int, annotator_id: int, label: str) -> answe
         raise ConflictError(f"task {task_id} was {task.state}, so it cannot be answered")
 
     rows.change(db, Task, task_id, state="answered")
-    ledger.pay(db, task, annotator)
+    ledger.pay(db, project, task, annotator)
     answer_id = rows.create(
         db,
         Answer,
@@ -84,9 +84,9 @@ def _repeat(db: Connection, here: Situation, task: Task, class_index: int) -> an
 def _renew(db: Connection, here: Situation, task: Task, annotator: Annotator) -> None:
     """Takes a lapsed lease again for a late answer, if its money and its place are still free."""
     held = leases.held_by(db, annotator.id)
-    if held and held.item_id == task.item_id:
-        leases.release(db, here, [held], "cancelled")
-        here, held = situation.reload(db, task.project_id), None
+    if again := [each for each in held if each.item_id == task.item_id]:
+        leases.release(db, here, again, "cancelled")
+        here = situation.reload(db, task.project_id)
     project = here.project
     late = f"the lease on task {task.id} ended at {task.expires_at:%Y-%m-%d %H:%M:%S} UTC, and"
     earlier = answers.live_one(db, task.item_id, annotator.id)
@@ -98,7 +98,7 @@ def _renew(db: Connection, here: Situation, task: Task, annotator: Annotator) ->
     places = min(project.max_answers_per_item, here.strategy.overlap or places_taken + 1)
     if task.purpose != "gold_check" and places_taken >= max(places, project.min_human_answers):
         raise ConflictError(f"{late} its place has gone to someone else")
-    if quotas.reached(annotator, held=int(held is not None)):
+    if quotas.reached(annotator, held=len(held) - len(again)):
         raise ConflictError(f"{late} your quota has no room left for it")
     if earlier:
         rows.change(db, Answer, earlier.id, live=False)
@@ -112,9 +112,9 @@ def skip(db: Connection, task_id: int, annotator_id: int) -> Skipped:
     if task.state != "skipped":
         rows.change(db, Task, task_id, state="skipped")
         # A lapsed task's item may have come back to them under a new lease.
-        held = task if task.state == "open" else leases.held_by(db, annotator_id)
-        if held and held.item_id == task.item_id:
-            leases.release(db, here, [held], "skipped")
+        held = [task] if task.state == "open" else leases.held_by(db, annotator_id)
+        if same := [each for each in held if each.item_id == task.item_id]:
+            leases.release(db, here, same, "skipped")
     return Skipped(task_id=task_id, state="skipped")
 
 

@@ -51,8 +51,10 @@ def identify(db: Connection, secret: str) -> Caller:
     return Caller(holder.annotator_id, holder.project_id, bool(holder.reviewer))
 
 
-def issue(db: Connection, name: str, annotator_id: int | None = None) -> shapes.IssuedToken:
-    secret, issued_at = f"cw_{secrets.token_urlsafe(32)}", now()
+def issue(
+    db: Connection, name: str, annotator_id: int | None = None, secret: str | None = None
+) -> shapes.IssuedToken:
+    secret, issued_at = secret or f"cw_{secrets.token_urlsafe(32)}", now()
     token_id = rows.create(
         db,
         Token,

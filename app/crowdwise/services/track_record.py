@@ -50,9 +50,11 @@ class TrackRecord:
         here, beliefs, class_count = self._here, self._beliefs, self._here.class_count
         item_ids = self._item_ids.tolist()
         others = assessment.live_votes(self._db, here, item_ids, without=self._annotator_id)
-        others = others.where(~others.copied)
+        is_model = self._annotator_id in here.roster.model_ids
+        others = others.where(~others.copied & ~(others.by_model & is_model))
         # Only auto's classifier predicts an item without having learned from its answers.
-        blind = here.strategy.is_bayesian
+        # Even that one learns a language model's habits, and would vouch for them.
+        blind = here.strategy.is_bayesian and not is_model
         prior = beliefs.prior if blind else np.full_like(beliefs.prior, 1 / class_count)
         posterior = here.skill.combine(prior, beliefs.profiles, others).posterior
         is_gold = self._gold != NO_GOLD

@@ -37,6 +37,10 @@ def _why_none(here: Situation, annotator: Annotator, shown: Shown) -> tuple[Work
             "Paused automatically: their answers are no better than chance. "
             f"Resuming gives them a new trial of {TRIAL_ANSWERS} answers."
         )
+    if shown.pause_reason == "model_failed":
+        return "model_failed", f"Paused automatically, because {annotator.fault}"
+    if shown.pause_reason == "entry_test":
+        return "failed_test", "They failed the entry test. Resuming lets them in all the same."
     if shown.paused or project.paused:
         return "paused", "Paused by a manager." if shown.paused else "The project is paused."
     if quotas.reached(annotator):
@@ -44,7 +48,10 @@ def _why_none(here: Situation, annotator: Annotator, shown: Shown) -> tuple[Work
     if annotator.price > project.budget - project.spent:
         return "unaffordable", "What is left of the budget does not cover their price."
     if annotator.last_seen_at is None:
-        return "not_started", "They have not opened their link yet."
+        unasked = "No worker has asked it yet."
+        return "not_started", unasked if annotator.llm else "They have not opened their link yet."
+    if annotator.entry_test == "pending":
+        return "on_test", "They have not finished the entry test."
     return None
 
 

@@ -39,6 +39,16 @@ async def review_as_annotator(request: Request) -> Response:
     return render(request, "reviewer")
 
 
+@router.get("/audit")
+async def audit_as_annotator(request: Request) -> Response:
+    return render(request, "auditor")
+
+
+@router.get("/enrol")
+async def enrol(request: Request) -> Response:
+    return render(request, "enrol")
+
+
 @router.get("/", dependencies=_SIGNED_IN)
 def project_list(request: Request) -> Response:
     with store_of(request).write() as db:

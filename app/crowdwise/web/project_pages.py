@@ -5,19 +5,25 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
 from crowdwise.db.rows import Window
+from crowdwise.errors import ConflictError
 from crowdwise.schemas.common import MAX_ID, ItemId
+from crowdwise.schemas.forecasts import ForecastQuery
 from crowdwise.schemas.items import ItemFilter
 from crowdwise.services import (
     agreement,
     annotators,
     answers,
+    audits,
     flags,
+    forecasts,
     labels,
     overview,
     payouts,
     projects,
+    recruiting,
     standings,
     tasks,
+    webhooks,
 )
 from crowdwise.web.rendering import render
 from crowdwise.web.visits import PageRoute, signed_in, store_of
@@ -104,6 +110,41 @@ def review_page(visit: Visit) -> Response:
     return visit.show("review")
 
 
+@router.get("/forecast")
+def forecast_page(visit: Visit, extra: str = "", percent: float = 95) -> Response:
+    query = ForecastQuery.model_validate({"extra": extra or None, "target": percent / 100})
+    try:
+        with visit.store.snapshot() as db:
+            forecast = forecasts.get(db, visit.project_id, query)
+    except ConflictError as refusal:
+        return visit.show("forecast", forecast=None, cause=str(refusal))
+    return visit.show("forecast", forecast=forecast, percent=percent)
+
+
+@router.get("/audit")
+def audit_page(visit: Visit) -> Response:
+    with visit.store.snapshot() as db:
+        drawn = audits.page(db, visit.project_id, _ALL).results
+        team = annotators.page(db, visit.project_id, _ALL).results
+    names = {each.id: each.name for each in team}
+    return visit.show("audit", audits=drawn[::-1], team=team, names=names)
+
+
+@router.get("/recruiting")
+def recruiting_page(visit: Visit) -> Response:
+    with visit.store.snapshot() as db:
+        links = recruiting.page(db, visit.project_id, _ALL).results
+    return visit.show("recruiting", links=links)
+
+
+@router.get("/webhooks")
+def webhook_page(visit: Visit) -> Response:
+    with visit.store.snapshot() as db:
+        listed = webhooks.page(db, visit.project_id, _ALL).results
+        sent = webhooks.latest_deliveries(db, visit.project_id, _PAGE_SIZE)
+    return visit.show("webhooks", webhooks=listed, deliveries=sent)
+
+
 @router.get("/agreement")
 def agreement_page(visit: Visit) -> Response:
     with visit.store.snapshot() as db:
@@ -121,7 +162,9 @@ def payout_page(visit: Visit) -> Response:
     with visit.store.snapshot() as db:
         owed = payouts.owed(db, visit.project_id)
         batches = payouts.page(db, visit.project_id, _ALL).results
-    return visit.show("payouts", owed=owed, batches=batches[::-1])
+        links = recruiting.page(db, visit.project_id, _ALL).results
+    prolific = any(link.completion_code for link in links)
+    return visit.show("payouts", owed=owed, batches=batches[::-1], any_participants=prolific)
 
 
 @router.get("/settings")

@@ -34,6 +34,7 @@ _templates.globals |= {
     "SOURCES": wording.SOURCES,
     "MIN_PASSWORD_LENGTH": MIN_PASSWORD_LENGTH,
     "accuracy_chart": charts.accuracy_chart,
+    "forecast_chart": charts.forecast_chart,
 }
 
 

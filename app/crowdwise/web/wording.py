@@ -21,7 +21,7 @@ STATES: dict[ItemStatus, str] = {
 }
 SOURCES: dict[LabelSource, str] = {
     "crowd": "Answers",
-    "model": "Classifier",
+    "model": "Model alone",
     "knowledge_base": "Near-duplicate",
     "gold": "Gold",
     "review": "Review",

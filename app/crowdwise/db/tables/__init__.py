@@ -7,6 +7,7 @@ random value that changes with what it covers, so that a process may cache by it
 from crowdwise.db.tables.accounts import Invitation, Manager, PasswordAttempt, Session, Token
 from crowdwise.db.tables.base import Base, now
 from crowdwise.db.tables.items import (
+    ANSWERS_ON_ITEM,
     IS_DISPUTED,
     ITEMS_IN_ORDER,
     Embedding,
@@ -17,6 +18,7 @@ from crowdwise.db.tables.items import (
     Stage,
 )
 from crowdwise.db.tables.jobs import Job, UploadChunk, WorkerPulse
+from crowdwise.db.tables.market import Audit, AuditItem, JoinLink, Webhook
 from crowdwise.db.tables.money import LedgerEntry, Payout, PayoutLine
 from crowdwise.db.tables.projects import Checkpoint, Plan, Project
 from crowdwise.db.tables.work import (
@@ -31,11 +33,14 @@ from crowdwise.db.tables.work import (
 
 __all__ = [
     "ANSWERS_BY_AUTHOR",
+    "ANSWERS_ON_ITEM",
     "IS_DISPUTED",
     "ITEMS_IN_ORDER",
     "TASK_IS_OPEN",
     "Annotator",
     "Answer",
+    "Audit",
+    "AuditItem",
     "Base",
     "Checkpoint",
     "Eligibility",
@@ -46,6 +51,7 @@ __all__ = [
     "ItemState",
     "ItemTag",
     "Job",
+    "JoinLink",
     "LedgerEntry",
     "Manager",
     "PasswordAttempt",
@@ -59,6 +65,7 @@ __all__ = [
     "Task",
     "Token",
     "UploadChunk",
+    "Webhook",
     "WorkerPulse",
     "now",
 ]

@@ -41,6 +41,8 @@ Json = JSON(none_as_null=True)
 
 Key = Annotated[int, mapped_column(primary_key=True)]
 Counter = Annotated[int, mapped_column(default=0)]
+# For a column added to a table that already had rows.
+LaterCounter = Annotated[int, mapped_column(server_default="0")]
 Flag = Annotated[bool, mapped_column(default=False)]
 Created = Annotated[datetime, mapped_column(default=now)]
 ProjectId = Annotated[int, mapped_column(ForeignKey("projects.id"))]

@@ -12,7 +12,17 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
-from crowdwise.db.tables.base import Base, Counter, Flag, ItemId, Json, Key, ProjectId, index_where
+from crowdwise.db.tables.base import (
+    Base,
+    Counter,
+    Flag,
+    ItemId,
+    Json,
+    Key,
+    LaterCounter,
+    ProjectId,
+    index_where,
+)
 from crowdwise.schemas.items import FeatureValue
 
 # explore: no answers yet. relabel: some. busy: in someone's hands. The last two are not offered.
@@ -111,6 +121,7 @@ class ItemState(Base):
     place_limit: Mapped[Counter]
     open_tasks: Mapped[Counter]
     human_answers: Mapped[Counter]
+    model_answers: Mapped[LaterCounter]
     copied_answers: Mapped[Counter]
     # The project's revision when this item's answers last changed.
     revision: Mapped[Counter]
@@ -125,7 +136,7 @@ class ItemState(Base):
     # The posterior's likeliest class, where an answer or the classifier speaks for one.
     label: Mapped[int | None]
     confidence: Mapped[float] = mapped_column(default=0.0)
-    # People's live answers differ.
+    # Its live answers, other than copies, differ.
     disputed: Mapped[bool] = mapped_column(server_default=false())
     stage: Mapped[Stage] = mapped_column(default="explore")
     rank: Mapped[Counter]
@@ -133,5 +144,6 @@ class ItemState(Base):
     score: Mapped[float] = mapped_column(default=0.0)
 
 
+ANSWERS_ON_ITEM = ItemState.human_answers + ItemState.model_answers + ItemState.copied_answers
 # As the partial index spells it: SQLite would not match it with `disputed = 1`.
 IS_DISPUTED = text("disputed")

@@ -28,6 +28,7 @@ class Job(Base):
     error: Mapped[str | None]
     attempts: Mapped[Counter]
     created_at: Mapped[Created]
+    run_after: Mapped[datetime | None]
     heartbeat_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
 

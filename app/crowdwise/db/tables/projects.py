@@ -9,7 +9,16 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
-from crowdwise.db.tables.base import Base, Counter, Created, Flag, Json, Key, ProjectId
+from crowdwise.db.tables.base import (
+    Base,
+    Counter,
+    Created,
+    Flag,
+    Json,
+    Key,
+    LaterCounter,
+    ProjectId,
+)
 from crowdwise.schemas.projects import Routing
 
 
@@ -59,6 +68,8 @@ class Project(Base):
     # The length of the items' own vectors, once one has been given.
     vector_width: Mapped[int | None]
     lowest_priority: Mapped[Counter]
+    # `task_count` when webhooks were last told that the work was done.
+    done_at_task: Mapped[LaterCounter]
 
     # Counts every change that a retrain should see. Ids cannot: they are not in commit order.
     revision: Mapped[Counter]

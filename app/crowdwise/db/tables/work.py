@@ -8,6 +8,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     UniqueConstraint,
+    false,
     literal_column,
 )
 from sqlalchemy.orm import Mapped, mapped_column
@@ -21,9 +22,11 @@ from crowdwise.db.tables.base import (
     ItemId,
     Json,
     Key,
+    LaterCounter,
     ProjectId,
     index_where,
 )
+from crowdwise.schemas.annotators import EntryTest
 from crowdwise.schemas.answers import AnswerSource
 from crowdwise.schemas.tasks import Purpose, TaskState
 
@@ -59,9 +62,26 @@ class Annotator(Base):
     # No boot item was left for them; new items clear this.
     boot_exhausted: Mapped[Flag]
     # Until they have this many answers, they get work even if they seem to be at chance.
-    trial_until: Mapped[int] = mapped_column(server_default="0")
+    trial_until: Mapped[LaterCounter]
     last_seen_at: Mapped[datetime | None]
     waiting_since: Mapped[datetime | None]
+
+    # Null for a person.
+    llm: Mapped[dict[str, Any] | None] = mapped_column(Json)
+    prompt_tokens: Mapped[LaterCounter]
+    completion_tokens: Mapped[LaterCounter]
+    unusable_replies: Mapped[LaterCounter]
+    # Failed calls in a row, the cause of the last, and when to call again.
+    failures: Mapped[LaterCounter]
+    fault: Mapped[str | None]
+    retry_at: Mapped[datetime | None]
+    paused_by_faults: Mapped[bool] = mapped_column(server_default=false())
+
+    join_link_id: Mapped[int | None] = mapped_column(ForeignKey("join_links.id"))
+    entry_test: Mapped[EntryTest | None]
+    participant_id: Mapped[str | None]
+    study_id: Mapped[str | None]
+    session_id: Mapped[str | None]
 
 
 class Eligibility(Base):
@@ -76,7 +96,9 @@ class Task(Base):
     __tablename__ = "tasks"
     __table_args__ = (
         CheckConstraint("price >= 0", "price"),
-        index_where("uq_tasks_one_open", "annotator_id", where="state = 'open'", unique=True),
+        index_where(
+            "uq_tasks_one_open", "annotator_id", "slot", where="state = 'open'", unique=True
+        ),
         Index(None, "project_id", "state", "expires_at"),
         Index(None, "project_id", "id"),
         Index(None, "item_id", "annotator_id"),
@@ -86,6 +108,8 @@ class Task(Base):
     project_id: Mapped[ProjectId]
     item_id: Mapped[ItemId]
     annotator_id: Mapped[AnnotatorId]
+    # Always 0 for a person. A language model has one for each call that it may make at once.
+    slot: Mapped[LaterCounter]
     purpose: Mapped[Purpose]
     state: Mapped[TaskState]
     price: Mapped[int]

@@ -11,7 +11,7 @@ from crowdwise.schemas.imports import ImportOptions
 
 _ONE_ANNOTATOR = re.compile(r"(annotator|worker|rater|coder|labell?er|judge)( ?[0-9]+| [a-z])")
 _RESULTS = ("label", "confidence", "source", "answer_count", "tied")
-_ANSWER_DETAILS = ("price", "source", "answered_at", "merged_from")
+_ANSWER_DETAILS = ("price", "source", "answered_at", "merged_from", "model")
 
 
 def is_long(table: Table, chosen: Roles, options: ImportOptions) -> bool:

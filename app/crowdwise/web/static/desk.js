@@ -63,11 +63,13 @@ export function showItem(content, offered, { aside, banner = [], evidence = [], 
   }
 }
 
-export function showNotice(title, text, offered = []) {
+export function showNotice(title, text, offered = [], link = null) {
   for (const id of ["item", "banner", "evidence", "problem"]) byId(id).hidden = true;
   byId("notice").hidden = false;
   setText(byId("notice-title"), title);
   setText(byId("notice-text"), text);
+  byId("notice-link").hidden = !link;
+  if (link) byId("notice-link").href = link;
   offer(offered);
 }
 

@@ -1,4 +1,4 @@
-// A form's fields as the API takes them. `data-kind` is money, percent or list.
+// A form's fields as the API takes them. `data-kind` is money, percent, list, json or optional.
 
 const GROUPED = /^\d{1,3}(,\d{3})+\.\d+$/;
 const AMBIGUOUS = /^[1-9]\d{0,2},\d{3}$/;
@@ -12,7 +12,16 @@ export function amount(text) {
   return typed.replace(",", ".").replace(/^\./, "0.");
 }
 
+function isJson(text) {
+  try {
+    return JSON.parse(text) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
 document.addEventListener("input", ({ target }) => {
+  if (target.dataset.kind === "json") target.setCustomValidity(isJson(target.value || "{}") ? "" : "This is not JSON.");
   if (target.dataset.kind !== "money") return;
   const clear = !target.value || amount(target.value) !== null;
   target.setCustomValidity(clear ? "" : "Write only the amount, such as 0.05 or 1000.");
@@ -23,6 +32,8 @@ function valueOf(field) {
   if (field.type === "checkbox") return field.checked;
   if (kind === "money") return amount(field.value);
   if (kind === "list") return field.value.split(",").map((part) => part.trim()).filter(Boolean);
+  if (kind === "json") return JSON.parse(field.value || "null");
+  if (kind === "optional") return field.value.trim() || null;
   if (field.type !== "number") return field.value;
   return field.value === "" ? null : field.valueAsNumber / (kind === "percent" ? 100 : 1);
 }
@@ -36,7 +47,7 @@ export function readFields(container) {
       values[field.name] = valueOf(field);
     } else {
       values[field.name] ??= Object.create(null);
-      if (field.value.trim()) values[field.name][key] = field.value;
+      if (field.value.trim()) values[field.name][key] = valueOf(field);
     }
   }
   return values;

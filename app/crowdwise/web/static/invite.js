@@ -38,6 +38,7 @@ async function showMe() {
   byId("project").textContent = me.project_name;
   byId("tally").replaceChildren(name(me.name), ` · ${counted(me.answer_count, "answer")} · earned ${money(me.earned)}`);
   byId("to-review").hidden = !me.reviewer;
+  byId("to-audit").hidden = !me.audit_id;
   desk.showGuide(me);
 }
 
@@ -54,7 +55,8 @@ async function showNext() {
     desk.showNotice("Waiting for a task", `${WAITS[reply.reason] ?? ""} This page carries on by itself.${meanwhile}`, [undo]);
     after(reply.retry_after, () => load(showNext));
   } else {
-    desk.showNotice("All done, thank you", ENDS[reply.reason] ?? "", ["check", undo]);
+    const code = reply.completion_code ? ` Your completion code is ${reply.completion_code}.` : "";
+    desk.showNotice("All done, thank you", `${ENDS[reply.reason] ?? ""}${code}`, ["check", undo], reply.completion_url);
   }
   // Not waited for: the item is what the annotator needs at once.
   showMe().catch(() => {});

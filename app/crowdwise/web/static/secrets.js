@@ -30,7 +30,7 @@ export function copyRow(label, secret) {
 
 export function reveal(title, secret) {
   byId("secret-title").textContent = title;
-  const row = copyRow(secret.startsWith("http") ? "Link" : "Token", secret);
+  const row = copyRow(secret.startsWith("http") ? "Link" : "Secret", secret);
   byId("secret-value").replaceChildren(row);
   byId("secret").showModal();
 }

@@ -1,0 +1,68 @@
+"""Join links, audits and webhooks."""
+
+from datetime import datetime
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from crowdwise.db.tables.base import AnnotatorId, Base, Created, Flag, ItemId, Json, Key, ProjectId
+
+
+class JoinLink(Base):
+    __tablename__ = "join_links"
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId] = mapped_column(index=True)
+    # Null after a restore.
+    digest: Mapped[str | None] = mapped_column(unique=True)
+    name: Mapped[str]
+    price: Mapped[int]
+    places: Mapped[int]
+    max_tasks: Mapped[int]
+    test_size: Mapped[int]
+    pass_mark: Mapped[float]
+    completion_code: Mapped[str | None]
+    failure_code: Mapped[str | None]
+    closed: Mapped[Flag]
+    created_at: Mapped[Created]
+
+
+class Audit(Base):
+    """While it is open, the price of its unanswered items is reserved."""
+
+    __tablename__ = "audits"
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId] = mapped_column(index=True)
+    # Null when the managers audit.
+    annotator_id: Mapped[AnnotatorId | None]
+    price: Mapped[int]
+    item_count: Mapped[int]
+    finished: Mapped[Flag]
+    created_at: Mapped[Created]
+
+
+class AuditItem(Base):
+    __tablename__ = "audit_items"
+
+    id: Mapped[Key]
+    audit_id: Mapped[int] = mapped_column(ForeignKey("audits.id"), index=True)
+    item_id: Mapped[ItemId]
+    # The item's label when it was drawn.
+    delivered: Mapped[int | None]
+    # Null, once answered, where the auditor could not tell.
+    label: Mapped[int | None]
+    answered_at: Mapped[datetime | None]
+
+
+class Webhook(Base):
+    __tablename__ = "webhooks"
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId] = mapped_column(index=True)
+    url: Mapped[str]
+    # Signing needs the secret itself, so it cannot be stored as a hash.
+    secret: Mapped[str]
+    events: Mapped[list[str]] = mapped_column(Json)
+    thresholds: Mapped[list[int]] = mapped_column(Json)
+    created_at: Mapped[Created]

@@ -1,0 +1,76 @@
+"""What a finished audit says about the labels. It rests on counting, and on no model."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import Connection, func, select
+
+from crowdwise.db.tables import Answer, Audit, AuditItem, Item, ItemState, Project
+from crowdwise.schemas.audits import AuditResult, Disagreement
+from crowdwise.schemas.reports import Estimate
+
+_TAIL = 0.025
+
+
+def labels_of(db: Connection, item_ids: Sequence[int]) -> dict[int, int | None]:
+    query = select(Item.id, func.coalesce(Item.gold, ItemState.label)).join(ItemState)
+    return {row[0]: row[1] for row in db.execute(query.where(Item.id.in_(item_ids)))}
+
+
+def interval(right: int, wrong: int, undecided: int, population: int) -> Estimate:
+    """Clopper and Pearson's, which unlike Wilson's keeps its 95% for shares near 1."""
+    # Here, since it would add a fifth to the memory of every server that never shows an audit.
+    from scipy.special import betaincinv
+
+    low = betaincinv(right, wrong + undecided + 1, _TAIL) if right else 0
+    high = betaincinv(right + undecided + 1, wrong, 1 - _TAIL) if wrong else 1
+    # The judged items are known for sure, which narrows it when they are most of the project.
+    low, high = max(low, right / population), min(high, 1 - wrong / population)
+    return Estimate(value=round(right / (right + wrong), 4), low=round(low, 4), high=round(high, 4))
+
+
+def of(
+    db: Connection, project: Project, audit: Audit, judged: Sequence[AuditItem]
+) -> AuditResult | None:
+    decided = {each.item_id: each.label for each in judged if each.label is not None}
+    if not decided:
+        return None
+    undecided = len(judged) - len(decided)
+    then = {each.item_id: each.delivered for each in judged}
+    query = select(Item.id, Item.name, Item.gold, ItemState.label).join(ItemState)
+    items = {row.id: row for row in db.execute(query.where(Item.id.in_(decided)))}
+    # A manager who makes gold of the audit's findings mends the sample, and not the project.
+    today = {key: row.label if row.gold is None else then[key] for key, row in items.items()}
+
+    def accuracy(labels: dict[int, int | None]) -> Estimate:
+        right = sum(labels[item_id] == label for item_id, label in decided.items())
+        return interval(right, len(decided) - right, undecided, audit.item_count)
+
+    return AuditResult(
+        accuracy=accuracy(then),
+        accuracy_now=accuracy(today),
+        undecided=undecided,
+        disagreements=[
+            Disagreement(
+                item_id=items[item_id].name,
+                delivered=None if (was := then[item_id]) is None else project.classes[was],
+                audited=project.classes[label],
+            )
+            for item_id, label in decided.items()
+            if label != then[item_id]
+        ],
+        notes=list(_notes(db, project, audit, list(decided))),
+    )
+
+
+def _notes(db: Connection, project: Project, audit: Audit, item_ids: list[int]) -> Iterator[str]:
+    if project.item_count != audit.item_count:
+        yield (
+            f"The sample was drawn from {audit.item_count:,} items, and the project now has "
+            f"{project.item_count:,}."
+        )
+    theirs = Answer.item_id.in_(item_ids) & (Answer.annotator_id == audit.annotator_id)
+    if own := db.scalar(select(func.count(Answer.id)).where(theirs, Answer.live)):
+        yield (
+            f"The auditor also labelled {own:,} of these items. People agree with themselves, "
+            "so the accuracy may be too high."
+        )

@@ -1,0 +1,66 @@
+"""What webhooks are told. Each message is a job, committed with its cause."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from crowdwise.db import rows
+from crowdwise.db.database import note_queued_job
+from crowdwise.db.tables import Annotator, Job, Project, Webhook, now
+from crowdwise.schemas.annotators import PauseReason
+from crowdwise.schemas.common import format_money, from_millionths
+from crowdwise.schemas.tasks import DoneReason
+from crowdwise.schemas.webhooks import Event
+
+KIND = "webhook"
+
+
+def listeners(db: Connection, project_id: int, event: Event) -> Sequence[Webhook]:
+    query = select(Webhook).where(Webhook.project_id == project_id).order_by(Webhook.id)
+    return [webhook for webhook in rows.every(db, query) if event in webhook.events]
+
+
+def send(db: Connection, webhook: Webhook, event: str, **data: Any) -> int:
+    project = rows.load(db, Project, webhook.project_id)
+    about = {
+        "project_id": project.id,
+        "project_name": project.name,
+        "budget": format_money(from_millionths(project.budget)),
+        "spent": format_money(from_millionths(project.spent)),
+    }
+    arguments = {
+        "webhook_id": webhook.id,
+        "message_id": f"msg_{secrets.token_hex(12)}",
+        "message": {"type": event, "timestamp": now().isoformat(), "data": about | data},
+    }
+    note_queued_job(db)
+    return rows.create(
+        db, Job, project_id=project.id, kind=KIND, state="queued", arguments=arguments
+    )
+
+
+def _percent(spent: int, budget: int) -> int:
+    return 100 * spent // budget if budget else 0
+
+
+def money_changed(db: Connection, before: Project, spent: int, budget: int) -> None:
+    """After spending or a new budget. A threshold that more money undoes can be passed again."""
+    passed = range(_percent(before.spent, before.budget) + 1, _percent(spent, budget) + 1)
+    for webhook in listeners(db, before.id, "budget.threshold") if passed else ():
+        for threshold in sorted(set(webhook.thresholds).intersection(passed)):
+            send(db, webhook, "budget.threshold", threshold=threshold)
+
+
+def project_done(db: Connection, project: Project, reason: DoneReason) -> None:
+    for webhook in listeners(db, project.id, "project.done"):
+        send(db, webhook, "project.done", reason=reason, answer_count=project.answer_count)
+
+
+def annotator_paused(
+    db: Connection, annotator: Annotator, reason: PauseReason, detail: str | None = None
+) -> None:
+    who = {"annotator_id": annotator.id, "annotator": annotator.name}
+    for webhook in listeners(db, annotator.project_id, "annotator.paused"):
+        send(db, webhook, "annotator.paused", **who, reason=reason, detail=detail)

@@ -1,0 +1,124 @@
+from functools import partial
+
+import pytest
+
+from tests.support.api import Annotator, Caller, at_once, ok, refused
+from tests.support.books import check_books
+
+GOLD = [{"id": f"gold-{n}", "gold": "spam"} for n in range(4)]
+
+
+@pytest.fixture
+def project(new_project):
+    return new_project(GOLD + [{"id": str(n)} for n in range(9)], routing="best")
+
+
+def add_link(project, **fields):
+    usual = {"name": "Study", "price": "0.105", "places": 3, "max_tasks": 5}
+    return ok(project.post("join-links", **usual | fields), 201)
+
+
+def enrol(project, link, **fields):
+    stranger = Caller(project.http, project.url, "none")
+    return stranger.post("/enrolments", link=link["url"].partition("#")[2], **fields)
+
+
+def join(project, link, **fields):
+    enrolled = ok(enrol(project, link, **fields), 201)
+    return Annotator(project, enrolled | {"id": enrolled["annotator_id"]})
+
+
+def test_a_participant_works_to_their_cap_and_is_sent_back_and_paid(project):
+    link = add_link(project, completion_code="C0DE")
+    assert "?PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}" in link["url"]
+    project.hire("0.001").label()
+    participant = join(project, link, participant_id="p1", study_id="s1", session_id="x")
+
+    assert "completion_code" not in participant.next()
+    assert len(participant.work()) == 5
+    assert participant.next() == {
+        "status": "done",
+        "reason": "quota_reached",
+        "completion_code": "C0DE",
+        "completion_url": "https://app.prolific.com/submissions/complete?cc=C0DE",
+    }
+    ok(project.patch(participant.path, name="renamed"))
+    payout = ok(project.post("payouts", reference="one"), 201)["id"]
+    assert project.get(f"payouts/{payout}/prolific").text == "p1,0.53\n"
+    assert refused(project.get(f"payouts/{payout}/prolific", study_id="s2"), 409)
+    check_books(project)
+
+
+def test_an_id_or_a_name_alone_opens_nobodys_account(project):
+    link, token = add_link(project), "cw_" + "a" * 40
+    first = join(project, link, participant_id="p1", token=token)
+    ok(project.patch(first.path, name="renamed"))
+    project.hire(name="expert")
+    ok(project.bring(("0", "vendor", "ham")), 201)
+
+    for fields in ({"participant_id": "p1"}, {"name": "expert"}, {"name": "vendor"}):
+        assert refused(enrol(project, link, **fields), 409, "already joined")
+    assert refused(enrol(project, link, name="x", token=project.hire().token), 401)
+    assert join(project, link, participant_id="p1", token=token).id == first.id
+
+    ok(project.post(f"{first.path}/token"), 201)
+    assert refused(enrol(project, link, participant_id="p1", token=token), 401)
+
+
+def test_many_at_once_take_no_more_than_the_places(project):
+    link = add_link(project)
+
+    replies = at_once(partial(enrol, project, link, name=str(n)) for n in range(12))
+
+    assert sorted(reply.status_code for reply in replies) == [201] * 3 + [409] * 9
+    assert "every place" in ok(project.post("/offers", link=link["url"].split("#")[1]))["refusal"]
+    ok(project.patch(f"join-links/{link['id']}", places=5))
+    join(project, link, name="late")
+    ok(project.patch(f"join-links/{link['id']}", closed=True))
+    assert refused(enrol(project, link, name="later"), 409, "no more")
+
+
+@pytest.mark.parametrize(
+    ("answers", "verdict"),
+    [
+        (["spam", "ham", "spam"], "passed"),
+        (["ham", "ham", "spam"], "failed"),
+        ([None] * 3, "failed"),
+    ],
+)
+def test_the_entry_test_comes_first_and_is_marked_at_its_end(project, answers, verdict):
+    link = add_link(project, test_size=3, pass_mark=0.6, completion_code="OK", failure_code="NO")
+    recruit = join(project, link, participant_id="p1")
+    assert project.hears() == "done nothing_left"
+
+    for label in answers:
+        task = recruit.take()
+        assert task["item"]["id"].startswith("gold")
+        ok(recruit.answer(task, label) if label else recruit.skip(task))
+
+    assert len(recruit.work()) == (2 if verdict == "passed" else 0)
+    assert recruit.next()["completion_code"] == ("OK" if verdict == "passed" else "NO")
+    assert ok(project.get(recruit.path))["entry_test"] == verdict
+    check_books(project)
+
+
+def test_a_manager_can_let_in_someone_who_failed(project):
+    recruit = join(project, add_link(project, test_size=1), name="x")
+    assert len(recruit.work("ham")) == 1
+    assert ok(project.get(recruit.path))["pause_reason"] == "entry_test"
+
+    ok(project.patch(recruit.path, paused=False))
+
+    assert recruit.hears() == "task"
+
+
+def test_what_cannot_work_is_refused(project):
+    usual = {"name": "Study", "price": "1", "places": 3, "max_tasks": 9}
+    assert refused(project.post("join-links", **usual, test_size=5), 409, "has 4")
+    assert refused(project.post("join-links", **usual, test_size=9), 422, "max_tasks")
+    link = add_link(project, completion_code="OK")
+    assert refused(enrol(project, link, name="x"), 422, "Prolific")
+    assert refused(enrol(project, link, participant_id="p1,999\np2"), 422)
+    assert refused(enrol(project, {"url": "#guess"}, name="x"), 401)
+    ok(project.patch(budget="0"))
+    assert refused(enrol(project, link, participant_id="p1"), 409, "no more")

@@ -1,0 +1,113 @@
+"""Language models, audits, join links and webhooks, in a browser."""
+
+from playwright.sync_api import expect
+
+from tests.support.api import Project, ok
+from tests.support.browser import MARKUP, NARROW, check, click, item, press, visit
+from tests.support.endpoints import completion
+
+ITEMS = [{"id": str(n), "text": f"Mail {n}"} for n in range(3)]
+
+
+def test_a_model_is_added_and_its_failure_is_shown(page, http, site, new_endpoint):
+    project, api = Project(http, site, ITEMS), new_endpoint()
+    api.reply = lambda _: completion("ham") if len(api.received) < 2 else (404, MARKUP.encode())
+    visit(page, project, "annotators")
+    page.get_by_text("Add a language model").click()
+    fields = {"What to call it": "small", "Cost of a call": "0.001", "Address of the API": api.url}
+    fields |= {"Model": "tiny", "Other parameters (optional)": '{"seed": 7}'}
+    for label, value in fields.items():
+        page.get_by_label(label, exact=True).fill(value)
+    check(page, "add-model")
+    click(page, "Add the model")
+    expect(page.get_by_text("starts work by itself")).to_be_visible()
+
+    project.run_jobs()
+
+    click(page, "small")
+    expect(page.get_by_text("30 prompt tokens")).to_contain_text(MARKUP)
+    expect(page.get_by_text("Paused: failing")).to_be_visible()
+    check(page, "model")
+    page.get_by_label("Calls at once").fill("2")
+    click(page, "Save")
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    llm = project.listed("annotators")[0]["llm"]
+    assert (llm["concurrency"], llm["parameters"]) == (2, {"seed": 7})
+
+
+def test_a_manager_and_an_annotator_each_audit(page, new_page, http, site):
+    project = Project(http, site, ITEMS)
+    project.hire().work("spam")
+    expert = project.hire("2", name="expert")
+    visit(page, project, "audit")
+    page.get_by_label("Auditor").select_option(str(expert.id))
+    click(page, "Draw the sample")
+    expect(page.get_by_text("0 of 3 judged")).to_be_visible()
+
+    desk = new_page(site.url, NARROW)
+    desk.goto(f"{site.url}/invite#{expert.token}")
+    click(desk, "Audit")
+    for number, key in enumerate("1c1", 1):
+        expect(desk.get_by_text(f"{number} of 3 · pays 2.00")).to_be_visible()
+        press(desk, key)
+    expect(desk.get_by_text("The audit is finished")).to_be_visible()
+
+    click(page, "Draw the sample")
+    expect(item(page)).to_be_visible()
+    check(page, "auditing")
+    for number, key in enumerate("112", 1):
+        expect(page.get_by_text(f"{number} of 3", exact=True)).to_be_visible()
+        press(page, key)
+    expect(page.get_by_text("95% interval: 66.7% to 66.7%").first).to_be_visible()
+    check(page, "audited")
+
+
+def test_a_participant_joins_comes_back_and_is_sent_to_prolific(page, new_page, http, site):
+    project = Project(http, site, ITEMS)
+    visit(page, project, "recruiting")
+    fields = {"Name of the link": MARKUP, "Price of an answer": "0.1", "Most tasks for each": "2"}
+    for label, value in (fields | {"Prolific's completion code": "C0DE"}).items():
+        page.get_by_label(label).fill(value)
+    click(page, "Make the link")
+    link = page.get_by_role("textbox", name="Link", exact=True).input_value()
+    link = link.replace("{{%PROLIFIC_PID%}}", "p1")
+    click(page, "Close")
+    check(page, "join-links")
+
+    desk, stranger = new_page(site.url, NARROW), new_page(site.url)
+    desk.goto(link)
+    expect(desk.get_by_text("up to 2 items, at 0.10 each")).to_be_visible()
+    check(desk, "offer")
+    click(desk, "Start")
+    for count in ("1 answer", "2 answers"):
+        press(desk, "1")
+        expect(desk.get_by_role("banner")).to_contain_text(count)
+        desk.goto(link)
+    stranger.goto(link)
+    click(stranger, "Start")
+
+    expect(stranger.get_by_role("alert")).to_contain_text("already joined")
+    back = desk.get_by_role("link", name="Return to Prolific")
+    expect(back).to_have_attribute("href", "https://app.prolific.com/submissions/complete?cc=C0DE")
+    check(desk, "completion")
+    ok(project.post("payouts", reference="one"), 201)
+    visit(page, project, "payouts")
+    with page.expect_download() as download:
+        click(page, "Prolific bonuses of one")
+    assert download.value.path().read_text() == "p1,0.20\n"
+
+
+def test_a_webhook_is_added_and_tested(page, http, site, new_endpoint):
+    project, receiver = Project(http, site), new_endpoint()
+    visit(page, project, "webhooks")
+    page.get_by_label("Address").fill(receiver.url)
+    click(page, "Add the webhook")
+    assert page.get_by_role("textbox", name="Secret").input_value().startswith("whsec_")
+    click(page, "Close")
+
+    click(page, "Send a test to webhook 1")
+    expect(page.get_by_text("Pending")).to_be_visible()
+    project.run_jobs()
+
+    expect(page.get_by_text("Delivered")).to_be_visible()
+    check(page, "webhooks")
