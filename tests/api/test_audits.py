@@ -14,8 +14,8 @@ def labelled(new_project):
     return project
 
 
-def draw(project, **fields):
-    return f"audits/{ok(project.post('audits', **fields), 201)['id']}"
+def draw(project, size=100, **fields):
+    return f"audits/{ok(project.post('audits', size=size, **fields), 201)['id']}"
 
 
 def judge(auditor, path, label=lambda _: "spam", count=None):

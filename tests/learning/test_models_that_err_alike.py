@@ -52,7 +52,11 @@ def test_a_good_model_still_beats_careless_people(service):
         member = Skills(dataset, 0).uniform(name, 1, accuracy)
         answers += said(name, dataset.items, lambda item, member=member: member.answer(item.id))
 
-    assert share_right(dataset, finish(service, dataset, answers, ["model"]), dataset.items) > 0.88
+    together = finish(service, dataset, answers, ["model"])
+    alone = finish(service, dataset, [each for each in answers if each.annotator != "model"], [])
+
+    assert share_right(dataset, together, dataset.items) > 0.85
+    assert share_right(dataset, alone, dataset.items) < 0.7
 
 
 def test_a_model_alone_teaches_the_classifier(service):

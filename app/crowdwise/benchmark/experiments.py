@@ -163,4 +163,26 @@ EXPERIMENTS = {
         },
         measures=("accuracy", "answers", "free answers"),
     ),
+    "market": Experiment(
+        "A simulated language model, crowd and expert, each alone and together",
+        scenarios.mixed_market,
+        ("clinc-domains",),
+        {
+            **{f"{name} alone": Routed("auto", only=name) for name in ("model", "crowd", "expert")},
+            "together": Routed("auto"),
+        },
+        seeds=5,
+        measures=("accuracy", "spent"),
+    ),
+    "forecast": Experiment(
+        "Forecasts at half of a budget of 3 answers an item, in points of accuracy",
+        _at(3),
+        RECORDED_SETS,
+        {"auto": Routed("auto", forecast=True)},
+        seeds=5,
+        measures=(
+            *("true gain", "error in the gain", "error", "in the band"),
+            *("error after an audit", "in the band after an audit"),
+        ),
+    ),
 }

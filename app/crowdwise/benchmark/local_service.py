@@ -3,18 +3,21 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from crowdwise.db import migrate
+from crowdwise.db import migrate, rows
 from crowdwise.db.database import Database
+from crowdwise.db.tables import Annotator, now
 from crowdwise.formats.pictures import identify
 from crowdwise.jobs.runner import run_pending
 from crowdwise.schemas.annotators import AnnotatorCreate, InvitedAnnotator
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.items import Content, ItemCreate, Prediction
 from crowdwise.schemas.jobs import Job
+from crowdwise.schemas.language_models import LanguageModel
 from crowdwise.schemas.projects import Project, ProjectCreate
 from crowdwise.schemas.tasks import Done, TaskOffered, Wait
 from crowdwise.services import (
@@ -63,6 +66,13 @@ class LocalService:
     def add_annotator(self, project_id: int, annotator: AnnotatorCreate) -> InvitedAnnotator:
         with self.database.write() as db:
             return annotators.add(db, project_id, annotator, public_url="")
+
+    def mark_as_model(self, project_id: int, annotator_id: int) -> None:
+        """It is never due a call, since the simulation answers for it."""
+        llm = LanguageModel(base_url="http://127.0.0.1/v1", model="simulated").model_dump()
+        with self.database.write() as db:
+            rows.change(db, Annotator, annotator_id, llm=llm, retry_at=now() + timedelta(days=365))
+            annotators.roster_changed(db, project_id)
 
     def set_eligible_items(self, project_id: int, annotator_id: int, ids: list[str] | None) -> None:
         with self.database.write() as db:

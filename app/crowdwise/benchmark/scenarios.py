@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from crowdwise.schemas.items import ItemCreate
-from crowdwise.simulation.crowd import Crowd
+from crowdwise.simulation.crowd import Crowd, Member
 from crowdwise.simulation.dataset import Dataset, read_dataset
 from crowdwise.simulation.recorded import read_recording
 from crowdwise.simulation.regions import kmeans_cells
@@ -40,6 +40,8 @@ class Scenario:
     gold: list[str] = field(default_factory=list)
     """Everyone has answered these, free."""
     retrain_every: int | None = None
+    models: tuple[str, ...] = ()
+    """The members who stand for language models."""
 
 
 @cache
@@ -152,3 +154,28 @@ def near_duplicates(data: Path, name: str, seed: int) -> Scenario:
     accuracies = enumerate((0.9, 0.85, 0.8, 0.75, 0.7), 1)
     crowd = Crowd([skills.uniform(f"simulated-{k}", 1, accuracy) for k, accuracy in accuracies])
     return Scenario(texts, crowd, Decimal(3 * len(items)))
+
+
+def mixed_market(data: Path, name: str, seed: int) -> Scenario:
+    """1,000 texts and 30.00, for a model at 0.002, five people at 0.03 and an expert at 0.30.
+
+    The model is 95% right, but in three classes 50%, and there it always errs toward one other.
+    """
+    dataset = _table(data / "text" / f"{name}.csv")
+    texts = replace(dataset, items=_sample(dataset, 1000, seed))
+    skills, shuffled = Skills(texts, seed), random.Random(seed).sample(dataset.classes, 6)
+    mistaken_for = dict(zip(shuffled[:3], shuffled[3:], strict=True))
+    usual = skills.uniform("model", "0.002", 0.95)
+
+    def answer(item_id: str) -> str:
+        truth = dataset.truth[item_id]
+        errs = truth in mistaken_for and random.Random(f"{seed} {item_id}").random() < 0.5
+        return mistaken_for[truth] if errs else usual.answer(item_id)
+
+    accuracies = enumerate((0.9, 0.85, 0.8, 0.75, 0.7), 1)
+    members = [
+        Member(usual.name, usual.price, answer),
+        *(skills.uniform(f"crowd-{k}", "0.03", accuracy) for k, accuracy in accuracies),
+        skills.uniform("expert", "0.30", 0.98),
+    ]
+    return Scenario(texts, Crowd(members), Decimal(30), models=(usual.name,))

@@ -2,11 +2,12 @@
 
 import random
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from crowdwise.benchmark import backtest
 from crowdwise.benchmark.local_service import LocalService, throwaway_service
 from crowdwise.benchmark.scenarios import Scenario
 from crowdwise.core.arrays import Bools, Floats
@@ -37,8 +38,13 @@ class Routed:
     arrivals: Arrivals = "manager"
     target_confidence: float | None = None
     curve: bool = False
+    forecast: bool = False
+    only: str = ""
+    """Hires only the members whose names start so."""
 
     def __call__(self, scenario: Scenario, seed: int) -> Result:
+        hired = [each for each in scenario.crowd.members if each.name.startswith(self.only)]
+        scenario = replace(scenario, crowd=Crowd(hired))
         settings = _settings(scenario, seed, self.strategy, self.parts)
         settings.target_confidence = self.target_confidence
         settings.routing = "open" if self.arrivals == "random" else "best"
@@ -46,11 +52,18 @@ class Routed:
             # Fixed overlap buys the same answers whatever is learned on the way.
             settings.retrain_every = 0
         points: list[tuple[float, float]] = []
+        halfway: list[backtest.Halfway] = []
 
         def note_point(outcome: Outcome) -> None:
             share = float(outcome.spent / scenario.budget)
             if self.curve and share * _CURVE_POINTS >= len(points) + 1 and share < 0.95:
                 points.append((share, _measure(service, project, scenario)["accuracy"]))
+            if self.forecast and share >= 0.5 and not halfway:
+                accuracy, truth = (
+                    _measure(service, project, scenario)["accuracy"],
+                    scenario.dataset.truth,
+                )
+                halfway.append(backtest.look_ahead(service.database, project.id, truth, accuracy))
 
         with throwaway_service() as service:
             free = scenario.crowd.answers_to(scenario.gold)
@@ -62,10 +75,15 @@ class Routed:
                 gold=scenario.gold,
                 imported=free,
             )
+            for annotator_id, seat in project.seats.items():
+                if seat.member.name in scenario.models:
+                    service.mark_as_model(project.id, annotator_id)
             outcome = run(project, arrivals=self.arrivals, seed=seed, on_retrain=note_point)
             measures = _measure(service, project, scenario) | _spending(scenario, outcome)
             sources = [row["source"] for row in service.answer_rows(project.id)]
         measures["free answers"] = sources.count("knowledge_base")
+        for seen in halfway:
+            measures |= seen.measures(measures["accuracy"])
         last = (float(outcome.spent / scenario.budget), measures["accuracy"])
         return Result(measures, [*points, last] if self.curve else [])
 
@@ -150,6 +168,7 @@ def _spending(scenario: Scenario, outcome: Outcome) -> dict[str, float]:
     return {
         "answers": len(bought),
         "answers an item": len(bought) / len(scenario.dataset.items),
+        "spent": float(outcome.spent),
         "price": float(outcome.spent) / max(len(bought), 1),
         "answer accuracy": 100 * sum(right) / max(len(right), 1),
     }

@@ -35,12 +35,17 @@ class Votes:
         return cls(item, annotator, label, never, never)
 
     @cached_property
-    def weight(self) -> Floats:
-        """Language models err alike, so all of them on an item share less than one vote."""
+    def share(self) -> Floats:
+        """Language models err alike, so all of them on an item share one vote."""
         if not self.by_model.any():
             return np.ones(len(self))
         models = np.bincount(self.item, self.by_model)[self.item]
-        return np.where(self.by_model, MODELS_WEIGHT / np.maximum(models, 1), 1)
+        return np.where(self.by_model, 1 / np.maximum(models, 1), 1)
+
+    @cached_property
+    def weight(self) -> Floats:
+        """For deciding labels. Learning skill by it would flatter people, so that uses `share`."""
+        return np.where(self.by_model, MODELS_WEIGHT * self.share, 1)
 
     def __len__(self) -> int:
         return len(self.item)

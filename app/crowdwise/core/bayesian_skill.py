@@ -56,9 +56,12 @@ def discount(likelihood: Floats, prior: Floats, trust: float) -> Floats:
     return trust * likelihood + (1 - trust) * unrelated
 
 
-def log_evidence(votes: Votes, likelihood: Floats, item_count: int) -> Floats:
+def log_evidence(
+    votes: Votes, likelihood: Floats, item_count: int, weight: Floats | None = None
+) -> Floats:
     """What each item's answers say together. likelihood (V, C) → (N, C)."""
-    return sum_by(votes.item, votes.weight[:, None] * np.log(likelihood), item_count)
+    weight = votes.weight if weight is None else weight
+    return sum_by(votes.item, weight[:, None] * np.log(likelihood), item_count)
 
 
 def hedge(posterior: Floats, votes: Votes) -> Floats:

@@ -66,6 +66,7 @@ def estimate(
     """`expected` (A + 1, C, C) is what to shrink toward, and `held_out_expected` its entries for
     each answer (the answer given, and the right one; both (V, C)) at the held-out accuracy.
     `regional_odds` (V,) scales the odds of being right where the answer was given.
+    An answer whose row of `truth` is zero is no evidence.
     """
     class_count = truth.shape[1]
     chosen = label[:, None] == np.arange(class_count)
@@ -82,11 +83,12 @@ def estimate(
         scaled_total = all_answers + shrinkage + (odds - 1) * right
         candidates.append(given * np.where(chosen, odds, 1) / scaled_total)
     habits = counts.sum(axis=1) + 1
-    habit = (habits[annotator, label] - 1) / (habits.sum(axis=1)[annotator] - 1)
+    counted = truth.any(axis=1)
+    habit = (habits[annotator, label] - counted) / (habits.sum(axis=1)[annotator] - counted)
     candidates.append(np.broadcast_to(habit[:, None], truth.shape))
 
     predicted = np.stack([(each * without_own).sum(axis=1) for each in candidates], axis=1)
-    weights = _weigh(sum_by(annotator, np.log(predicted), len(counts)))
+    weights = _weigh(sum_by(annotator, np.log(predicted) * counted[:, None], len(counts)))
     table = weights[:, -1, None, None] * normalise(habits)[:, None, :]
     for position, shrinkage in enumerate(SHRINKAGES):
         table = table + weights[:, position, None, None] * normalise(counts + shrinkage * expected)

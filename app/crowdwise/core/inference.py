@@ -47,7 +47,7 @@ class Fit:
     item_likelihood: Floats
     """(N, C): what an item's answers and gold alone say, scaled to sum to 1."""
     frequencies: Floats
-    """(C,): how common each class is among the answered items."""
+    """(C,): how common each class is among the items with gold or a person's answer."""
 
 
 def fit(
@@ -62,7 +62,7 @@ def fit(
     accuracies = accuracy_grid.grid(class_count)
     is_gold = evidence.gold[:, None] != NO_GOLD
     log_gold = np.where(is_gold & (evidence.gold[:, None] != np.arange(class_count)), -50.0, 0.0)
-    informed = is_gold[:, 0] | (np.bincount(votes.item, minlength=len(is_gold)) > 0)
+    checked = is_gold[:, 0] | (np.bincount(votes.item[~votes.by_model], minlength=len(is_gold)) > 0)
 
     tilt: Floats = np.ones((class_count, class_count))
     frequencies = start.frequencies if start else np.full(class_count, 1 / class_count)
@@ -70,16 +70,21 @@ def fit(
     likelihood = start.likelihood if start else _shared_likelihood(first_guess, tilt, votes.label)
     for _ in range(iterations):
         log_prior = np.log(frequencies if prior is None else np.maximum(prior, 1e-9))
-        log_posterior = log_prior + log_gold + log_evidence(votes, likelihood, len(is_gold))
+        log_posterior = (
+            log_prior + log_gold + log_evidence(votes, likelihood, len(is_gold), votes.share)
+        )
         posterior = softmax(log_posterior)
-        frequencies = normalise(posterior[informed].sum(axis=0) + _FREQUENCY_PADDING)
+        frequencies = normalise(posterior[checked].sum(axis=0) + _FREQUENCY_PADDING)
         without_own = softmax(log_posterior[votes.item] - np.log(likelihood))
         truth = posterior[votes.item]
         if votes.by_model.any():
-            judged = _judge_models(votes, likelihood, np.log(frequencies) + log_gold, is_gold[:, 0])
-            without_own[votes.by_model], truth[votes.by_model] = judged
+            belief = _without_models(votes, likelihood, np.log(frequencies) + log_gold)
+            without_own[votes.by_model] = belief
+            truth[votes.by_model] = normalise(belief * likelihood[votes.by_model])
 
         on_grid = _grid_likelihood(without_own, votes.label, accuracies, tilt)
+        # A model's answer that nobody has checked says nothing of its skill.
+        on_grid[~checked[votes.item]], truth[~checked[votes.item]] = 1, 0
         regions = _Regions(evidence, on_grid, accuracies)
         accuracy, spread = accuracy_grid.moments(regions.overall.posterior[0], accuracies)
         counts = class_skill.count(truth, votes.annotator, votes.label, annotator_count)
@@ -114,19 +119,14 @@ def fit(
     return Fit(skill, profiles, likelihood, item_likelihood, frequencies)
 
 
-def _judge_models(
-    votes: Votes, likelihood: Floats, log_prior: Floats, is_gold: Bools
-) -> tuple[Floats, Floats]:
-    """For each answer of a language model: the belief without it, and the truth to count it under.
+def _without_models(votes: Votes, likelihood: Floats, log_prior: Floats) -> Floats:
+    """What people and gold say of the item of each language model's answer.
 
-    Only people and gold judge a model. Another model would vouch for its mistakes, and so would
-    a classifier that learned from it. An answer that neither has checked counts for nothing.
+    Another model would vouch for its mistakes, and so would a classifier that learned from it.
     """
-    people, item = votes.where(~votes.by_model), votes.item[votes.by_model]
-    by_people = log_prior + log_evidence(people, likelihood[~votes.by_model], len(is_gold))
-    belief = softmax(by_people[item])
-    checked = is_gold[item] | np.isin(item, people.item)
-    return belief, normalise(belief * likelihood[votes.by_model]) * checked[:, None]
+    people = votes.where(~votes.by_model)
+    by_people = log_prior + log_evidence(people, likelihood[~votes.by_model], len(log_prior))
+    return softmax(by_people[votes.item[votes.by_model]])
 
 
 class _Regions:

@@ -69,7 +69,8 @@ def train(
     blend = Blend(scorers, *_calibrate(held_out, likelihood, None, usual_bias))
     if given is None:
         return blend, blend.mix(held_out)
-    return blend, Blend(scorers, *_calibrate(held_out, likelihood, given, usual_bias)).mix(held_out)
+    beyond = Blend(scorers, *_calibrate(held_out, likelihood, given, np.zeros(class_count)))
+    return blend, beyond.mix(held_out)
 
 
 def _fit_members(
