@@ -11,9 +11,15 @@ from crowdwise.client import Client, CrowdwiseError
 from crowdwise.client import transport as client_module
 from crowdwise.schemas.annotators import AnnotatorCreate, AnnotatorUpdate
 from crowdwise.schemas.answers import ImportedAnswer
+from crowdwise.schemas.audits import AuditCreate
 from crowdwise.schemas.common import MAX_BATCH
 from crowdwise.schemas.items import Content, ItemCreate, ItemUpdate
+from crowdwise.schemas.language_models import LanguageModel
+from crowdwise.schemas.payouts import PayoutCreate
 from crowdwise.schemas.projects import ProjectCreate, ProjectUpdate
+from crowdwise.schemas.recruiting import Enrolment, JoinLinkCreate, JoinLinkUpdate
+from crowdwise.schemas.webhooks import WebhookCreate
+from tests.support.processes import wait_until
 
 
 @pytest.fixture
@@ -76,6 +82,51 @@ def test_a_skipped_item_is_reviewed(client, project_id):
     client.decide_item(project_id, "b", "ham")
     assert client.get_item(project_id, "b").source == "review"
     assert not client.set_eligible_items(project_id, invited.id, None).has_eligible_items
+
+
+def test_a_recruit_labels_and_is_audited_and_paid(client, project_id, tmp_path):
+    client.add_items(project_id, [ItemCreate(id="a"), ItemCreate(id="b")])
+    terms = JoinLinkCreate(name="Study", price="0.1", places=1, max_tasks=1, completion_code="OK")
+    link = client.add_join_link(project_id, terms)
+    secret = link.url.partition("#")[2]
+    assert client.read_offer(secret).prolific
+    recruit = client.with_token(client.enrol(Enrolment(link=secret, participant_id="p1")).token)
+    recruit.answer(recruit.next_task(project_id).task.id, "spam")
+    client.update_join_link(project_id, link.id, JoinLinkUpdate(closed=True))
+    assert [each.closed for each in client.list_join_links(project_id)] == [True]
+
+    audit = client.draw_audit(project_id, AuditCreate())
+    drawn = client.next_audit_item(project_id, audit.id).item
+    assert client.answer_audit(project_id, audit.id, drawn.id, "ham").answered == 1
+    assert client.close_audit(project_id, audit.id).result.accuracy.value == 0
+    assert list(client.list_audits(project_id)) == [client.get_audit(project_id, audit.id)]
+
+    client.wait_for_job(client.retrain(project_id).id)
+    assert client.get_forecast(project_id, extra="0.5", target=0.6).curve[-1].extra == Decimal(
+        "0.5"
+    )
+    payout = client.record_payout(project_id, PayoutCreate(reference="one"))
+    client.export_prolific_bonuses(project_id, payout.id, tmp_path / "bonuses")
+    assert (tmp_path / "bonuses").read_text() == "p1,0.10\n"
+
+
+def test_the_embedded_trainer_asks_a_model_and_tells_a_webhook(client, project_id, new_endpoint):
+    api, receiver = new_endpoint(), new_endpoint()
+    webhook = client.add_webhook(project_id, WebhookCreate(url=receiver.url))
+    client.wait_for_job(client.ping_webhook(project_id, webhook.id).id)
+    llm = LanguageModel(base_url=api.url, model="tiny")
+    client.add_annotator(project_id, AnnotatorCreate(name="model", price="0.01", llm=llm))
+
+    client.add_items(project_id, [ItemCreate(id=str(n), text="Win") for n in range(5)])
+
+    wait_until(lambda: len(receiver.received) == 2, "the end of the project")
+    assert [row["model"] for row in client.answer_rows(project_id)] == ["tiny"] * 5
+    assert [d.message["type"] for d in client.list_deliveries(project_id)] == [
+        "ping",
+        "project.done",
+    ]
+    client.remove_webhook(project_id, webhook.id)
+    assert list(client.list_webhooks(project_id)) == []
 
 
 def test_an_update_changes_only_what_was_set(client, project_id):

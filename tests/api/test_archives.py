@@ -22,6 +22,7 @@ from tests.support.servers import serve_in_thread
 # Never make these files again: every release must restore them as they are.
 VERSION_1 = Path(__file__).with_name("archive-version-1.zip")
 VERSION_2 = Path(__file__).with_name("archive-version-2.zip")
+VERSION_3 = Path(__file__).with_name("archive-version-3.zip")
 
 # A new table or column must be listed here, or go into a new version of the layout.
 LEFT_OUT = {"tokens", "jobs", "upload_chunks", "plans", "embeddings", "worker_pulses"}
@@ -174,6 +175,18 @@ def test_a_project_goes_from_sqlite_to_postgresql_and_back_unchanged(
         assert stored(there) == stored(original)
         assert stored(back) == stored(original)
         assert there.export("answers") == original.export("answers")
+
+
+def test_the_third_version_still_restores(http, server):
+    project = restored(http, server, VERSION_3.read_bytes())
+
+    team = {each["name"]: each for each in project.listed("annotators")}
+    assert (team["m"]["llm"]["model"], team["p1"]["study_id"]) == ("tiny", "s1")
+    assert [(link["places_taken"], link["closed"]) for link in project.listed("join-links")] == [
+        (1, True)
+    ]
+    assert [(audit["size"], audit["answered"]) for audit in project.listed("audits")] == [(2, 1)]
+    check_books(project)
 
 
 def test_the_first_version_still_restores(http, server):

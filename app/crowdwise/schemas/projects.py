@@ -131,7 +131,7 @@ class Project(Reply):
     budget: Amount
     spent: Amount
     reserved: Amount
-    """The prices of the open tasks."""
+    """The prices of the open tasks, and of what open audits have left."""
     currency: str
     instructions: str
     class_descriptions: dict[str, str]
