@@ -57,7 +57,7 @@ def export_answers(project_id: Id, store: Store, file_format: Format = "csv") ->
 
 @router.get("/crowd-kit", responses=A_TABLE)
 def export_crowd_kit(project_id: Id, store: Store, file_format: Format = "csv") -> Response:
-    """Live answers, other than copies, as task, worker and label, which crowd-kit reads as they are."""
+    """Live answers but copies, as task, worker and label, which crowd-kit reads as they are."""
     return send_table(exports.crowd_kit(store, project_id), f"crowd-kit-{project_id}", file_format)
 
 

@@ -2,6 +2,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
 from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, PublicUrl, Store
+from crowdwise.api.exports import a_file
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.common import Page
@@ -44,7 +45,9 @@ def update_join_link(project_id: Id, link_id: Id, body: JoinLinkUpdate, store: S
 
 
 @router.get(
-    "/payouts/{payout_id}/prolific", response_class=PlainTextResponse, responses=documented(409)
+    "/payouts/{payout_id}/prolific",
+    response_class=Response,
+    responses=documented(409) | a_file(["text/plain"]),
 )
 def export_prolific_bonuses(
     project_id: Id, payout_id: Id, store: Store, study_id: Code | None = None
