@@ -86,7 +86,8 @@ def full_project(http, server):
     ok(project.post("payouts", reference="one", annotators=["b"]), 201)
     link = {"name": "Study", "price": "0.1", "places": 2, "max_tasks": 5, "completion_code": "C1"}
     secret = ok(project.post("join-links", **link), 201)["url"].partition("#")[2]
-    ok(project.post("/enrolments", link=secret, participant_id="p1", study_id="s1"), 201)
+    joined = ok(project.post("/enrolments", link=secret, participant_id="p1", study_id="s1"), 201)
+    ok(project.patch(f"annotators/{joined['annotator_id']}", paused=True))
     model = project.hire(name="m", llm={"base_url": "http://127.0.0.1:9/v1", "model": "tiny"})
     ok(project.patch(model.path, paused=True))
     audit = ok(project.post("audits", size=2, annotator_id=first.id, price="0"), 201)

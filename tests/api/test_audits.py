@@ -38,6 +38,7 @@ def test_an_audit_is_blind_and_counts_a_missing_label_as_wrong(labelled):
     assert result["accuracy"] == {"value": 0.7, "low": 0.7, "high": 0.7}
     assert sorted(each["item_id"] for each in result["disagreements"]) == ["0", "8", "9"]
     assert labelled.item("0")["label"] == "spam"
+    assert ok(labelled.get("overview"))["audited_accuracy"] == result["accuracy"]
 
 
 def test_it_follows_the_labels_but_not_the_mending_of_its_own_sample(labelled):

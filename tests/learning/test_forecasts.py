@@ -33,6 +33,7 @@ def test_it_foretells_what_more_money_buys(service):
 
     values, last = [point.accuracy.value for point in told.curve], told.curve[-1].accuracy
     assert values == sorted(values) and told.advice == "continue"
+    assert told.explanation.startswith("Raising the budget by 260.00")
     assert last.value - values[0] == pytest.approx(label_accuracy(project) - before, abs=0.07)
     assert last.low <= label_accuracy(project) <= last.high
     assert 0 < told.target.extra < 300

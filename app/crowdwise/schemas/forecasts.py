@@ -43,6 +43,6 @@ class Forecast(Reply):
     """When what is left has been spent."""
     target: TargetCost | None
     majority_3: MajorityEstimate | None
-    """Null when the project has no people."""
+    """Null until people have answered."""
     advice: Literal["continue", "stop"]
     explanation: str

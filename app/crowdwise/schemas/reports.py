@@ -28,6 +28,14 @@ Workload = Literal[
 ]
 
 
+class Estimate(Reply):
+    """A share, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
 class Checkpoint(Reply):
     spent: Amount
     answer_count: int
@@ -40,6 +48,8 @@ class Overview(Reply):
     left: Amount
     estimated_accuracy: float | None
     """The labels' mean confidence, with gold as 1 and no label as 0. Null with no items."""
+    audited_accuracy: Estimate | None
+    """By the latest whole audit, unless the number of items has changed since."""
     history: list[Checkpoint]
     """The same at each retrain, thinned to 200."""
     by_state: dict[ItemStatus, int]
@@ -49,14 +59,6 @@ class Overview(Reply):
     """Items labelled by the classifier or the knowledge base alone."""
     review_count: int
     worker_running: bool
-
-
-class Estimate(Reply):
-    """A share, with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
 
 
 class Standing(Reply):

@@ -19,14 +19,13 @@ from crowdwise.services import (
     events,
     leases,
     lookup,
+    pauses,
     retrains,
     situation,
     tokens,
     waking,
 )
 from crowdwise.services.situation import Situation
-
-TRIAL_ANSWERS = 30
 
 
 def add(
@@ -76,7 +75,7 @@ def update(
     if "llm" in changes:
         changes["llm"] = _new_model(db, annotator, body.llm)
     if body.paused is False:
-        changes |= _resumed(situation.reload(db, project_id), annotator)
+        changes |= pauses.lifted(situation.reload(db, project_id), annotator)
     elif body.paused and not annotator.paused:
         events.annotator_paused(db, annotator, "manager")
     namesake = _named(db, project_id, body.name) if "name" in changes else None
@@ -101,18 +100,6 @@ def _new_model(
         return None
     outbound.check_endpoint(model.base_url)
     return model.model_dump()
-
-
-def _resumed(here: Situation, annotator: Annotator) -> dict[str, Any]:
-    """The columns that lift every kind of automatic pause."""
-    changes: dict[str, Any] = {}
-    if _is_benched(here, annotator):
-        changes["trial_until"] = annotator.answer_count + TRIAL_ANSWERS
-    if annotator.entry_test == "failed":
-        changes["entry_test"] = "passed"
-    if annotator.paused_by_faults:
-        changes |= {"paused_by_faults": False, "failures": 0, "fault": None, "retry_at": None}
-    return changes
 
 
 def _recount(db: Connection, project_id: int) -> None:
@@ -208,25 +195,10 @@ def roster_changed(db: Connection, project_id: int) -> None:
     waking.wake_models(db, project_id)
 
 
-def _is_benched(here: Situation, annotator: Annotator) -> bool:
-    """This pause is not stored, so a retrain that clears them lifts it too."""
-    at_chance = bool(here.skill.at_chance[here.column_of(annotator.id)])
-    takes_tasks = not (annotator.imported or annotator.removed)
-    return at_chance and takes_tasks and not situation.is_on_trial(annotator)
-
-
-def _pause_reason(here: Situation, annotator: Annotator) -> shapes.PauseReason | None:
-    if annotator.paused:
-        return "model_failed" if annotator.paused_by_faults else "manager"
-    if annotator.entry_test == "failed":
-        return "entry_test"
-    return "at_chance" if _is_benched(here, annotator) else None
-
-
 def show(here: Situation, annotator: Annotator) -> shapes.Annotator:
     skill, column = here.skill, here.column_of(annotator.id)
     judged = column < len(skill.annotator_ids)
-    pause_reason = _pause_reason(here, annotator)
+    pause_reason = pauses.reason(here, annotator)
     derived = {
         "llm": annotator.llm and rows.as_dict(annotator) | annotator.llm,
         "paused": pause_reason is not None,

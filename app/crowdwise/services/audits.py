@@ -11,6 +11,7 @@ from crowdwise.db.tables import Audit, AuditItem, Item, ItemState, Project, now
 from crowdwise.errors import ConflictError, NotFoundError
 from crowdwise.schemas import audits as shapes
 from crowdwise.schemas.common import Page, format_money, from_millionths, to_millionths
+from crowdwise.schemas.reports import Estimate
 from crowdwise.services import audit_results, leases, ledger, lookup
 from crowdwise.services.tokens import Caller
 
@@ -80,6 +81,22 @@ def page(db: Connection, project_id: int, window: rows.Window) -> Page[shapes.Au
     show = partial(_show, db, lookup.project(db, project_id))
     query = select(Audit).where(Audit.project_id == project_id)
     return rows.page(db, query, Audit.id, window, show)
+
+
+def latest_accuracy(db: Connection, project: Project) -> Estimate | None:
+    """Of today's labels, by the latest audit that was judged to its end and has as many items."""
+    query = select(Audit).filter_by(project_id=project.id, item_count=project.item_count)
+    for audit in rows.every(db, query.order_by(Audit.id.desc())):
+        shown = _show(db, project, audit)
+        if shown.result and shown.answered == shown.size:
+            return shown.result.accuracy_now
+    return None
+
+
+def cost(db: Connection, project_id: int) -> int:
+    paid = select(func.sum(Audit.price)).join_from(Audit, AuditItem)
+    paid = paid.where(Audit.project_id == project_id, AuditItem.answered_at.is_not(None))
+    return int(db.scalar(paid) or 0)
 
 
 def progress(

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, select
 from crowdwise.core import annotator_selection, forecast
 from crowdwise.core.arrays import Floats, normalise
 from crowdwise.db import rows
-from crowdwise.db.tables import Annotator, Audit, ItemState
+from crowdwise.db.tables import Annotator, ItemState
 from crowdwise.errors import ConflictError
 from crowdwise.schemas import forecasts as shapes
 from crowdwise.schemas.common import format_money, from_millionths, to_millionths
@@ -26,6 +26,7 @@ _POINTS = 21
 _BELOW, _ABOVE = 0.10, 0.05
 _GAIN_LOW, _GAIN_HIGH = 0.4, 1.25
 _WORTHWHILE_GAIN = 0.005
+_NEARLY_SPENT = 0.1
 
 
 def get(db: Connection, project_id: int, query: shapes.ForecastQuery) -> shapes.Forecast:
@@ -33,10 +34,12 @@ def get(db: Connection, project_id: int, query: shapes.ForecastQuery) -> shapes.
     _check_possible(here)
     project, outlook = here.project, _Outlook(db, here)
     left = project.budget - project.spent
-    # With nothing spent or left, as after an import, the scale is one answer for every item.
-    usual = max(left, project.spent) or int(here.roster.prices.mean() * project.item_count)
-    extra = usual if query.extra is None else to_millionths(query.extra)
-    gained = outlook.gain_for(usual)
+    # With nothing spent, as after an import, the scale is one answer for every item.
+    as_much_again = outlook.spent or int(here.roster.prices.mean() * project.item_count)
+    extra = max(left, as_much_again) if query.extra is None else to_millionths(query.extra)
+    is_left = left > _NEARLY_SPENT * as_much_again
+    at_stake = left if is_left else as_much_again
+    gained = outlook.gain_for(at_stake)
     return shapes.Forecast(
         basis="audit" if outlook.audited else "model",
         curve=[outlook.point(int(each)) for each in np.linspace(0, extra, _POINTS)],
@@ -44,7 +47,7 @@ def get(db: Connection, project_id: int, query: shapes.ForecastQuery) -> shapes.
         target=outlook.target(query.target) if query.target else None,
         majority_3=outlook.majority(),
         advice="continue" if gained >= _WORTHWHILE_GAIN else "stop",
-        explanation=_explain(here, usual, gained),
+        explanation=_explain(here, at_stake, gained, is_left=is_left),
     )
 
 
@@ -58,9 +61,10 @@ def _check_possible(here: Situation) -> None:
         raise ConflictError("a forecast needs an annotator who can be given work")
 
 
-def _explain(here: Situation, extra: int, gained: float) -> str:
-    money = f"{format_money(from_millionths(round(extra, -4) or extra))} {here.project.currency}"
-    said = f"Another {money.strip()} is expected to add {100 * gained:.1f} points of accuracy."
+def _explain(here: Situation, extra: int, gained: float, *, is_left: bool) -> str:
+    money = f"{format_money(from_millionths(extra))} {here.project.currency}".strip()
+    spending = f"The {money} that is left" if is_left else f"Raising the budget by {money}"
+    said = f"{spending} is expected to add {100 * gained:.1f} points of accuracy."
     if gained >= _WORTHWHILE_GAIN:
         return said
     raise_target = "a higher target confidence, " if here.project.target_confidence else ""
@@ -73,6 +77,8 @@ class _Outlook:
         project = here.project
         self._rng = np.random.default_rng(project.seed)
         self._open_count = project.item_count - project.gold_count
+        self.audited = audits.latest_accuracy(db, project)
+        self.spent = project.spent - audits.cost(db, project.id)
         states = self._sampled_states()
         self._beliefs = pairs.Beliefs.of(here, states)
         self._accuracy = here.skill.local_accuracy(self._beliefs.profiles, here.columns)
@@ -125,21 +131,12 @@ class _Outlook:
         return (summed + project.gold_count) / project.item_count
 
     @cached_property
-    def audited(self) -> Estimate | None:
-        """By the latest audit that was judged to its end, of the items that there are now."""
-        project = self._here.project
-        query = select(Audit.id).filter_by(project_id=project.id, item_count=project.item_count)
-        for audit_id in self._db.scalars(query.order_by(Audit.id.desc())).all():
-            audit = audits.get(self._db, project.id, audit_id)
-            if audit.result and audit.answered == audit.size:
-                return audit.result.accuracy_now
-        return None
-
-    @cached_property
     def _today(self) -> Estimate:
+        if audited := self.audited:
+            # A sample with no wrong label does not show that there is none.
+            return audited.model_copy(update={"value": min(audited.value, (7 + audited.low) / 8)})
         value = self._estimated
-        guess = Estimate(value=value, low=max(value - _BELOW, 0), high=min(value + _ABOVE, 1))
-        return self.audited or guess
+        return Estimate(value=value, low=max(value - _BELOW, 0), high=min(value + _ABOVE, 1))
 
     def _after(self, level: float, gain: Floats | float) -> Floats:
         """Where less is wrong than the model thinks, there is less to gain."""
@@ -170,7 +167,7 @@ class _Outlook:
 
     def majority(self) -> shapes.MajorityEstimate | None:
         here, played = self._here, self._played
-        people = ~here.roster.is_model
+        people = ~here.roster.is_model & (here.columns < len(here.skill.annotator_ids))
         if not (people.any() and len(played)):
             return None
         # With fewer than three people, others like them are imagined.
@@ -181,7 +178,7 @@ class _Outlook:
         cost = round(3 * self._open_count * here.roster.prices[people].mean())
         # An audit says nothing of the majority, so both sides stay on the model's scale.
         to_match = np.flatnonzero(self._estimated + self._gains >= right)
-        saving = cost - here.project.spent - int(self._costs[to_match[0]]) if len(to_match) else 0
+        saving = cost - self.spent - int(self._costs[to_match[0]]) if len(to_match) else 0
         return shapes.MajorityEstimate(
             cost=from_millionths(cost),
             accuracy=round(right, 4),

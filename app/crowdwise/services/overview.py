@@ -12,7 +12,7 @@ from crowdwise.db.tables import Checkpoint, Item, ItemState, Project
 from crowdwise.schemas import reports as shapes
 from crowdwise.schemas.common import from_millionths
 from crowdwise.schemas.items import ItemStatus, LabelSource
-from crowdwise.services import item_status, lookup, projects, pulse, review, situation
+from crowdwise.services import audits, item_status, lookup, projects, pulse, review, situation
 
 _POINTS_SHOWN = 200
 
@@ -37,6 +37,7 @@ def get(database: Database, project_id: int) -> shapes.Overview:
             project=project,
             left=project.budget - project.spent - project.reserved,
             estimated_accuracy=round(expected_right / sources.total(), 4) if sources else None,
+            audited_accuracy=audits.latest_accuracy(db, stored),
             history=_history(db, project_id),
             by_state={state: states[state] for state in get_args(ItemStatus)},
             by_class={name: labels[position] for position, name in enumerate(stored.classes)},

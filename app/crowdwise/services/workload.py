@@ -12,7 +12,7 @@ from crowdwise.schemas.annotators import Annotator as Shown
 from crowdwise.schemas.common import format_money, from_millionths
 from crowdwise.schemas.reports import Workload
 from crowdwise.services import quotas, situation
-from crowdwise.services.annotators import TRIAL_ANSWERS
+from crowdwise.services.pauses import TRIAL_ANSWERS
 from crowdwise.services.situation import Situation
 
 _AWAY = timedelta(minutes=30)
@@ -47,7 +47,7 @@ def _why_none(here: Situation, annotator: Annotator, shown: Shown) -> tuple[Work
         return "quota_reached", "They have reached their limit of tasks."
     if annotator.price > project.budget - project.spent:
         return "unaffordable", "What is left of the budget does not cover their price."
-    if annotator.last_seen_at is None:
+    if annotator.last_seen_at is None and not annotator.earned:
         unasked = "No worker has asked it yet."
         return "not_started", unasked if annotator.llm else "They have not opened their link yet."
     if annotator.entry_test == "pending":

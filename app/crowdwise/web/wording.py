@@ -21,7 +21,7 @@ STATES: dict[ItemStatus, str] = {
 }
 SOURCES: dict[LabelSource, str] = {
     "crowd": "Answers",
-    "model": "Model alone",
+    "model": "Classifier or language model",
     "knowledge_base": "Near-duplicate",
     "gold": "Gold",
     "review": "Review",
