@@ -83,7 +83,7 @@ def estimate(
         scaled_total = all_answers + shrinkage + (odds - 1) * right
         candidates.append(given * np.where(chosen, odds, 1) / scaled_total)
     habits = counts.sum(axis=1) + 1
-    counted = truth.any(axis=1)
+    counted = np.asarray(truth.any(axis=1))
     habit = (habits[annotator, label] - counted) / (habits.sum(axis=1)[annotator] - counted)
     candidates.append(np.broadcast_to(habit[:, None], truth.shape))
 
