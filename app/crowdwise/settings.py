@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import quote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, SecretStr
@@ -96,6 +96,7 @@ class Settings(BaseSettings):
     # For language models and webhooks.
     endpoint_hosts: Hosts = ["127.0.0.1:*", "localhost:*", "[::1]:*"]
     llm_keys: Annotated[dict[str, Key], NoDecode, BeforeValidator(_keys_by_host)] = {}
+    log_format: Literal["text", "json"] = "text"
     # For new projects that name none.
     text_encoder: str | None = None
     image_encoder: str | None = None

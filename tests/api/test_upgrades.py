@@ -1,6 +1,7 @@
 """What an earlier release stored opens whole."""
 
 import lzma
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 
@@ -59,3 +60,16 @@ def test_a_database_of_the_first_schema_keeps_its_labels_and_carries_on(http, ol
         project.hire().label()
         project.retrain()
         check_books(project)
+
+
+def test_sqlite_is_copied_before_it_is_upgraded(tmp_path):
+    (tmp_path / "db").write_bytes(lzma.decompress(FIRST_SCHEMA.read_bytes()))
+
+    with closing(Database(f"sqlite:///{tmp_path / 'db'}")) as database:
+        migrate.upgrade(database)
+        migrate.upgrade(database)
+
+    [copy] = tmp_path.glob("db.*")
+    with closing(sqlite3.connect(copy)) as old:
+        stored = old.execute("SELECT version_num, count(*) FROM alembic_version, items").fetchone()
+    assert (copy.name, stored) == ("db.before-upgrade-from-0001", ("0001", 6))

@@ -1,6 +1,8 @@
+import json
 import re
+import sqlite3
 import subprocess
-from contextlib import suppress
+from contextlib import closing, suppress
 from decimal import Decimal
 from signal import SIGINT, SIGKILL
 
@@ -11,6 +13,7 @@ from crowdwise.client import Client
 from crowdwise.schemas.annotators import AnnotatorCreate
 from crowdwise.schemas.items import ItemCreate
 from crowdwise.schemas.projects import ProjectCreate
+from tests.support.api import Project, connect
 from tests.support.processes import wait_until
 from tests.support.servers import CROWDWISE, environment, serve
 
@@ -92,3 +95,21 @@ def test_a_killed_trainer_is_started_again(tmp_path):
 
         assert manager.wait_for_job(manager.retrain(project.id).id).state == "succeeded"
     assert "starting another" in server.log.read_text()
+
+
+def test_logs_can_be_json_and_a_live_database_can_be_checked(tmp_path):
+    def check():
+        variables = environment({"CROWDWISE_DATA_DIR": str(tmp_path)})
+        return subprocess.run([*CROWDWISE, "check"], env=variables, capture_output=True, text=True)
+
+    assert "there is no database" in check().stderr
+    with serve(tmp_path, CROWDWISE_LOG_FORMAT="json") as server, connect() as http:
+        Project(http, server, items=1, retrain_every=1).hire().label()
+        wait_until(lambda: '"kind": "retrain"' in server.log.read_text(), "a job's log")
+        assert check().returncode == 0
+
+    lines = [json.loads(line) for line in server.log.read_text().splitlines() if line[0] == "{"]
+    assert {"uvicorn.error", "crowdwise.jobs.runner"} <= {line["name"] for line in lines}
+    with closing(sqlite3.connect(tmp_path / "crowdwise.sqlite3")) as db, db:
+        db.execute("DELETE FROM ledger")
+    assert check().returncode == 1

@@ -1,6 +1,7 @@
 from collections import Counter
 from decimal import Decimal
 
+from crowdwise.services import invariants, lookup
 from tests.support.api import Project, ok
 
 
@@ -30,4 +31,7 @@ def check_books(project: Project) -> None:
     assert sorted(a["task_id"] for a in live if a["task_id"]) == [task["id"] for task in paid]
     assert len({task["annotator_id"] for task in held}) == len(held)
     places = Counter(t["item_id"] for t in held + paid if t["why"]["purpose"] != "gold_check")
+    if database := getattr(project.server, "database", None):
+        with database.snapshot() as db:
+            assert list(invariants.breaches(db, lookup.project(db, project.id))) == []
     assert max(places.values(), default=0) <= totals["max_answers_per_item"]

@@ -2,7 +2,6 @@ from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
 from fastapi_offline import FastAPIOffline
-from sqlalchemy import select
 
 from crowdwise.api import (
     annotators,
@@ -16,6 +15,7 @@ from crowdwise.api import (
     items,
     managers,
     models,
+    monitoring,
     payouts,
     pictures,
     problems,
@@ -28,7 +28,6 @@ from crowdwise.api import (
     tokens,
     webhooks,
 )
-from crowdwise.api.access import Store
 from crowdwise.db.database import Database
 from crowdwise.settings import Settings
 from crowdwise.web import pages
@@ -44,13 +43,6 @@ _RESOURCES = (
     *(reports, audits, models, exports, payouts, archives, recruiting, webhooks),
     *(tokens, managers, sessions, enrolments),
 )
-
-
-def health(store: Store) -> dict[str, str]:
-    """200 once requests can be served. Needs no token."""
-    with store.read() as db:
-        db.execute(select(1))
-    return {"status": "ok"}
 
 
 def create_app(settings: Settings, database: Database) -> FastAPI:
@@ -70,6 +62,6 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     for resource in _RESOURCES:
         api.include_router(resource.router)
     app.include_router(api)
-    app.get("/health", tags=["service"], responses=problems.documented(503))(health)
+    monitoring.install(app)
     pages.install(app)
     return app

@@ -21,6 +21,7 @@ app = typer.Typer(
 for command in (
     service.serve,
     service.worker,
+    service.check,
     service.token,
     service.invite_manager,
     demo.demo,

@@ -8,11 +8,15 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 from pydantic import ValidationError
 
+from crowdwise import logs
 from crowdwise.errors import NotFoundError
 from crowdwise.settings import Settings
 
 if TYPE_CHECKING:
     from crowdwise.db.database import Database
+
+# For requests under way. It is under the ten seconds that Docker allows.
+_SHUTDOWN_SECONDS = 8
 
 
 def _fail(cause: str) -> NoReturn:
@@ -29,7 +33,7 @@ def _settings() -> Settings:
         _fail(f"{name} {fault['msg'].removeprefix('Value error, ')}")
 
 
-def _migrated_database(settings: Settings) -> "Database":
+def _migrated_database(settings: Settings, *, may_upgrade: bool = True) -> "Database":
     from sqlalchemy.exc import ArgumentError, DatabaseError
 
     from crowdwise.db import migrate
@@ -38,7 +42,7 @@ def _migrated_database(settings: Settings) -> "Database":
     try:
         is_new = settings.database_url is None and not settings.embedded_database.exists()
         database = Database(settings.prepare_database_url())
-        migrate.upgrade(database)
+        (migrate.upgrade if may_upgrade else migrate.require_current)(database)
     except DatabaseError as error:
         _fail(f"cannot open the database: {error.orig}")
     except (ArgumentError, OSError, ValueError, migrate.MigrationError) as error:
@@ -82,7 +86,13 @@ def serve(
     with ExitStack() as stack:
         stack.callback(database.close)
         _connect_jobs(settings, database, stack)
-        config = uvicorn.Config(create_app(settings, database), access_log=access_log)
+        logs.configure(settings)
+        config = uvicorn.Config(
+            create_app(settings, database),
+            access_log=access_log,
+            log_config=None,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        )
         uvicorn.Server(config).run([listener])
 
 
@@ -122,16 +132,43 @@ def worker(
     concurrency: Annotated[int, typer.Option(min=1, help="Jobs to run at once.")] = 1,
 ) -> None:
     """Run the Celery worker. Needs CROWDWISE_BROKER_URL and the server's database."""
+    from celery import signals
+
     from crowdwise_worker.app import create_worker
 
     settings = _settings()
     if settings.broker_url is None:
         _fail("set CROWDWISE_BROKER_URL; without a broker, `crowdwise serve` trains by itself")
     _migrated_database(settings).close()
+    # With a receiver for this signal, Celery leaves the logs as they are.
+    signals.setup_logging.connect(lambda **_: logs.configure(settings), weak=False)
     options = ["--loglevel=INFO", f"--concurrency={concurrency}"]
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     celery = create_worker(settings.broker_url, settings.prepare_database_url())
     celery.worker_main(["worker", *options, *alone])
+
+
+def check() -> None:
+    """Verify that money, answers and places add up. It is safe beside a running server."""
+    from sqlalchemy import select
+
+    from crowdwise.db.tables import Project
+    from crowdwise.services import invariants, lookup
+
+    settings = _settings()
+    if settings.database_url is None and not settings.embedded_database.exists():
+        _fail(f"there is no database at {settings.embedded_database}")
+    database, found = _migrated_database(settings, may_upgrade=False), 0
+    with database.read() as db:
+        project_ids = db.scalars(select(Project.id).order_by(Project.id)).all()
+    for project_id in project_ids:
+        with database.snapshot() as db:
+            for breach in invariants.breaches(db, lookup.project(db, project_id)):
+                typer.echo(f"Project {project_id}: {breach}")
+                found += 1
+    if found:
+        _fail("the invariants do not hold")
+    typer.echo(f"The invariants hold. Projects checked: {len(project_ids)}.")
 
 
 def token(name: Annotated[str, typer.Option(help="What it is for.")] = "command line") -> None:

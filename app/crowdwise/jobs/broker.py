@@ -4,6 +4,7 @@ import logging
 import threading
 
 from celery import Celery
+from kombu.exceptions import OperationalError
 
 RUN_PENDING = "crowdwise.run_pending"
 _SOCKET_SECONDS = 3
@@ -28,6 +29,15 @@ def celery_app(broker_url: str) -> Celery:
         worker_prefetch_multiplier=1,
     )
     return app
+
+
+def is_reachable(broker_url: str) -> bool:
+    try:
+        with celery_app(broker_url) as app, app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+    except OperationalError:
+        return False
+    return True
 
 
 def announce(app: Celery) -> None:

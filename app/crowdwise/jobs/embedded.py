@@ -13,6 +13,7 @@ from contextlib import suppress
 
 from sqlalchemy.exc import OperationalError
 
+from crowdwise import logs
 from crowdwise.db.database import Database
 from crowdwise.settings import Settings
 
@@ -64,7 +65,9 @@ def _train_until_orphaned() -> None:
     # Here, so that the server can import this module without loading scikit-learn.
     from crowdwise.jobs.runner import run_pending
 
-    database = Database(Settings().prepare_database_url())
+    settings = Settings()
+    logs.configure(settings)
+    database = Database(settings.prepare_database_url())
     while True:
         woken.clear()
         try:

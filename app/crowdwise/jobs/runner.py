@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 
 from sqlalchemy.exc import OperationalError
@@ -46,6 +47,7 @@ def run_pending(database: Database) -> None:
 def _run(database: Database, job: Job) -> None:
     heartbeat, error, later = _Heartbeat(database, job), None, None
     heartbeat.start()
+    began = time.monotonic()
     try:
         later = _WORK[job.kind](database, job, heartbeat.note_progress)
     except OperationalError:
@@ -58,6 +60,10 @@ def _run(database: Database, job: Job) -> None:
         error = f"{type(failure).__name__}: {failure}"
     finally:
         heartbeat.stop()
+    if not later:
+        about = {"job_id": job.id, "kind": job.kind, "project_id": job.project_id}
+        about |= {"seconds": round(time.monotonic() - began, 2), "failed": bool(error)}
+        log.info("Job %(job_id)s (%(kind)s) ended after %(seconds)s s", about, extra=about)
     with database.write() as db:
         if error:
             jobs.fail(db, job, error)

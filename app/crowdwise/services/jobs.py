@@ -92,6 +92,12 @@ def neglected(db: Connection, project_id: int) -> bool:
     return bool(db.scalar(select(exists().where(waiting)))) and not pulse.is_felt(db)
 
 
+def longest_wait(db: Connection) -> float:
+    """In seconds, among the jobs that are due and have not started."""
+    earliest = db.scalar(select(_DUE_AT).where(Job.state == "queued").order_by(_DUE_AT).limit(1))
+    return max((now() - earliest).total_seconds(), 0) if earliest else 0
+
+
 def _claimable() -> Select[Job]:
     """Jobs that are queued or abandoned, in projects where none is running."""
     other, silent_since = aliased(Job), now() - SILENCE

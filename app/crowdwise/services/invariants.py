@@ -1,0 +1,87 @@
+"""Checks the invariants of docs/design.md against the rows themselves."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import Connection, Select, func, select
+
+from crowdwise.db.tables import (
+    Annotator,
+    Answer,
+    Audit,
+    AuditItem,
+    ItemState,
+    LedgerEntry,
+    Payout,
+    PayoutLine,
+    Project,
+    Task,
+)
+
+_SHOWN = 5
+
+
+def breaches(db: Connection, project: Project) -> Iterator[str]:
+    """`db` must be a snapshot, and `project` read from it. Amounts are in millionths."""
+    if project.spent + project.reserved > project.budget:
+        yield "more is spent and reserved than the budget"
+    books = _Books(db, project)
+    for what, kind, stored, derived in (*books.money(), *books.work()):
+        differing = sorted(key for key in stored | derived if stored[key] != derived[key])
+        for key in differing[:_SHOWN]:
+            yield f"{kind} {key}: {what}: {stored[key]}, where {derived[key]} is due"
+        if len(differing) > _SHOWN:
+            yield f"{what}: {len(differing) - _SHOWN} more differ"
+
+
+Comparison = tuple[str, str, Counter[int], Counter[int]]
+
+
+class _Books:
+    """Each comparison is of a number as it is kept, and as other rows imply it."""
+
+    def __init__(self, db: Connection, project: Project) -> None:
+        self._db, self._project = db, project
+
+    def _sums(self, key: Any, amount: Any, *conditions: Any, within: Any = None) -> Counter[int]:
+        table = key.class_ if within is None else within
+        query: Select[Any, Any] = select(key, func.sum(amount)).group_by(key)
+        query = query.where(table.project_id == self._project.id, key.is_not(None), *conditions)
+        return Counter({row[0]: int(row[1]) for row in self._db.execute(query)})
+
+    def _own(self, amount: int) -> Counter[int]:
+        return Counter({self._project.id: amount})
+
+    def money(self) -> Iterator[Comparison]:
+        sums, project = self._sums, self._project
+        charged = sums(LedgerEntry.project_id, LedgerEntry.amount)
+        yield "spent", "project", self._own(project.spent), charged
+        unjudged = (
+            AuditItem.audit_id == Audit.id,
+            AuditItem.answered_at.is_(None),
+            ~Audit.finished,
+        )
+        held = sums(Task.project_id, Task.price, Task.state == "open")
+        held += sums(Audit.project_id, Audit.price, *unjudged)
+        yield "reserved", "project", self._own(project.reserved), held
+        earned = sums(LedgerEntry.annotator_id, LedgerEntry.amount)
+        yield "earned", "annotator", sums(Annotator.id, Annotator.earned), earned
+        in_batch = PayoutLine.payout_id == Payout.id
+        paid = sums(PayoutLine.annotator_id, PayoutLine.amount, in_batch, within=Payout)
+        yield "paid", "annotator", sums(Annotator.id, Annotator.paid), paid
+        to_payee = LedgerEntry.annotator_id.is_not(None)
+        charges = sums(LedgerEntry.task_id, LedgerEntry.amount, to_payee)
+        yield "charged", "task", charges, sums(Task.id, Task.price, Task.state == "answered")
+
+    def work(self) -> Iterator[Comparison]:
+        sums, answered = self._sums, Task.state == "answered"
+        bought = sums(Task.project_id, 1, answered)
+        yield "bought answers", "project", self._own(self._project.answer_count), bought
+        live = sums(Answer.task_id, 1, Answer.live)
+        yield "live answers", "task", live, sums(Task.id, 1, answered)
+        routed = Task.purpose != "gold_check"
+        taken = sums(Task.item_id, 1, routed, Task.state.in_(["open", "answered"]))
+        yield "places taken", "item", sums(ItemState.id, ItemState.places_taken), taken
+        held = sums(Task.item_id, 1, routed, Task.state == "open")
+        yield "open tasks", "item", sums(ItemState.id, ItemState.open_tasks), held
