@@ -135,3 +135,19 @@ def test_descriptions_follow_their_class(project):
     ok(project.send("DELETE", "classes/eggs"))
 
     assert ok(project.hire().get("/me"))["class_descriptions"] == {"mail": "Wanted"}
+
+
+@pytest.mark.parametrize("gold", [None, "ham"], ids=["no gold", "all gold"])
+@pytest.mark.parametrize("price", ["0", "1000000"])
+def test_a_forecast_is_finite_for_odd_projects_and_refuses_odd_questions(new_project, gold, price):
+    project = new_project(items=[{"id": "a", "gold": gold}])
+    project.hire(price)
+    ok(project.bring(("a", "vendor", "ham")), 201)
+    project.retrain()
+
+    for query in ({}, {"extra": "0", "target": 1}, {"extra": "1000000000"}):
+        assert all(
+            0 <= p["accuracy"]["value"] <= 1 for p in ok(project.get("forecast", **query))["curve"]
+        )
+    for name, value in (("extra", "0.1234567"), ("extra", "-1"), ("target", "nan"), ("target", 95)):
+        assert refused(project.get("forecast", **{name: value}), 422, name)
