@@ -18,7 +18,7 @@ def labels_of(db: Connection, item_ids: Sequence[int]) -> dict[int, int | None]:
 
 def interval(right: int, wrong: int, undecided: int, population: int) -> Estimate:
     """Clopper and Pearson's, which unlike Wilson's keeps its 95% for shares near 1."""
-    # Here, since it would add a fifth to the memory of every server that never shows an audit.
+    # Here, so that a server which shows no audit need not load it.
     from scipy.special import betaincinv
 
     low = betaincinv(right, wrong + undecided + 1, _TAIL) if right else 0

@@ -148,10 +148,7 @@ def close(db: Connection, project_id: int, audit_id: int) -> shapes.Audit:
 
 
 def _find(db: Connection, project_id: int, audit_id: int) -> Audit:
-    audit = rows.find(db, Audit, audit_id)
-    if audit is None or audit.project_id != project_id:
-        raise NotFoundError(f"project {project_id} has no audit {audit_id}")
-    return audit
+    return lookup.owned(db, Audit, project_id, audit_id, "audit")
 
 
 def _find_own(db: Connection, project_id: int, audit_id: int, caller: Caller) -> Audit:

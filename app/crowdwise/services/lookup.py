@@ -3,13 +3,27 @@
 import secrets
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from crowdwise.core.strategy import Strategy, preset
 from crowdwise.db import rows
-from crowdwise.db.tables import Annotator, Answer, Item, ItemFlag, Project, Task
+from crowdwise.db.tables import (
+    Annotator,
+    Answer,
+    Audit,
+    Item,
+    ItemFlag,
+    JoinLink,
+    Payout,
+    Project,
+    Task,
+    Webhook,
+)
 from crowdwise.errors import InvalidError, NotFoundError
+
+Owned = TypeVar("Owned", Annotator, Audit, JoinLink, Payout, Webhook)
 
 _NAMES_SHOWN = 20
 _PROJECT = select(Project).where(Project.id == bindparam("id"))
@@ -44,11 +58,15 @@ def class_index(project: Project, label: str, place: str = "label") -> int:
     return project.classes.index(label)
 
 
-def annotator(db: Connection, project_id: int, annotator_id: int) -> Annotator:
-    found = rows.find(db, Annotator, annotator_id)
+def owned(db: Connection, table: type[Owned], project_id: int, row_id: int, noun: str) -> Owned:
+    found = rows.find(db, table, row_id)
     if found is None or found.project_id != project_id:
-        raise NotFoundError(f"project {project_id} has no annotator {annotator_id}")
+        raise NotFoundError(f"project {project_id} has no {noun} {row_id}")
     return found
+
+
+def annotator(db: Connection, project_id: int, annotator_id: int) -> Annotator:
+    return owned(db, Annotator, project_id, annotator_id, "annotator")
 
 
 def item(db: Connection, project_id: int, name: str) -> Item:

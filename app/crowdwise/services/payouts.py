@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 
 from crowdwise.db import rows
 from crowdwise.db.tables import Annotator, Payout, PayoutLine
-from crowdwise.errors import ConflictError, InvalidError, NotFoundError
+from crowdwise.errors import ConflictError, InvalidError
 from crowdwise.formats.cells import Kind, Table
 from crowdwise.schemas import payouts as shapes
 from crowdwise.schemas.common import Page, from_millionths, to_millionths
@@ -45,9 +45,7 @@ def record(db: Connection, project_id: int, body: shapes.PayoutCreate) -> shapes
 
 
 def get(db: Connection, project_id: int, payout_id: int) -> shapes.Payout:
-    payout = rows.find(db, Payout, payout_id)
-    if payout is None or payout.project_id != project_id:
-        raise NotFoundError(f"project {project_id} has no payout {payout_id}")
+    payout = lookup.owned(db, Payout, project_id, payout_id, "payout")
     return _show(db, payout)
 
 

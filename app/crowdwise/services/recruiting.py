@@ -8,7 +8,7 @@ from sqlalchemy import Connection, func, select
 
 from crowdwise.db import rows
 from crowdwise.db.tables import Annotator, JoinLink, Project, Token
-from crowdwise.errors import ConflictError, InvalidError, NotFoundError, UnauthenticatedError
+from crowdwise.errors import ConflictError, InvalidError, UnauthenticatedError
 from crowdwise.schemas import recruiting as shapes
 from crowdwise.schemas.common import Page, from_millionths, to_millionths
 from crowdwise.services import annotators, lookup, payouts, tokens
@@ -42,9 +42,7 @@ def update(
     db: Connection, project_id: int, link_id: int, body: shapes.JoinLinkUpdate
 ) -> shapes.JoinLink:
     lookup.project(db, project_id, lock=True)
-    link = rows.find(db, JoinLink, link_id)
-    if link is None or link.project_id != project_id:
-        raise NotFoundError(f"project {project_id} has no join link {link_id}")
+    link = lookup.owned(db, JoinLink, project_id, link_id, "join link")
     if link.digest is None and body.closed is False:
         raise ConflictError("an archive does not keep a link's address; make a new link")
     rows.change(db, JoinLink, link_id, **body.model_dump(exclude_unset=True))

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Select, delete, func, select
 from crowdwise import outbound
 from crowdwise.db import rows
 from crowdwise.db.tables import Job, Webhook
-from crowdwise.errors import NotFoundError, TooLargeError
+from crowdwise.errors import TooLargeError
 from crowdwise.schemas import webhooks as shapes
 from crowdwise.schemas.common import Page
 from crowdwise.services import events, lookup
@@ -62,10 +62,7 @@ def _deliveries(project_id: int) -> Select[Job]:
 
 
 def _find(db: Connection, project_id: int, webhook_id: int) -> Webhook:
-    webhook = rows.find(db, Webhook, webhook_id)
-    if webhook is None or webhook.project_id != project_id:
-        raise NotFoundError(f"project {project_id} has no webhook {webhook_id}")
-    return webhook
+    return lookup.owned(db, Webhook, project_id, webhook_id, "webhook")
 
 
 def _show(webhook: Webhook) -> shapes.Webhook:
