@@ -4,8 +4,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from signal import SIGQUIT
 
@@ -16,16 +15,27 @@ from tests.support.processes import find_program, free_port, running
 _SETTINGS = [
     "listen_addresses=127.0.0.1",
     "unix_socket_directories=",
-    "fsync=off",
-    "full_page_writes=off",
     # Not UTC, so that code which leans on the server's zone is found out.
     "timezone=Pacific/Auckland",
 ]
+_THROWAWAY = ["fsync=off", "full_page_writes=off"]
+# PostgreSQL refuses to run as root, and its own user cannot enter pytest's folders.
+_OWNER = {"user": "postgres", "group": "postgres"} if os.geteuid() == 0 else {}
 
 
-@dataclass(frozen=True)
 class Cluster:
-    url: str
+    def __init__(self, url: str, command: list, log: Path) -> None:
+        self.url, self._command, self._log = url, command, log
+        self._running = ExitStack()
+
+    def start(self) -> None:
+        self.process = self._running.enter_context(
+            running(self._command, self._log, ready=self.is_up, stop_with=SIGQUIT, **_OWNER)
+        )
+
+    def stop(self) -> None:
+        """Without a checkpoint, so that the next start recovers as from a crash."""
+        self._running.close()
 
     def is_up(self) -> bool:
         try:
@@ -42,27 +52,28 @@ class Cluster:
 
 
 @contextmanager
-def private_postgres() -> Iterator[Cluster]:
+def private_postgres(*, durable: bool = False) -> Iterator[Cluster]:
     initdb = find_program("initdb", *sorted(Path("/usr/lib/postgresql").glob("*/bin"))[::-1])
-    # PostgreSQL refuses to run as root, and its own user cannot enter pytest's folders.
-    owner = {"user": "postgres", "group": "postgres"} if os.geteuid() == 0 else {}
     with tempfile.TemporaryDirectory(prefix="crowdwise-postgres-") as name:
         folder, port, password = Path(name), free_port(), secrets.token_hex(16)
         (folder / "password").write_text(password)
-        if owner:
-            shutil.chown(folder, **owner)
-            shutil.chown(folder / "password", **owner)
+        if _OWNER:
+            shutil.chown(folder, **_OWNER)
+            shutil.chown(folder / "password", **_OWNER)
         access = ["--username=crowdwise", "--auth=password", "--pwfile=password"]
         subprocess.run(
             [initdb, "--pgdata=data", "--encoding=UTF8", "--no-locale", "--no-sync", *access],
             cwd=folder,
             stdout=subprocess.DEVNULL,
             check=True,
-            **owner,
+            **_OWNER,
         )
-        cluster = Cluster(f"postgresql://crowdwise:{password}@127.0.0.1:{port}")
         command = [initdb.resolve().with_name("postgres"), "-D", "data", "-p", port]
-        command += [f"--{setting}" for setting in _SETTINGS]
-        # On SIGTERM it would wait for its clients to leave, and then save what nobody needs.
-        with running(command, folder / "log", ready=cluster.is_up, stop_with=SIGQUIT, **owner):
+        command += [f"--{setting}" for setting in _SETTINGS + ([] if durable else _THROWAWAY)]
+        url = f"postgresql://crowdwise:{password}@127.0.0.1:{port}"
+        cluster = Cluster(url, command, folder / "log")
+        try:
+            cluster.start()
             yield cluster
+        finally:
+            cluster.stop()

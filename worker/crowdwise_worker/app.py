@@ -23,10 +23,13 @@ def create_worker(broker_url: str, database_url: str) -> Celery:
     @cache
     def own_database() -> Database:
         """Opened on first use, so after the fork: processes must not share connections."""
+        # Imported after the fork too, since a fork can deadlock a loaded OpenMP.
+        from crowdwise.jobs import runner
+
+        runner.dedicate_process()
         return Database(database_url)
 
     def run_pending() -> None:
-        # Imported after the fork too, since a fork can deadlock a loaded OpenMP.
         from crowdwise.jobs import runner
 
         runner.run_pending(own_database())

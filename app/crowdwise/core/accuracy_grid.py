@@ -36,8 +36,19 @@ class Estimate(NamedTuple):
     """(V,): how well those other answers predict this one."""
 
 
+class GridLikelihood:
+    """(V, G). Every partition needs its logarithm too."""
+
+    def __init__(self, plain: Floats) -> None:
+        self.plain, self.log = plain, np.log(plain)
+
+
 def estimate(
-    likelihood: Floats, accuracies: Floats, annotator: Ints, cell: Ints, shape: tuple[int, int]
+    likelihood: GridLikelihood,
+    accuracies: Floats,
+    annotator: Ints,
+    cell: Ints,
+    shape: tuple[int, int],
 ) -> Estimate:
     """For one partition of the items. `shape` is (cells, A + 1); one cell means no regions.
 
@@ -46,7 +57,7 @@ def estimate(
     """
     slot = cell * shape[1] + annotator
     slots = shape[0] * shape[1]
-    evidence = softmax(sum_by(slot, np.log(likelihood), slots)).reshape(*shape, -1)
+    evidence = softmax(sum_by(slot, likelihood.log, slots)).reshape(*shape, -1)
     # A cell teaches the priors as much as its evidence is informative.
     taught = 1 - evidence.min(axis=2, keepdims=True) / evidence.max(axis=2, keepdims=True)
     posterior = normalise(evidence * _BASE_PRIOR)
@@ -54,7 +65,8 @@ def estimate(
         lessons = posterior * taught
         crowd = normalise(BASE_PRIOR_WEIGHT * _BASE_PRIOR + lessons.sum(axis=(0, 1)))
         posterior = normalise(evidence * (CROWD_PRIOR_WEIGHT * crowd + lessons.sum(0) - lessons))
-    without_own = posterior.reshape(slots, -1)[slot] / likelihood
+    without_own = posterior.reshape(slots, -1).take(slot, axis=0)
+    without_own /= likelihood.plain
     total = without_own.sum(axis=1)
     return Estimate(posterior, without_own @ accuracies / total, 1 / total)
 

@@ -140,9 +140,10 @@ class _Regions:
         votes, annotator_count = evidence.votes, len(evidence.annotator_ids) + 1
         self._accuracies = accuracies
         self._cells = np.column_stack([np.zeros(len(evidence.cells), dtype=int), evidence.cells])
+        likelihood = accuracy_grid.GridLikelihood(on_grid)
         self._estimates = [
             accuracy_grid.estimate(
-                on_grid,
+                likelihood,
                 accuracies,
                 votes.annotator,
                 cell[votes.item],

@@ -11,6 +11,9 @@ from functools import partial
 from sqlalchemy import Connection, create_engine, event, make_url
 from sqlalchemy.engine.interfaces import DBAPIConnection
 
+from crowdwise.db import turns
+from crowdwise.db.prepared import driver_cursor
+
 _JOB_QUEUED = "crowdwise_job_queued"
 _SQLITE_BUSY_SECONDS = 60
 _CONNECT_SECONDS = 5
@@ -26,11 +29,12 @@ def note_queued_job(db: Connection) -> None:
 
 class Database:
     def __init__(self, url: str, *, durable: bool = True) -> None:
-        """`durable=False` stops SQLite from waiting for the disk, for throwaway databases."""
+        """`durable=False` is for a throwaway SQLite file, which no other process writes to."""
         address = make_url(url)
         self.is_sqlite = address.get_backend_name() == "sqlite"
         self.on_job_queued: Callable[[], None] = lambda: None
-        self.engine = create_engine(
+        new_engine = partial(
+            create_engine,
             address if self.is_sqlite else address.set(drivername="postgresql+psycopg"),
             connect_args=(
                 # The driver's own BEGIN is off, so that each transaction can choose its kind.
@@ -38,16 +42,22 @@ class Database:
                 if self.is_sqlite
                 else {"connect_timeout": _CONNECT_SECONDS}
             ),
-            pool_size=10,
-            max_overflow=10,
+            # The connection last used has its statements prepared and its pages at hand.
+            pool_use_lifo=True,
             hide_parameters=True,
             json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
         )
-        # SQLite's busy handler sleeps and starves; threads of one process queue here instead.
+        self.engine = self._writing = new_engine(pool_size=10, max_overflow=10)
         self._writer_turn: AbstractContextManager[object] = nullcontext()
+        self._next_in_line: Callable[[], AbstractContextManager[object]] = nullcontext
         if self.is_sqlite:
+            # A write empties the page cache of every other connection, so one does them all.
+            self._writing = new_engine(pool_size=1, max_overflow=0)
             self._writer_turn = threading.Lock()
-            event.listen(self.engine, "connect", partial(_configure_sqlite, durable=durable))
+            if durable:
+                self._next_in_line = partial(turns.next_in_line, address.database or "")
+            for engine in (self.engine, self._writing):
+                event.listen(engine, "connect", partial(_configure_sqlite, durable=durable))
         else:
             event.listen(self.engine, "connect", _configure_postgres)
 
@@ -69,10 +79,11 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """Commits on leaving, or rolls back on an error."""
-        with self._writer_turn, self.engine.begin() as db:
+        with self._writer_turn, self._writing.begin() as db:
             if self.is_sqlite:
                 # A transaction that reads and then writes would fail at once, not wait.
-                db.exec_driver_sql("BEGIN IMMEDIATE")
+                with self._next_in_line(), driver_cursor(db) as cursor:
+                    cursor.execute("BEGIN IMMEDIATE")
             try:
                 yield db
             finally:
@@ -82,6 +93,7 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        self._writing.dispose()
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object, *, durable: bool) -> None:

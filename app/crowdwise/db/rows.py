@@ -9,20 +9,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeVar, cast
 
-from sqlalchemy import (
-    Connection,
-    Insert,
-    Row,
-    Select,
-    Table,
-    Update,
-    bindparam,
-    insert,
-    select,
-    update,
-)
+from sqlalchemy import Connection, Row, Select, Table, bindparam, insert, select, update
 from sqlalchemy.orm import InstrumentedAttribute
 
+from crowdwise.db import bulk
+from crowdwise.db.bulk import Columns
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import Base
 from crowdwise.schemas.common import Page
 
@@ -51,40 +43,45 @@ def every(db: Connection, query: Select[Record], **values: Any) -> Sequence[Reco
 
 
 @cache
-def _select_by_id(model: type[Base]) -> Select[Any]:
-    return select(_table(model)).where(_table(model).c.id == bindparam("id"))
+def _by_id(model: type[Base]) -> Prepared[Any]:
+    return Prepared(select(_table(model)).where(_table(model).c.id == bindparam("id")))
 
 
 def find(db: Connection, model: type[Record], row_id: int) -> Record | None:
-    return cast(Record | None, db.execute(_select_by_id(model), {"id": row_id}).first())
+    return _by_id(model).first(db, id=row_id)
 
 
 def load(db: Connection, model: type[Record], row_id: int) -> Record:
     """A row that is known to exist."""
-    return cast(Record, db.execute(_select_by_id(model), {"id": row_id}).one())
+    [row] = _by_id(model).every(db, id=row_id)
+    return cast(Record, row)
 
 
 @cache
-def _insert(model: type[Base]) -> Insert:
-    return insert(_table(model))
+def _insert(model: type[Base], returning: bool) -> Prepared[None]:
+    statement = insert(_table(model))
+    return Prepared(statement.returning(*_table(model).primary_key) if returning else statement)
 
 
 def create(db: Connection, model: type[Base], **values: Any) -> int:
-    key = db.execute(_insert(model), values).inserted_primary_key
-    return int(cast(tuple[int], key)[0])
+    # SQLite has had RETURNING only since 3.35.
+    returning = db.dialect.name != "sqlite"
+    cursor = _insert(model, returning).run(db, **values)
+    return int(cursor.fetchone()[0] if returning else cursor.lastrowid)
 
 
 def create_many(db: Connection, model: type[Base], rows: Sequence[dict[str, Any]]) -> None:
+    """Each dict has the same columns as the others."""
     if rows:
-        db.execute(_insert(model), rows)
+        bulk.insert(db, model, _by_column(rows))
 
 
 @cache
-def _update(model: type[Base], counters: tuple[str, ...]) -> Update:
+def _update(model: type[Base], counters: tuple[str, ...]) -> Prepared[None]:
     columns = _table(model).c
     sums = {name: columns[name] + bindparam(f"add_{name}") for name in counters}
     statement = update(_table(model)).where(columns.id == bindparam("row_id"))
-    return statement.values(sums) if sums else statement
+    return Prepared(statement.values(sums) if sums else statement)
 
 
 def change(
@@ -98,13 +95,22 @@ def change(
     add = add or {}
     amounts = {f"add_{name}": amount for name, amount in add.items()}
     if add or values:
-        db.execute(_update(model, tuple(add)), {"row_id": row_id, **amounts, **values})
+        _update(model, tuple(add)).run(db, row_id=row_id, **amounts, **values)
 
 
-def change_many(db: Connection, model: type[Base], rows: Sequence[dict[str, Any]]) -> None:
-    """Each dict has a `row_id` and the same columns as the others."""
-    if rows:
-        db.execute(_update(model, ()), rows)
+def change_many(db: Connection, model: type[Base], ids: Sequence[int], columns: Columns) -> None:
+    if len(ids) == 1:
+        change(db, model, ids[0], **{name: values[0] for name, values in columns.items()})
+    else:
+        bulk.update(db, model, ids, columns)
+
+
+def change_alike(db: Connection, model: type[Base], ids: Sequence[int], **values: Any) -> None:
+    change_many(db, model, ids, {name: [value] * len(ids) for name, value in values.items()})
+
+
+def _by_column(rows: Sequence[dict[str, Any]]) -> Columns:
+    return {name: [row[name] for row in rows] for name in rows[0]}
 
 
 def chunks(values: Sequence[Shown], size: int = IN_LIST_SIZE) -> list[Sequence[Shown]]:

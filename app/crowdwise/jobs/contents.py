@@ -53,5 +53,6 @@ def read(db: Connection, project_id: int, encoders: Encoders) -> Contents:
 
 
 def _stack(db: Connection, query: Query, count: int) -> Floats:
-    packed = enumerate(db.scalars(query))
+    any_stored = db.scalar(select(query.where(query.selected_columns[0].is_not(None)).exists()))
+    packed = enumerate(db.scalars(query) if any_stored else ())
     return embedding.stack({k: np.frombuffer(row, "<f4") for k, row in packed if row}, count)

@@ -63,8 +63,9 @@ def _train_until_orphaned() -> None:
     woken = threading.Event()
     threading.Thread(target=_listen, args=(woken,), daemon=True).start()
     # Here, so that the server can import this module without loading scikit-learn.
-    from crowdwise.jobs.runner import run_pending
+    from crowdwise.jobs.runner import dedicate_process, run_pending
 
+    dedicate_process()
     settings = Settings()
     logs.configure(settings)
     database = Database(settings.prepare_database_url())

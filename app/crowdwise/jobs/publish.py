@@ -4,18 +4,19 @@ The plan is switched first, and the items follow in chunks. Until its chunk is w
 keeps its old posterior, and is routed by overall accuracy like an item newer than the plan.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete
 
 from crowdwise.core import shortlists
-from crowdwise.core.arrays import Bools
+from crowdwise.core.arrays import Bools, Ints
 from crowdwise.core.plan import Plan
 from crowdwise.db import rows, tables
 from crowdwise.db.database import Database
-from crowdwise.db.tables import TASK_IS_OPEN, Answer, Project, Task, now
+from crowdwise.db.tables import ItemState, Project, now
+from crowdwise.jobs import copies
 from crowdwise.jobs.snapshot import Snapshot
 from crowdwise.learning.lesson import Outcome
 from crowdwise.learning.predictor import Predictor
@@ -23,18 +24,23 @@ from crowdwise.services import assessment, events, lookup, pairs, situation, wak
 from crowdwise.services.predictions import CLASSIFIER_VERSION
 from crowdwise.services.situation import Situation
 
+# Annotators wait for at most one such write.
+_WRITTEN_AT_ONCE = 250
+
+Columns = dict[str, list[Any]]
+
 
 def publish(
     database: Database, snapshot: Snapshot, outcome: Outcome, report: Callable[[float], None]
 ) -> None:
     stamp = _switch_plan(database, snapshot, outcome)
+    if stamp is None:
+        return
     count = len(snapshot.item_ids)
-    for start in range(0, count if stamp else 0, assessment.CHUNK_SIZE):
-        with database.write() as db:
-            here = situation.reload(db, snapshot.project.id)
-            if here.project.plan_stamp != stamp:
-                return
-            _write_items(db, here, snapshot, outcome, slice(start, start + assessment.CHUNK_SIZE))
+    for start in range(0, count, assessment.CHUNK_SIZE):
+        at = np.arange(start, min(start + assessment.CHUNK_SIZE, count))
+        if not _Chunk(database, snapshot, outcome, at).publish(stamp):
+            return
         report(start / count)
     with database.write() as db:
         waking.wake_models(db, snapshot.project.id)
@@ -77,7 +83,8 @@ def _switch_plan(database: Database, snapshot: Snapshot, outcome: Outcome) -> st
 
 def _checkpoint(snapshot: Snapshot, outcome: Outcome) -> dict[str, Any]:
     lesson, project = snapshot.lesson, snapshot.project
-    labelled = _predicted(snapshot, outcome) | lesson.has_votes(lesson.answers + lesson.copies)
+    answered = lesson.has_votes(lesson.answers + lesson.copies)
+    labelled = answered | _predicted(snapshot, outcome, slice(None))
     confidence = np.where(lesson.is_gold, 1, outcome.posterior.max(axis=1) * labelled)
     return {
         "project_id": project.id,
@@ -87,8 +94,8 @@ def _checkpoint(snapshot: Snapshot, outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _predicted(snapshot: Snapshot, outcome: Outcome) -> Bools:
-    predicted: Bools = snapshot.lesson.pool.has_content & (outcome.classify is not None)
+def _predicted(snapshot: Snapshot, outcome: Outcome, at: Ints | slice) -> Bools:
+    predicted: Bools = snapshot.lesson.pool.has_content[at] & (outcome.classify is not None)
     return predicted
 
 
@@ -104,72 +111,68 @@ def _classifier_file(snapshot: Snapshot, outcome: Outcome) -> bytes | None:
     ).to_bytes()
 
 
-def _write_items(
-    db: Connection, here: Situation, snapshot: Snapshot, outcome: Outcome, chunk: slice
-) -> None:
-    states = assessment.load_states(db, snapshot.item_ids[chunk].tolist())
-    upset = _write_copies(db, snapshot, outcome, chunk)
-    # Where answers came in during training, the posterior is worked out again on the new prior.
-    revision = snapshot.project.revision
-    fitted = np.array([state.revision <= revision and state.id not in upset for state in states])
-    beliefs = pairs.Beliefs(outcome.prior[chunk], outcome.posterior[chunk], outcome.profiles[chunk])
-    predicted = _predicted(snapshot, outcome)[chunk]
-    also = [
-        {
-            "plan_stamp": here.project.plan_stamp,
-            "prior": pairs.pack(prior),
-            "profile": pairs.pack(profile),
-            "predicted": is_predicted,
+class _Chunk:
+    """Some of the snapshot's items. They are assessed with no lock, and then written."""
+
+    def __init__(self, database: Database, snapshot: Snapshot, outcome: Outcome, at: Ints) -> None:
+        self._database, self._snapshot, self._outcome, self._at = database, snapshot, outcome, at
+        self._upset: set[int] = set()
+
+    def publish(self, stamp: str) -> bool:
+        """False if the plan has been replaced meanwhile."""
+        project_id = self._snapshot.project.id
+        if changes := copies.changes(self._snapshot, self._outcome, self._at):
+            with self._database.write() as db:
+                if lookup.project(db, project_id, lock=True).plan_stamp != stamp:
+                    return False
+                self._upset = changes.write(db)
+        with self._database.snapshot() as db:
+            then = situation.of(db, lookup.project(db, project_id))
+            if then.project.plan_stamp != stamp:
+                return False
+            states = assessment.load_states(db, self._snapshot.item_ids[self._at].tolist())
+            columns = self._assess(db, then, states, self._at)
+        for start in range(0, len(states), _WRITTEN_AT_ONCE):
+            part = slice(start, start + _WRITTEN_AT_ONCE)
+            with self._database.write() as db:
+                here = situation.reload(db, project_id)
+                if here.project.plan_stamp != stamp:
+                    return False
+                assessed = {name: values[part] for name, values in columns.items()}
+                seen = states[part] if _rules(here) == _rules(then) else []
+                self._write(db, here, self._at[part], assessed, seen)
+        return True
+
+    def _write(
+        self, db: Connection, here: Situation, at: Ints, columns: Columns, seen: Sequence[ItemState]
+    ) -> None:
+        """`columns` hold for the items that are still as `seen`. The rest are assessed again."""
+        item_ids, unchanged = self._snapshot.item_ids[at].tolist(), set(seen)
+        states = assessment.load_states(db, item_ids)
+        if stale := [row for row, state in enumerate(states) if state not in unchanged]:
+            again = self._assess(db, here, [states[row] for row in stale], at[stale])
+            for name, values in again.items():
+                for row, value in zip(stale, values, strict=True):
+                    columns[name][row] = value
+        assessment.store(db, here, item_ids, columns)
+
+    def _assess(
+        self, db: Connection, here: Situation, states: Sequence[ItemState], at: Ints
+    ) -> Columns:
+        outcome, revision = self._outcome, self._snapshot.project.revision
+        # Where answers came in during training, the posterior is worked out again on the new prior.
+        fitted = np.array([s.revision <= revision and s.id not in self._upset for s in states])
+        beliefs = pairs.Beliefs(outcome.prior[at], outcome.posterior[at], outcome.profiles[at])
+        predicted = _predicted(self._snapshot, outcome, at)
+        return assessment.assess(db, here, states, beliefs, fitted=fitted, predicted=predicted) | {
+            "plan_stamp": [here.project.plan_stamp] * len(states),
+            "prior": pairs.pack_each(beliefs.prior),
+            "profile": pairs.pack_each(beliefs.profiles),
+            "predicted": predicted.tolist(),
         }
-        for prior, profile, is_predicted in zip(
-            beliefs.prior, beliefs.profiles, predicted.tolist(), strict=True
-        )
-    ]
-    assessment.write(db, here, states, beliefs, fitted=fitted, also=also)
 
 
-def _write_copies(db: Connection, snapshot: Snapshot, outcome: Outcome, chunk: slice) -> set[int]:
-    """Retires and adds knowledge-base answers. Gives the items where one could not be added."""
-    lesson, new = snapshot.lesson, outcome.new_copies
-    in_chunk = set(snapshot.item_ids[chunk].tolist())
-    outdated = [answer for answer, item in snapshot.outdated_copies.items() if item in in_chunk]
-    rows.change_many(db, Answer, [{"row_id": answer, "live": False} for answer in outdated])
-
-    here = (new.item >= chunk.start) & (new.item < chunk.stop)
-    copies: list[dict[str, Any]] = [
-        {
-            "project_id": snapshot.project.id,
-            "item_id": int(snapshot.item_ids[item]),
-            "annotator_id": int(lesson.annotator_ids[lesson.answers.annotator[original]]),
-            "label": int(lesson.answers.label[original]),
-            "source": "knowledge_base",
-            "original_id": int(snapshot.answer_ids[original]),
-        }
-        for item, original in zip(new.item[here], new.original[here], strict=True)
-    ]
-    if not copies:
-        return set()
-    taken = _taken_pairs(db, np.unique(snapshot.item_ids[new.item[here]]).tolist())
-    corrected = _superseded(db, np.unique(snapshot.answer_ids[new.original[here]]).tolist())
-    free, upset = [], set()
-    for copy in copies:
-        if (copy["item_id"], copy["annotator_id"]) in taken or copy["original_id"] in corrected:
-            upset.add(copy["item_id"])
-        else:
-            free.append(copy)
-    rows.create_many(db, Answer, free)
-    return upset
-
-
-def _superseded(db: Connection, answer_ids: list[int]) -> set[int]:
-    return set(db.scalars(select(Answer.id).where(Answer.id.in_(answer_ids), ~Answer.live)))
-
-
-def _taken_pairs(db: Connection, item_ids: list[int]) -> set[tuple[int, int]]:
-    """Pairs that were answered or leased, perhaps since the snapshot."""
-    answered = select(Answer.item_id, Answer.annotator_id).where(Answer.live)
-    held = select(Task.item_id, Task.annotator_id).where(TASK_IS_OPEN)
-    query = answered.where(Answer.item_id.in_(item_ids)).union(
-        held.where(Task.item_id.in_(item_ids))
-    )
-    return {(item_id, annotator_id) for item_id, annotator_id in db.execute(query)}
+def _rules(here: Situation) -> tuple[object, ...]:
+    """What an assessment depends on that is not in the item's own state."""
+    project = here.project
+    return here.strategy, project.roster_stamp, project.min_human_answers, project.lowest_priority

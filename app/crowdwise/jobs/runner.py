@@ -1,5 +1,6 @@
 """Claims job rows and runs them. Any number of processes may do this at once."""
 
+import gc
 import logging
 import threading
 import time
@@ -26,6 +27,12 @@ _WORK: dict[str, Callable[[Database, Job, Callable[[float], None]], jobs.Later |
 }
 
 log = logging.getLogger(__name__)
+
+
+def dedicate_process() -> None:
+    """For a process that only runs jobs. They make millions of objects, and next to no cycles."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def run_pending(database: Database) -> None:

@@ -1,6 +1,7 @@
 """A retrain for `auto`: the annotator model and the classifier, each refining the other."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,18 +11,31 @@ from crowdwise.core.bayesian_skill import hedge, log_evidence
 from crowdwise.learning import blend, copying
 from crowdwise.learning.lesson import Lesson, Outcome
 
-_ITERATIONS_IN_ROUND = 5
+
+class _Schedule(NamedTuple):
+    first_iterations: int
+    rounds: int
+    """Each trains a classifier, and then iterates with it as the prior."""
+    iterations_in_round: int
+
+
+_THOROUGH = _Schedule(inference.ITERATIONS, rounds=2, iterations_in_round=5)
+# Each annotator's skill shows at once in this many answers, and an iteration takes seconds.
+_BRIEF = _Schedule(6, rounds=1, iterations_in_round=3)
+MANY_ANSWERS = 50_000
 
 
 def train(lesson: Lesson) -> Outcome:
     pool, final = lesson.pool, lesson.strategy.classifier
-    kinds: list[blend.Kind] = ["quick" if final == "blend" else final, final]
+    schedule = _BRIEF if len(lesson.answers) >= MANY_ANSWERS else _THOROUGH
+    early: blend.Kind = "quick" if final == "blend" else final
+    kinds = [early] * (schedule.rounds - 1) + [final]
     regional = lesson.strategy.annotator_model == "bayesian"
     cells = pool.cells if regional else np.zeros((len(pool), 0), dtype=int)
     evidence = inference.Evidence(
         lesson.answers, lesson.annotator_ids, lesson.gold, lesson.class_count, cells
     )
-    fit = inference.fit(replace(evidence, cells=cells[:, :0]))
+    fit = inference.fit(replace(evidence, cells=cells[:, :0]), iterations=schedule.first_iterations)
     prior = np.tile(fit.frequencies, (len(pool), 1))
     rows = lesson.training_rows(lesson.answers, fit.item_likelihood)
     anchor_weight = anchor.weight(lesson.answers, lesson.is_gold) if len(rows) else 0.0
@@ -34,7 +48,7 @@ def train(lesson: Lesson) -> Outcome:
         answers_alone = normalise(likelihood * fit.frequencies)
         classify, held_out = blend.train(kind, pool, rows, answers_alone, likelihood, by_models)
         prior[rows] = held_out
-        fit = inference.fit(evidence, prior, fit, _ITERATIONS_IN_ROUND)
+        fit = inference.fit(evidence, prior, fit, schedule.iterations_in_round)
     others = np.setdiff1d(np.flatnonzero(pool.has_content), rows)
     if len(rows) and len(others):
         prior[others] = classify(pool.matrix[others])

@@ -1,5 +1,6 @@
 """Turns text, named features and embeddings into one matrix."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -19,12 +20,14 @@ Content = tuple[str | None, Features | None]
 Matrix = Any
 
 _MAX_TERMS = 100_000
+# Counting every term of more texts than this takes long, and gigabytes, to find the same ones.
+_TEXTS_FOR_VOCABULARY = 20_000
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words: each character is a token,
 # and bigrams stand in for words. `\w` alone would cut Indic words at their vowel signs.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
-_TOKEN = rf"[{_UNSPACED}{_EMOJI}]|(?:[^\W{_UNSPACED}]|[{_MARKS}])+"
+_TOKEN = rf"[{_UNSPACED}{_EMOJI}]|(?:[^\W{_UNSPACED}]++|[{_MARKS}])++"
 
 
 def present(vectors: Floats) -> Bools:
@@ -65,6 +68,9 @@ class Encoder:
     @classmethod
     def fit(cls, contents: Sequence[Content], embeddings: Embeddings | None = None) -> Self:
         texts, terms = [text or "" for text, _ in contents], _vectoriser(_TOKEN)
+        if len(texts) > _TEXTS_FOR_VOCABULARY:
+            texts = [text for text in texts if text]
+            texts = random.Random(0).sample(texts, min(len(texts), _TEXTS_FOR_VOCABULARY))
         return cls(
             TableEncoder.fit([features or {} for _, features in contents]),
             terms.fit(texts) if any(map(terms.build_tokenizer(), texts)) else None,

@@ -43,8 +43,10 @@ def _compare(
     block = matrix[group]
     lengths = row_norms(block, squared=True)
     products = safe_sparse_dot(block, block.T, dense_output=True)
-    similarity = 2 * products / np.maximum(lengths[:, None] + lengths, 1e-12)
-    np.fill_diagonal(similarity, 0)
+    np.fill_diagonal(products, 0)
+    # No other row can reach the threshold, whatever the length of its partner.
+    hopeful = np.flatnonzero(2 * products.max(axis=1) >= threshold * lengths)
+    similarity = 2 * products[hopeful] / np.maximum(lengths[hopeful, None] + lengths, 1e-12)
     close = similarity > threshold
     # A thousand copies of one text would otherwise make a million pairs.
     for row in np.flatnonzero(close.sum(axis=1) > _MAX_NEIGHBOURS):
@@ -53,4 +55,4 @@ def _compare(
             row, others[np.argsort(-similarity[row, others], kind="stable")][_MAX_NEIGHBOURS:]
         ] = 0
     rows, columns = np.nonzero(close)
-    return similarity[rows, columns], group[rows], group[columns]
+    return similarity[rows, columns], group[hopeful[rows]], group[columns]

@@ -64,7 +64,7 @@ class TableEncoder:
         matrix = np.zeros((len(rows), self.width), dtype=np.float32)
         standard = np.nan_to_num((_numbers(rows, self.numeric) - self.mean) / self.scale)
         matrix[:, : len(self.numeric)] = standard.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
-        for position, row in enumerate(rows):
+        for position, row in enumerate(rows if self.column else ()):
             found = [self.column[c] for c in _categories(row, self.numeric) if c in self.column]
             matrix[position, len(self.numeric) :][found] = 1
         return matrix

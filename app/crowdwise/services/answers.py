@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, select
 
 from crowdwise.db import rows
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import Annotator, Answer, Item, ItemState, Project, Task
 from crowdwise.errors import ConflictError, ForbiddenError, NotFoundError
 from crowdwise.schemas import answers as shapes
@@ -25,11 +26,11 @@ _DESCRIBED = (
     .join(Annotator, Annotator.id == Answer.annotator_id)
     .outerjoin(Task, Task.id == Answer.task_id)
 )
-_BY_ID = _DESCRIBED.where(Answer.id == bindparam("id"))
+_BY_ID: Prepared[Any] = Prepared(_DESCRIBED.where(Answer.id == bindparam("id")))
 
 
 def get(db: Connection, project: Project, answer_id: int) -> shapes.Answer:
-    return _show(project, db.execute(_BY_ID, {"id": answer_id}).one())
+    return _show(project, _BY_ID.first(db, id=answer_id))
 
 
 def to_item(db: Connection, project: Project, item_id: int) -> list[shapes.Answer]:
@@ -95,7 +96,7 @@ def note_change(db: Connection, project: Project, item_ids: Sequence[int]) -> No
     """Applies changed evidence to these items now, and marks it for the next retrain."""
     revision = project.revision + 1
     rows.change(db, Project, project.id, revision=revision)
-    rows.change_many(db, ItemState, [{"row_id": each, "revision": revision} for each in item_ids])
+    rows.change_alike(db, ItemState, item_ids, revision=revision)
     assessment.reassess(db, situation.reload(db, project.id), item_ids)
 
 

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Update, bindparam, case, select, update
+from sqlalchemy import Connection, bindparam, case, select, update
 
 from crowdwise.core import annotator_selection, item_selection
 from crowdwise.core.arrays import Bools, Floats, Ints, Votes
 from crowdwise.core.skill import Verdict
 from crowdwise.core.strategy import EVERYONE
 from crowdwise.db import rows
+from crowdwise.db.bulk import Columns
+from crowdwise.db.prepared import Prepared, among
 from crowdwise.db.tables import ANSWERS_ON_ITEM, Answer, ItemState, Project
 from crowdwise.services import pairs
 from crowdwise.services.pairs import Beliefs
@@ -22,11 +24,12 @@ _PRIORITY_SERVED = 0.9
 _BACK_OF_QUEUE = -(2**40)
 _NEVER_REACHED = 2.0
 
-_ITEMS: Any = bindparam("items", expanding=True)
-_STATES = select(ItemState).where(ItemState.id.in_(_ITEMS)).order_by(ItemState.id)
-_VOTES = (
+_STATES: Prepared[ItemState] = Prepared(
+    select(ItemState).where(among(ItemState.id, "items")).order_by(ItemState.id)
+)
+_VOTES: Prepared[tuple[int, int, int, bool]] = Prepared(
     select(Answer.item_id, Answer.annotator_id, Answer.label, Answer.source == "knowledge_base")
-    .where(Answer.item_id.in_(_ITEMS), Answer.live)
+    .where(among(Answer.item_id, "items"), Answer.live)
     .order_by(Answer.item_id, Answer.annotator_id)
 )
 
@@ -45,12 +48,14 @@ _STAGE = case(
     else_="explore",
 )
 _RESTAGE = update(ItemState).values(stage=_STAGE).where(ItemState.stage != _STAGE)
-_RESTAGE_ONE = _RESTAGE.where(ItemState.id == bindparam("item"))
-_RESTAGE_SOME = _RESTAGE.where(ItemState.id.in_(_ITEMS))
-_RESTAGE_ALL = _RESTAGE.where(ItemState.project_id == bindparam("project"))
+_RESTAGE_ONE: Prepared[None] = Prepared(_RESTAGE.where(ItemState.id == bindparam("item")))
+_RESTAGE_SOME: Prepared[None] = Prepared(_RESTAGE.where(among(ItemState.id, "items")))
+_RESTAGE_ALL: Prepared[None] = Prepared(
+    _RESTAGE.where(ItemState.project_id == bindparam("project"))
+)
 
 
-def _restage(db: Connection, situation: Situation, statement: Update, **which: Any) -> None:
+def _restage(db: Connection, situation: Situation, statement: Prepared[None], **which: Any) -> None:
     project = situation.project
     settings = {
         "min_human": project.min_human_answers,
@@ -58,12 +63,15 @@ def _restage(db: Connection, situation: Situation, statement: Update, **which: A
         "cap": project.max_answers_per_item,
         "overlap": situation.strategy.overlap or EVERYONE,
     }
-    db.execute(statement, settings | which)
+    statement.run(db, **settings, **which)
 
 
-def restage(db: Connection, situation: Situation, item_id: int) -> None:
-    """After a change in an item's places alone."""
-    _restage(db, situation, _RESTAGE_ONE, item=item_id)
+def restage(db: Connection, situation: Situation, item_ids: Sequence[int]) -> None:
+    """After a change in the items' places or assessments."""
+    if len(item_ids) == 1:
+        _restage(db, situation, _RESTAGE_ONE, item=item_ids[0])
+    else:
+        _restage(db, situation, _RESTAGE_SOME, items=item_ids)
 
 
 def restage_all(db: Connection, situation: Situation) -> None:
@@ -80,28 +88,34 @@ def recall_exhausted(db: Connection, project: Project) -> None:
 
 
 def reassess(db: Connection, situation: Situation, item_ids: Sequence[int]) -> None:
-    """Recomputes these items from their stored priors and their live answers."""
+    """Recomputes these items from their stored priors and their live answers. The ids ascend."""
     for chunk in rows.chunks(item_ids, CHUNK_SIZE):
         states = load_states(db, chunk)
-        write(db, situation, states, Beliefs.of(situation, states))
+        store(db, situation, chunk, assess(db, situation, states, Beliefs.of(situation, states)))
+
+
+def store(db: Connection, situation: Situation, item_ids: Sequence[int], columns: Columns) -> None:
+    rows.change_many(db, ItemState, item_ids, columns)
+    restage(db, situation, item_ids)
 
 
 def load_states(db: Connection, item_ids: Sequence[int]) -> Sequence[ItemState]:
-    return rows.every(db, _STATES, items=item_ids)
+    return _STATES.every(db, items=item_ids)
 
 
-def write(
+def assess(
     db: Connection,
     situation: Situation,
     states: Sequence[ItemState],
     beliefs: Beliefs,
     *,
     fitted: Bools | None = None,
-    also: Sequence[dict[str, Any]] | None = None,
-) -> None:
-    """Writes each item's posterior and scores, and the columns in `also`.
+    predicted: Bools | None = None,
+) -> dict[str, list[Any]]:
+    """Each item's posterior and scores, as columns of its state. It writes nothing.
 
     Items marked `fitted` keep the posterior in `beliefs`; the others get it from their answers.
+    `predicted` stands in for the stored column.
     """
     item_ids = [state.id for state in states]
     votes = live_votes(db, situation, item_ids)
@@ -114,7 +128,8 @@ def write(
     human = np.bincount(votes.item, minlength=len(states)) - copied - models
     answered = human + models + copied > 0
     # An item that no answer or classifier speaks for has no label to be confident in.
-    predicted = [row["predicted"] for row in also] if also else [s.predicted for s in states]
+    if predicted is None:
+        predicted = np.array([state.predicted for state in states])
     confidence = np.where(answered | predicted, verdict.posterior.max(axis=1), 0)
 
     shuffle_keys = np.array([state.shuffle_key for state in states])
@@ -126,12 +141,10 @@ def write(
     promise = situation.promise(beliefs.profiles, verdict.posterior, rng)
     rank = _rank(situation, states, human, human + models > 0, confidence)
     likeliest = verdict.posterior.astype("<f4").astype(float).round(pairs.PLACES).argmax(axis=1)
-    columns = {
-        "row_id": item_ids,
-        "posterior": [pairs.pack(row) for row in verdict.posterior],
-        "label": [
-            int(top) if sure else None for top, sure in zip(likeliest, confidence, strict=True)
-        ],
+    labels = zip(likeliest.tolist(), confidence.tolist(), strict=True)
+    return {
+        "posterior": pairs.pack_each(verdict.posterior),
+        "label": [top if sure else None for top, sure in labels],
         "confidence": confidence.tolist(),
         "disputed": _disputed(votes, len(states)).tolist(),
         "human_answers": human.tolist(),
@@ -141,23 +154,13 @@ def write(
         "need": need.tolist(),
         "score": _score(situation, need, promise, allowed).tolist(),
     }
-    changes = [
-        dict(zip(columns, values, strict=True)) | (also[row] if also else {})
-        for row, values in enumerate(zip(*columns.values(), strict=True))
-    ]
-    rows.change_many(db, ItemState, changes)
-    if len(item_ids) == 1:
-        restage(db, situation, item_ids[0])
-    else:
-        _restage(db, situation, _RESTAGE_SOME, items=item_ids)
 
 
 def live_votes(
     db: Connection, situation: Situation, item_ids: Sequence[int], *, without: int | None = None
 ) -> Votes:
     """`item_ids` ascend. `without` is an annotator whose answers are left out."""
-    answers = db.execute(_VOTES, {"items": item_ids}).all()
-    found = [tuple(row) for row in answers if row.annotator_id != without]
+    found = [tuple(row) for row in _VOTES.every(db, items=item_ids) if row[1] != without]
     item, annotator, label, copied = np.array(found, dtype=int).reshape(-1, 4).T
     row = np.asarray(np.searchsorted(item_ids, item))
     by_model = (annotator[:, None] == situation.roster.model_ids).any(axis=1)

@@ -5,6 +5,7 @@ from sqlalchemy import Connection, bindparam, select, update
 from crowdwise.core import schedule
 from crowdwise.core.arrays import Bools
 from crowdwise.db import rows
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import Annotator
 from crowdwise.schemas.tasks import Purpose
 from crowdwise.services import candidates
@@ -12,7 +13,7 @@ from crowdwise.services.choice import Contest, Pick
 from crowdwise.services.situation import Situation, is_on_trial
 
 _ANSWERS = Annotator.answer_count + Annotator.imported_count
-_NEWCOMERS = (
+_NEWCOMERS: Prepared[int] = Prepared(
     select(Annotator.id)
     .where(Annotator.project_id == bindparam("project_id"), ~Annotator.boot_exhausted)
     .where((bindparam("size") > _ANSWERS) | (Annotator.answer_count < Annotator.trial_until))
@@ -41,7 +42,7 @@ def pick(db: Connection, situation: Situation, seats: Bools) -> Pick | None:
     """A boot task for the newest of these seats, if any of them is still due one."""
     wanted = {"project_id": situation.project.id, "size": size(situation)}
     anyone_due = wanted["size"] or situation.roster.on_trial.any()
-    for annotator_id in db.scalars(_NEWCOMERS, wanted).all() if anyone_due else []:
+    for annotator_id in _NEWCOMERS.scalars(db, **wanted) if anyone_due else []:
         seat = situation.roster.seats.get(annotator_id)
         if seat is None or not seats[seat]:
             continue

@@ -2,13 +2,13 @@
 
 import threading
 from collections.abc import Iterable, Sequence
-from functools import cache
-from typing import Any, cast
+from functools import cache, partial
+from typing import Any
 
 from cachetools import LRUCache, cached
-from sqlalchemy import Connection, Executable, Select, bindparam, func, or_, select, union_all
+from sqlalchemy import Connection, Select, bindparam, func, literal_column, or_, select, union_all
 
-from crowdwise.db import rows
+from crowdwise.db.prepared import Prepared, among
 from crowdwise.db.tables import TASK_IS_OPEN, Eligibility, ItemState, Stage, Task
 from crowdwise.services import pairs
 from crowdwise.services.situation import Situation
@@ -20,20 +20,36 @@ _HEAD_FOR_ONE = 16
 _DRAWN_FROM_SHORTLIST = 32
 _RELABEL_DEPTH = 100
 
+# What choosing needs of an item's state.
+_CANDIDATE = select(
+    *(ItemState.id, ItemState.stage, ItemState.rank, ItemState.need, ItemState.priority),
+    *(ItemState.is_gold, ItemState.places_taken, ItemState.open_tasks),
+    *(ItemState.human_answers, ItemState.model_answers, ItemState.copied_answers),
+    *(ItemState.plan_stamp, ItemState.posterior, ItemState.profile),
+)
 _IN_PROJECT = ItemState.project_id == bindparam("project_id")
-_IS_OPEN = or_(*(ItemState.stage == stage for stage in OPEN_STAGES))
+_IS_OPEN = or_(*(ItemState.stage == literal_column(f"'{stage}'") for stage in OPEN_STAGES))
+
+Query = Select[*tuple[Any, ...]]
+States = Prepared[ItemState]
 
 
-def _head(query: Select[ItemState], stage: Stage, length: int) -> Select[ItemState]:
+def _first(query: Query, length: int) -> Query:
+    # PostgreSQL keeps a plan only if it knows the limit. A bound one is planned at every call.
+    return query.limit(literal_column(str(length)))
+
+
+def _head(query: Query, stage: Stage, length: int) -> Query:
     order = (ItemState.rank.desc(), ItemState.score.desc(), ItemState.id.desc())
-    return query.where(ItemState.stage == stage).order_by(*order).limit(length)
+    in_stage = query.where(ItemState.stage == literal_column(f"'{stage}'"))
+    return _first(in_stage.order_by(*order), length)
 
 
-def _together(heads: Iterable[Select[ItemState]]) -> Executable:
-    return union_all(*(select(head.subquery()) for head in heads))
+def _together(heads: Iterable[Query]) -> States:
+    return Prepared(union_all(*(select(head.subquery()) for head in heads)))
 
 
-_ALL = select(ItemState).where(_IN_PROJECT)
+_ALL = _CANDIDATE.where(_IN_PROJECT)
 _HEADS = _together(_head(_ALL, stage, _HEAD_FOR_ANYONE) for stage in OPEN_STAGES)
 _LIST = select(Eligibility.item_id).where(Eligibility.annotator_id == bindparam("annotator_id"))
 _SETTLED = select(ItemState.id).where(_IN_PROJECT, ItemState.stage == "settled").limit(1)
@@ -43,27 +59,25 @@ class _Queries:
     """The statements for one kind of annotator, built once."""
 
     def __init__(self, listed: bool, short_list: bool, excludes: bool, yields: bool) -> None:
-        rule = pairs.open_to_annotator(listed=listed, excludes=excludes, yields=yields)
-        theirs = select(ItemState).where(*rule)
+        rule = partial(pairs.open_to_annotator, listed=listed, excludes=excludes, yields=yields)
+        theirs = _CANDIDATE.where(*rule())
         # Which of the two conditions is there decides which index the database starts from.
         in_project = theirs.where(ItemState.id.in_(_LIST) if short_list else _IN_PROJECT)
         heads = {stage: _head(in_project, stage, _HEAD_FOR_ONE) for stage in OPEN_STAGES}
-        self.any_relabel = heads["relabel"]
+        self.any_relabel = States(heads["relabel"])
         if not listed:
-            # Someone who has answered most items would otherwise walk past all of them.
-            front = _head(_ALL, "relabel", _RELABEL_DEPTH).with_only_columns(ItemState.id)
-            in_front = theirs.where(ItemState.id.in_(front.correlate(None)))
-            heads["relabel"] = _head(in_front, "relabel", _HEAD_FOR_ONE)
+            # Someone who has answered most items would otherwise walk past all of them. The
+            # front's order carries through; to ask for it again would make SQLite sort it all.
+            front = _head(_ALL, "relabel", _RELABEL_DEPTH).subquery()
+            heads["relabel"] = _first(select(front).where(*rule(front.c)), _HEAD_FOR_ONE)
         self.heads = _together(heads.values())
-        drawn = ItemState.id.in_(bindparam("items", expanding=True))
-        self.shortlisted = theirs.where(drawn, _IS_OPEN)
-        shuffled = in_project.order_by(ItemState.shuffle_key).limit(1)
-        self.gold = shuffled.where(ItemState.is_gold)
-        self.boot = shuffled.where(
-            ~ItemState.is_gold, _IS_OPEN, ItemState.priority >= bindparam("priority")
-        )
+        self.shortlisted = States(theirs.where(among(ItemState.id, "items"), _IS_OPEN))
+        shuffled = _first(in_project.order_by(ItemState.shuffle_key), 1)
+        self.gold = States(shuffled.where(ItemState.is_gold))
+        urgent = ItemState.priority >= bindparam("priority")
+        self.boot = States(shuffled.where(~ItemState.is_gold, _IS_OPEN, urgent))
         held = select(Task.item_id).where(Task.project_id == bindparam("project_id"), TASK_IS_OPEN)
-        self.held = theirs.where(ItemState.id.in_(held), ~ItemState.is_gold).limit(1)
+        self.held = States(_first(theirs.where(ItemState.id.in_(held), ~ItemState.is_gold), 1))
 
 
 _queries = cache(_Queries)
@@ -106,21 +120,21 @@ class ForSeat:
         return _distinct([*self._heads(), *self._shortlisted()])
 
     def next_gold(self) -> ItemState | None:
-        return rows.first(self._db, self._queries.gold, **self._values)
+        return self._queries.gold.first(self._db, **self._values)
 
     def next_boot(self) -> ItemState | None:
         """Everyone takes the most urgent items in the same random order, so newcomers overlap."""
         if not (heads := self._heads()):
             return None
         priority = max(heads, key=lambda state: (state.rank, -state.priority)).priority
-        return rows.first(self._db, self._queries.boot, priority=priority, **self._values)
+        return self._queries.boot.first(self._db, priority=priority, **self._values)
 
     def any_held_by_others(self) -> bool:
-        return rows.first(self._db, self._queries.held, **self._values) is not None
+        return self._queries.held.first(self._db, **self._values) is not None
 
     def _heads(self) -> Sequence[ItemState]:
-        found = _run(self._db, self._queries.heads, self._values)
-        return found or _run(self._db, self._queries.any_relabel, self._values)
+        found = self._queries.heads.every(self._db, **self._values)
+        return found or self._queries.any_relabel.every(self._db, **self._values)
 
     def _shortlisted(self) -> Sequence[ItemState]:
         situation = self._situation
@@ -128,19 +142,15 @@ class ForSeat:
         if column >= len(shortlists):
             return []
         drawn = situation.rng(self._seat).permutation(shortlists[column])[:_DRAWN_FROM_SHORTLIST]
-        return rows.every(self._db, self._queries.shortlisted, items=drawn.tolist(), **self._values)
+        return self._queries.shortlisted.every(self._db, items=drawn.tolist(), **self._values)
 
 
 def for_anyone(db: Connection, situation: Situation) -> list[ItemState]:
-    return _distinct(_run(db, _HEADS, {"project_id": situation.project.id}))
+    return _distinct(_HEADS.every(db, project_id=situation.project.id))
 
 
 def any_settled(db: Connection, project_id: int) -> bool:
     return db.scalar(_SETTLED, {"project_id": project_id}) is not None
-
-
-def _run(db: Connection, query: Executable, values: dict[str, Any]) -> Sequence[ItemState]:
-    return cast(Sequence[ItemState], db.execute(query, values).all())
 
 
 def _distinct(states: Sequence[ItemState]) -> list[ItemState]:

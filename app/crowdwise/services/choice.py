@@ -32,14 +32,18 @@ class Contest:
         states: Sequence[ItemState],
         seats: Bools,
         *,
-        pulled: bool = False,
+        caller: int | None = None,
     ) -> None:
+        """`caller` is the seat that pulls, to which all of `states` are known to be open."""
         self._situation, self._states = situation, states
-        self._beliefs = beliefs = pairs.Beliefs.of(situation, states)
+        self._profiles = pairs.profiles(situation, states)
         self._rng = situation.rng()
         rule = situation.strategy.annotator_selection
-        promise = situation.promise(beliefs.profiles, beliefs.posterior, self._rng)
-        self._allowed = pairs.allowed(db, situation, [state.id for state in states]) & seats
+        promise = situation.promise(self._profiles, pairs.posteriors(situation, states), self._rng)
+        if caller is not None and seats.sum() == 1:
+            self._allowed = np.tile(seats, (len(states), 1))
+        else:
+            self._allowed = pairs.allowed(db, situation, [state.id for state in states]) & seats
         self._preferred = self._allowed
         if rule == "agb-gain":
             cap = situation.project.max_answers_per_item
@@ -47,6 +51,7 @@ class Contest:
             self._preferred = annotator_selection.keep_last_place(
                 self._allowed, promise, last_place
             )
+        pulled = caller is not None
         self._worth = annotator_selection.worth(rule, promise, situation.market, comparable=pulled)
         if len(situation.roster.model_ids) > 1:
             # A second model on an item only shares the vote of the first.
@@ -80,7 +85,7 @@ class Contest:
         by_worth = np.argsort(-self._worth[row], kind="stable")
         others = by_worth[self._allowed[row, by_worth] & (by_worth != seat)]
         shown = [seat, *others[: _CONTENDERS_SHOWN - 1]]
-        profile = self._beliefs.profiles[row : row + 1]
+        profile = self._profiles[row : row + 1]
         accuracy = situation.skill.local_accuracy(profile, situation.columns[shown])[0]
         contenders = [
             Contender(

@@ -6,12 +6,15 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import Connection, select
 
 from crowdwise.db import rows
+from crowdwise.db.prepared import Prepared, among
 from crowdwise.db.tables import TASK_IS_OPEN, Annotator, Answer, Task
 from crowdwise.errors import ConflictError
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.common import Added
 from crowdwise.services import answers, leases, lookup, retrains
 from crowdwise.services.items import Place
+
+_HISTORY: Prepared[Answer] = Prepared(select(Answer).where(among(Answer.item_id, "items")))
 
 
 def add(
@@ -23,11 +26,7 @@ def add(
     project = leases.enter(db, project_id).project
     item_ids = lookup.item_ids(db, project_id, (entry.item_id for entry in batch))
     annotator_ids = _annotator_ids(db, project_id, (entry.annotator for entry in batch))
-    history = [
-        answer
-        for chunk in rows.chunks(list(item_ids.values()))
-        for answer in rows.every(db, select(Answer).where(Answer.item_id.in_(chunk)))
-    ]
+    history = _HISTORY.every(db, items=list(item_ids.values()))
     stored = {(old.item_id, old.annotator_id): old for old in history if old.live}
     # Sending a batch again is a repeat, even if some of it has been corrected since.
     sent = {(old.item_id, old.annotator_id, old.label) for old in history if old.source == "import"}
@@ -49,8 +48,8 @@ def add(
             raise ConflictError(f"{who} already answered item {entry.item_id!r} with {earlier!r}")
 
     if new:
-        copies = [{"row_id": stored[pair].id, "live": False} for pair in new if pair in stored]
-        rows.change_many(db, Answer, copies)
+        copies = [stored[pair].id for pair in new if pair in stored]
+        rows.change_alike(db, Answer, copies, live=False)
         _insert(db, project_id, new)
         answers.note_change(db, project, sorted({item_id for item_id, _ in new}))
         retrains.after_change(db, project)

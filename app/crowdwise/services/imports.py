@@ -63,8 +63,7 @@ def add(
 
 def _add_by_id(db: Connection, project_id: int, batch: Sequence[ItemCreate], place: Place) -> Added:
     """A file without content refers to the items that the project has, whatever they hold."""
-    named = select(Item).where(Item.project_id == project_id, Item.name.in_([e.id for e in batch]))
-    known = {item.name: item for item in rows.every(db, named)}
+    known = {item.name: item for item in items.named(db, project_id, [e.id for e in batch])}
     new = [position for position, entry in enumerate(batch) if entry.id not in known]
     # Among items with content, a mistyped id would be an empty item that people are paid for.
     if new and _has_content(db, project_id):

@@ -56,11 +56,11 @@ def set_withdrawn(db: Connection, project_id: int, names: list[str], withdrawn: 
     }
     if not is_gold:
         return 0
-    changes = [{"row_id": item_id, "withdrawn": withdrawn} for item_id in is_gold]
-    rows.change_many(db, Item, changes)
+    rows.change_alike(db, Item, list(is_gold), withdrawn=withdrawn)
     # A withdrawn gold item must not be handed out as a check.
-    checks = [{"is_gold": gold and not withdrawn} for gold in is_gold.values()]
-    rows.change_many(db, ItemState, [a | b for a, b in zip(changes, checks, strict=True)])
+    checks = [gold and not withdrawn for gold in is_gold.values()]
+    changes = {"is_gold": checks, "withdrawn": [withdrawn] * len(checks)}
+    rows.change_many(db, ItemState, list(is_gold), changes)
     sign = -1 if withdrawn else 1
     counts = {"item_count": sign * len(is_gold), "gold_count": sign * sum(is_gold.values())}
     rows.change(db, Project, project_id, add=counts, items_stamp=lookup.new_stamp())

@@ -3,12 +3,13 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
-from crowdwise.db import rows
+from crowdwise.db import bulk, rows
+from crowdwise.db.prepared import Prepared, among
 from crowdwise.db.tables import Item, ItemState, ItemTag, Project
 from crowdwise.errors import ConflictError, InvalidError, TooLargeError
 from crowdwise.schemas.common import Added
@@ -23,12 +24,16 @@ from crowdwise.services import (
     situation,
     waking,
 )
+from crowdwise.services.situation import Situation
 
 # Names an entry of a batch in a message, by its position.
 Place = Callable[[int], str]
 
 CONTENT = ("text", "features", "image_url", "picture", "vector")
 _FILLED = (*CONTENT, "extra")
+_NAMED: Prepared[Item] = Prepared(
+    select(Item).where(Item.project_id == bindparam("project_id"), among(Item.name, "names"))
+)
 
 
 def add(
@@ -99,18 +104,18 @@ def _content(project: Project, entry: ItemCreate, place: str) -> dict[str, Any]:
 
 
 def _stored_content(db: Connection, project_id: int, names: list[str]) -> dict[str, dict[str, Any]]:
-    query = select(Item).where(Item.project_id == project_id)
-    return {
-        item.name: rows.as_dict(item)
-        for chunk in rows.chunks(names)
-        for item in rows.every(db, query.where(Item.name.in_(chunk)))
-    }
+    return {item.name: rows.as_dict(item) for item in named(db, project_id, names)}
+
+
+def named(db: Connection, project_id: int, names: list[str]) -> list[Item]:
+    """Those of the names that the project has."""
+    return _NAMED.every(db, project_id=project_id, names=names)
 
 
 def _all_names(known: list[str], more: Iterable[Iterable[str] | None], kind: str) -> list[str]:
     names = dict.fromkeys(known)
-    for some in more:
-        names |= dict.fromkeys(some or ())
+    for some in filter(None, more):
+        names |= dict.fromkeys(some)
     if len(names) > MAX_FEATURES:
         raise TooLargeError(
             f"these items would give the project {len(names):,} {kind} names, "
@@ -144,22 +149,37 @@ def _grow_project(
 def _insert(
     db: Connection, project: Project, new: Sequence[ItemCreate], content: dict[str, dict[str, Any]]
 ) -> None:
-    owner = {"project_id": project.id}
-    rows.create_many(db, Item, [owner | {"name": entry.id} | content[entry.id] for entry in new])
-    ids = lookup.item_ids(db, project.id, (entry.id for entry in new))
-    states = [
-        {
-            **owner,
-            "id": ids[entry.id],
-            "priority": entry.priority,
-            "is_gold": entry.gold is not None,
-            "shuffle_key": _shuffle_key(project.seed, entry.id),
-        }
-        for entry in new
-    ]
-    rows.create_many(db, ItemState, states)
+    names = [entry.id for entry in new]
+    contents = {field: [content[name][field] for name in names] for field in (*_FILLED, "gold")}
+    bulk.insert(db, Item, {"project_id": [project.id] * len(new), "name": names, **contents})
+    ids = lookup.item_ids(db, project.id, names)
     tag(db, {ids[entry.id]: entry.tags for entry in new})
-    assessment.reassess(db, situation.reload(db, project.id), sorted(ids.values()))
+    here = situation.reload(db, project.id)
+    for some in rows.chunks(new, assessment.CHUNK_SIZE):
+        _insert_states(db, here, [_NewState.of(project, ids[entry.id], entry) for entry in some])
+
+
+class _NewState(NamedTuple):
+    id: int
+    project_id: int
+    priority: int
+    is_gold: bool
+    shuffle_key: float
+
+    @classmethod
+    def of(cls, project: Project, item_id: int, entry: ItemCreate) -> Self:
+        key = _shuffle_key(project.seed, entry.id)
+        return cls(item_id, project.id, entry.priority, entry.gold is not None, key)
+
+
+def _insert_states(db: Connection, here: Situation, states: list[_NewState]) -> None:
+    """Assessed before they are stored, which spares writing each row and its indexes twice."""
+    count, unseen = len(states), np.zeros(len(states), dtype=bool)
+    beliefs = pairs.Beliefs.blank(here, count)
+    assessed = assessment.assess(db, here, cast(list[ItemState], states), beliefs, predicted=unseen)
+    given = dict(zip(_NewState._fields, zip(*states, strict=True), strict=True))
+    bulk.insert(db, ItemState, {**given, **assessed})
+    assessment.restage(db, here, [state.id for state in states if state.is_gold])
 
 
 def _shuffle_key(seed: int, name: str) -> float:

@@ -6,6 +6,7 @@ from datetime import timedelta
 from sqlalchemy import Connection, bindparam, select
 
 from crowdwise.db import rows
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import TASK_IS_OPEN, Item, ItemState, Project, Task, now
 from crowdwise.schemas import tasks as shapes
 from crowdwise.schemas.common import from_millionths
@@ -14,15 +15,17 @@ from crowdwise.services.choice import Pick
 from crowdwise.services.situation import Situation
 
 _OPEN = select(Task).where(Task.project_id == bindparam("project_id"), TASK_IS_OPEN)
-_LAPSED = _OPEN.where(Task.expires_at <= bindparam("now"))
-_HOLDERS = _OPEN.with_only_columns(Task.annotator_id)
-_HELD_BY = select(Task).where(Task.annotator_id == bindparam("annotator_id"), TASK_IS_OPEN)
+_LAPSED: Prepared[Task] = Prepared(_OPEN.where(Task.expires_at <= bindparam("now")))
+_HOLDERS: Prepared[int] = Prepared(_OPEN.with_only_columns(Task.annotator_id))
+_HELD_BY: Prepared[Task] = Prepared(
+    select(Task).where(Task.annotator_id == bindparam("annotator_id"), TASK_IS_OPEN)
+)
 
 
 def enter(db: Connection, project_id: int) -> Situation:
     """Locks the project and frees its lapsed leases, which is why expiry needs no worker."""
     project = lookup.project(db, project_id, lock=True)
-    lapsed = rows.every(db, _LAPSED, project_id=project_id, now=now())
+    lapsed = _LAPSED.every(db, project_id=project_id, now=now())
     if not lapsed:
         return situation.of(db, project)
     release(db, situation.of(db, project), lapsed, "expired")
@@ -30,11 +33,11 @@ def enter(db: Connection, project_id: int) -> Situation:
 
 
 def held_by(db: Connection, annotator_id: int) -> Sequence[Task]:
-    return rows.every(db, _HELD_BY, annotator_id=annotator_id)
+    return _HELD_BY.every(db, annotator_id=annotator_id)
 
 
 def holders(db: Connection, project_id: int) -> Sequence[int]:
-    return db.scalars(_HOLDERS, {"project_id": project_id}).all()
+    return _HOLDERS.scalars(db, project_id=project_id)
 
 
 def hold(db: Connection, project: Project, item_id: int, purpose: str, price: int) -> None:
@@ -49,7 +52,7 @@ def grant(db: Connection, here: Situation, pick: Pick, slot: int = 0) -> shapes.
     project, granted_at = here.project, now()
     annotator_id, price = int(here.roster.ids[pick.seat]), int(here.roster.prices[pick.seat])
     hold(db, project, pick.item_id, pick.why.purpose, price)
-    assessment.restage(db, here, pick.item_id)
+    assessment.restage(db, here, [pick.item_id])
     task_id = rows.create(
         db,
         Task,

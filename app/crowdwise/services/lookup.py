@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from crowdwise.core.strategy import Strategy, preset
 from crowdwise.db import rows
+from crowdwise.db.prepared import Prepared, among
 from crowdwise.db.tables import (
     Annotator,
     Answer,
@@ -26,9 +27,15 @@ from crowdwise.errors import InvalidError, NotFoundError
 Owned = TypeVar("Owned", Annotator, Audit, JoinLink, Payout, Webhook)
 
 _NAMES_SHOWN = 20
-_PROJECT = select(Project).where(Project.id == bindparam("id"))
 # FOR NO KEY UPDATE: it excludes other writers without blocking foreign-key checks.
-_LOCKED_PROJECT = _PROJECT.with_for_update(key_share=True)
+_LOCKED_PROJECT: Prepared[Project] = Prepared(
+    select(Project).where(Project.id == bindparam("id")).with_for_update(key_share=True)
+)
+_ITEM_IDS: Prepared[tuple[str, int]] = Prepared(
+    select(Item.name, Item.id).where(
+        Item.project_id == bindparam("project_id"), among(Item.name, "names")
+    )
+)
 
 
 def new_stamp() -> str:
@@ -40,7 +47,7 @@ def project(db: Connection, project_id: int, *, lock: bool = False) -> Project:
 
     It is the first lock that any writer takes, so there is no order of locks to get wrong.
     """
-    found = rows.first(db, _LOCKED_PROJECT if lock else _PROJECT, id=project_id)
+    found = _LOCKED_PROJECT.first(db, id=project_id) if lock else rows.find(db, Project, project_id)
     if found is None:
         raise NotFoundError(f"there is no project {project_id}")
     return found
@@ -88,12 +95,7 @@ def rows_of(
 def item_ids(db: Connection, project_id: int, names: Iterable[str]) -> dict[str, int]:
     """The row id for each name. Every name must be known."""
     wanted = list(dict.fromkeys(names))
-    query = select(Item.name, Item.id).where(Item.project_id == project_id)
-    found = {
-        name: row_id
-        for chunk in rows.chunks(wanted)
-        for name, row_id in db.execute(query.where(Item.name.in_(chunk)))
-    }
+    found = dict(_ITEM_IDS.every(db, project_id=project_id, names=wanted))
     if unknown := [name for name in wanted if name not in found]:
         others = f" (nor {len(unknown) - 1} more of those given)" if unknown[1:] else ""
         raise InvalidError(f"project {project_id} has no item {unknown[0]!r}{others}")

@@ -9,9 +9,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, literal, select, union_all
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    bindparam,
+    exists,
+    literal,
+    literal_column,
+    select,
+    union_all,
+)
 
 from crowdwise.core.arrays import Bools, Floats
+from crowdwise.db.prepared import Prepared, among
 from crowdwise.db.tables import Answer, Eligibility, ItemState, ItemTag, Project, Task
 from crowdwise.services.situation import Situation
 
@@ -19,48 +29,57 @@ from crowdwise.services.situation import Situation
 PLACES = 6
 
 _HELD_OR_SKIPPED = (Task.state == "open") | (Task.state == "skipped")
-_ITEMS: Any = bindparam("items", expanding=True)
 _USED = (
     select(Answer.item_id, Answer.annotator_id, literal(False)).where(
-        Answer.item_id.in_(_ITEMS), Answer.live
+        among(Answer.item_id, "items"), Answer.live
     ),
     select(Task.item_id, Task.annotator_id, literal(False)).where(
-        Task.item_id.in_(_ITEMS), _HELD_OR_SKIPPED
+        among(Task.item_id, "items"), _HELD_OR_SKIPPED
     ),
 )
 _LISTED = select(Eligibility.item_id, Eligibility.annotator_id, literal(True)).where(
-    Eligibility.item_id.in_(_ITEMS)
+    among(Eligibility.item_id, "items")
 )
-_USED_ONLY, _USED_AND_LISTED = union_all(*_USED), union_all(*_USED, _LISTED)
-_KEPT_FOR_PEOPLE = ~ItemState.is_gold & (
-    ItemState.places_taken - ItemState.human_answers >= bindparam("spare")
+_USED_ONLY: Prepared[tuple[int, int, bool]] = Prepared(union_all(*_USED))
+_USED_AND_LISTED: Prepared[tuple[int, int, bool]] = Prepared(union_all(*_USED, _LISTED))
+
+
+def _kept_for_people(state: Any) -> Any:
+    return ~state.is_gold & (state.places_taken - state.human_answers >= bindparam("spare"))
+
+
+_KEPT: Prepared[int] = Prepared(
+    select(ItemState.id).where(among(ItemState.id, "items"), _kept_for_people(ItemState))
 )
-_KEPT = select(ItemState.id).where(ItemState.id.in_(_ITEMS), _KEPT_FOR_PEOPLE)
-_TAGS = select(ItemTag.item_id, ItemTag.tag).where(ItemTag.item_id.in_(_ITEMS))
+_TAGS: Prepared[tuple[int, str]] = Prepared(
+    select(ItemTag.item_id, ItemTag.tag).where(among(ItemTag.item_id, "items"))
+)
 
 
 def open_to_annotator(
-    *, listed: bool, excludes: bool, yields: bool = False
+    state: Any = ItemState, *, listed: bool, excludes: bool, yields: bool = False
 ) -> list[ColumnElement[bool]]:
-    """Conditions on `ItemState`, with the parameters `annotator_id` and `excluded_tags`.
+    """Conditions on `state`, with the parameters `annotator_id` and `excluded_tags`.
 
     A language model `yields` the places that people need, which takes the parameter `spare`.
     """
     annotator_id: Any = bindparam("annotator_id")
-    answered = (Answer.item_id == ItemState.id) & (Answer.annotator_id == annotator_id)
-    offered = (Task.item_id == ItemState.id) & (Task.annotator_id == annotator_id)
+    answered = (Answer.item_id == state.id) & (Answer.annotator_id == annotator_id)
+    offered = (Task.item_id == state.id) & (Task.annotator_id == annotator_id)
     conditions: list[ColumnElement[bool]] = [
         ~exists().where(answered, Answer.live),
         ~exists().where(offered, _HELD_OR_SKIPPED),
     ]
     if listed:
-        theirs = Eligibility.annotator_id == annotator_id
-        conditions.append(exists().where(theirs, Eligibility.item_id == ItemState.id))
+        theirs = (Eligibility.annotator_id == annotator_id) & (Eligibility.item_id == state.id)
+        # The offset keeps PostgreSQL from making a join of it, and reading their whole list first.
+        listing = select(Eligibility.item_id).where(theirs).correlate_except(Eligibility)
+        conditions.append(listing.offset(literal_column("0")).exists())
     if excludes:
-        excluded = ItemTag.tag.in_(bindparam("excluded_tags", expanding=True))
-        conditions.append(~exists().where(ItemTag.item_id == ItemState.id, excluded))
+        excluded = among(ItemTag.tag, "excluded_tags")
+        conditions.append(~exists().where(ItemTag.item_id == state.id, excluded))
     if yields:
-        conditions.append(~_KEPT_FOR_PEOPLE)
+        conditions.append(~_kept_for_people(state))
     return conditions
 
 
@@ -75,17 +94,15 @@ def allowed(db: Connection, situation: Situation, item_ids: Sequence[int]) -> Bo
     eligible = np.tile(~roster.listed, (len(item_ids), 1))
     barred = np.zeros_like(eligible)
     query = _USED_AND_LISTED if roster.listed.any() else _USED_ONLY
-    for item_id, annotator_id, is_listing in db.execute(query, {"items": item_ids}).all():
+    for item_id, annotator_id, is_listing in query.every(db, items=item_ids):
         if (seat := roster.seats.get(annotator_id)) is not None:
             (eligible if is_listing else barred)[row_of[item_id], seat] = True
     if roster.excluded_tags:
-        for item_id, tag in db.execute(_TAGS, {"items": item_ids}):
+        for item_id, tag in _TAGS.every(db, items=item_ids):
             seats = [seat for seat, tags in roster.excluded_tags.items() if tag in tags]
             barred[row_of[item_id], seats] = True
     if situation.project.min_human_answers and roster.is_model.any():
-        for item_id in db.scalars(
-            _KEPT, {"items": item_ids, "spare": spare_places(situation.project)}
-        ):
+        for item_id in _KEPT.scalars(db, items=item_ids, spare=spare_places(situation.project)):
             barred[row_of[item_id], roster.is_model] = True
     return eligible & ~barred
 
@@ -94,11 +111,28 @@ def pack(row: Floats) -> bytes:
     return row.astype("<f4").tobytes()
 
 
+def pack_each(table: Floats) -> list[bytes]:
+    packed, size = pack(table), 4 * table.shape[1]
+    return [packed[row * size : (row + 1) * size] for row in range(len(table))]
+
+
 def unpack(stored: Sequence[bytes | None], width: int, missing: float) -> Floats:
     """Stacks packed rows, with a row of `missing` for each that is absent."""
-    filler = pack(np.full(width, missing))
+    filler = b"" if all(stored) else pack(np.full(width, missing))
     joined = b"".join(row or filler for row in stored)
     return np.frombuffer(joined, dtype="<f4").reshape(len(stored), width).astype(float)
+
+
+def posteriors(situation: Situation, states: Sequence[ItemState]) -> Floats:
+    classes = situation.class_count
+    return unpack([state.posterior for state in states], classes, 1 / classes)
+
+
+def profiles(situation: Situation, states: Sequence[ItemState]) -> Floats:
+    stamp, width = situation.project.plan_stamp, situation.skill.profile_width
+    if not width:
+        return np.zeros((len(states), 0))
+    return unpack([s.profile if s.plan_stamp == stamp else None for s in states], width, np.nan)
 
 
 @dataclass(frozen=True)
@@ -110,12 +144,12 @@ class Beliefs:
     profiles: Floats
 
     @classmethod
+    def blank(cls, situation: Situation, count: int) -> "Beliefs":
+        even = unpack([None] * count, situation.class_count, 1 / situation.class_count)
+        return cls(even, even, np.full((count, situation.skill.profile_width), np.nan))
+
+    @classmethod
     def of(cls, situation: Situation, states: Sequence[ItemState]) -> "Beliefs":
-        classes, stamp = situation.class_count, situation.project.plan_stamp
-        profiles = [state.profile if state.plan_stamp == stamp else None for state in states]
-        width = situation.skill.profile_width
-        return cls(
-            prior=unpack([state.prior for state in states], classes, 1 / classes),
-            posterior=unpack([state.posterior for state in states], classes, 1 / classes),
-            profiles=unpack(profiles, width, np.nan) if width else np.zeros((len(states), 0)),
-        )
+        classes = situation.class_count
+        prior = unpack([state.prior for state in states], classes, 1 / classes)
+        return cls(prior, posteriors(situation, states), profiles(situation, states))

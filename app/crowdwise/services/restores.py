@@ -1,7 +1,7 @@
 """Stores a checked archive as a new project, with new row ids."""
 
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from pydantic import ValidationError
@@ -107,7 +107,7 @@ class _Copy:
             self._insert(ItemState, (self._state(*state) for state in self._states))
         if kind is layout.Answer:
             for links in rows.chunks(self._answer_links):
-                rows.change_many(self._db, Answer, [self._links(*link) for link in links])
+                self._link_answers(links)
 
     def _insert(self, table: Any, new_rows: Iterable[Fields]) -> None:
         batch, began_at = [], self._read
@@ -178,6 +178,7 @@ class _Copy:
             "place_limit": places,
         }
 
-    def _links(self, answer_id: int, replaces_id: int | None, original_id: int | None) -> Fields:
-        old = {"row_id": answer_id, "replaces_id": replaces_id, "original_id": original_id}
-        return {name: self._new_id(layout.Answer, old_id) for name, old_id in old.items()}
+    def _link_answers(self, links: Sequence[tuple[int, int | None, int | None]]) -> None:
+        renumbered = ([self._new_id(layout.Answer, old_id) for old_id in link] for link in links)
+        ids, replaces, originals = zip(*renumbered, strict=True)
+        rows.change_many(self._db, Answer, ids, {"replaces_id": replaces, "original_id": originals})

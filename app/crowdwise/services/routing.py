@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, exists, select
 
 from crowdwise.core.arrays import Bools
 from crowdwise.db import rows
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import Annotator, Project, now
 from crowdwise.errors import UnauthenticatedError
 from crowdwise.schemas.tasks import Done, DoneReason, NextTask, TaskOffered, Wait, WaitReason
@@ -29,8 +30,10 @@ from crowdwise.services.situation import Situation
 
 RETRY_SECONDS = 5
 
-_SEEN_SINCE = select(Annotator.id).where(
-    Annotator.project_id == bindparam("project_id"), Annotator.last_seen_at > bindparam("since")
+_SEEN_SINCE: Prepared[int] = Prepared(
+    select(Annotator.id).where(
+        Annotator.project_id == bindparam("project_id"), Annotator.last_seen_at > bindparam("since")
+    )
 )
 
 
@@ -80,7 +83,7 @@ def _serve(db: Connection, here: Situation, annotator: Annotator, slot: int) -> 
         if not affordable:
             return _wait(here, "budget_reserved")
         seats = alone | _rivals(db, here, annotator)
-        pick = Contest(db, here, states, seats, pulled=True).best_item(seat)
+        pick = Contest(db, here, states, seats, caller=seat).best_item(seat)
     if pick is None:
         return _wait(here, "others_are_better_placed")
     return TaskOffered(status="task", task=leases.grant(db, here, pick, slot))
@@ -106,7 +109,7 @@ def _rivals(db: Connection, here: Situation, caller: Annotator) -> Bools:
     # Someone recruited comes once, and would not stay to wait.
     if project.routing == "open" or waited_enough or caller.join_link_id:
         return _seats(here, [])
-    present = _seats(here, db.scalars(_SEEN_SINCE, {"project_id": project.id, "since": since}))
+    present = _seats(here, _SEEN_SINCE.scalars(db, project_id=project.id, since=since))
     return present & here.useful & _affordable(here) & _under_quota(db, here)
 
 

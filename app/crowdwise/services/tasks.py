@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, select
 
 from crowdwise.db import rows
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import Annotator, Answer, Item, ItemState, Task
 from crowdwise.errors import ConflictError, NotFoundError, UnauthenticatedError
 from crowdwise.schemas import answers as answer_shapes
@@ -23,16 +24,18 @@ from crowdwise.services import (
 )
 from crowdwise.services.situation import Situation
 
-_PROJECT_OF_TASK = select(Task.project_id).where(
-    Task.id == bindparam("task_id"), Task.annotator_id == bindparam("annotator_id")
+_PROJECT_OF_TASK: Prepared[Task] = Prepared(
+    select(Task.project_id).where(
+        Task.id == bindparam("task_id"), Task.annotator_id == bindparam("annotator_id")
+    )
 )
 
 
 def _enter(db: Connection, task_id: int, annotator_id: int) -> tuple[Situation, Task, Annotator]:
-    project_id = db.scalar(_PROJECT_OF_TASK, {"task_id": task_id, "annotator_id": annotator_id})
-    if project_id is None:
+    theirs = _PROJECT_OF_TASK.first(db, task_id=task_id, annotator_id=annotator_id)
+    if theirs is None:
         raise NotFoundError(f"you have no task {task_id}")
-    here = leases.enter(db, project_id)
+    here = leases.enter(db, theirs.project_id)
     # Read only now: a twin request or a removal may have gone through while we waited for the lock.
     annotator = rows.load(db, Annotator, annotator_id)
     if annotator.removed:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, select, update
 
 from crowdwise.db import rows
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import Annotator, Token, now
 from crowdwise.errors import NotFoundError, UnauthenticatedError
 from crowdwise.schemas import tokens as shapes
@@ -28,7 +29,7 @@ class Caller(NamedTuple):
 
 MANAGER = Caller()
 
-_HOLDER = (
+_HOLDER: Prepared[Caller] = Prepared(
     select(Token.annotator_id, Annotator.project_id, Annotator.reviewer)
     .outerjoin(Annotator)
     .where(Token.digest == bindparam("digest"), Token.revoked_at.is_(None))
@@ -45,7 +46,7 @@ def matches(offered: str, secret: str) -> bool:
 
 
 def identify(db: Connection, secret: str) -> Caller:
-    holder = db.execute(_HOLDER, {"digest": digest_of(secret)}).first()
+    holder = _HOLDER.first(db, digest=digest_of(secret))
     if holder is None:
         raise UnauthenticatedError(REVOKED)
     return Caller(holder.annotator_id, holder.project_id, bool(holder.reviewer))

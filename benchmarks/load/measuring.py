@@ -1,0 +1,98 @@
+"""Clients that work without a pause, and what they cost the server."""
+
+import json
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from http.client import HTTPConnection
+from typing import Any
+
+import numpy as np
+import psutil
+
+Cycle = Callable[[], None]
+Figures = dict[str, float]
+
+CLIENTS = 8
+MEGABYTE = 10**6
+
+
+class Connection:
+    """The standard library's client, since httpx would take a good share of the CPU."""
+
+    def __init__(self, url: str, authorization: str) -> None:
+        self._http = HTTPConnection(url.removeprefix("http://"), timeout=600)
+        self.authorization = authorization
+
+    def call(self, method: str, path: str, body: object = None) -> Any:
+        headers = {"Authorization": self.authorization, "Content-Type": "application/json"}
+        self._http.request(method, path, body and json.dumps(body).encode(), headers)
+        response = self._http.getresponse()
+        content = response.read()
+        if response.status >= 300:
+            raise RuntimeError(f"{method} {path} gave {response.status}: {content[:300]!r}")
+        return json.loads(content)
+
+
+def family(*pids: int) -> list[psutil.Process]:
+    parents = [psutil.Process(pid) for pid in pids]
+    return [*parents, *(child for each in parents for child in each.children(recursive=True))]
+
+
+def _cpu_seconds(pids: Sequence[int]) -> float:
+    seconds = 0.0
+    for process in family(*pids):
+        # The time of a child that has ended is in its parent's figures.
+        with suppress(psutil.NoSuchProcess):
+            seconds += sum(process.cpu_times()[:4])
+    return seconds
+
+
+def _repeat(cycle: Cycle, go_on: Callable[[int], bool]) -> list[float]:
+    seconds: list[float] = []
+    while go_on(len(seconds)):
+        began = time.perf_counter()
+        cycle()
+        seconds.append(time.perf_counter() - began)
+    return seconds
+
+
+def drive(
+    name: str, cycles: Sequence[Cycle], go_on: Callable[[int], bool], servers: Sequence[int]
+) -> Figures:
+    """A thread for each of `cycles` repeats it while `go_on(its count so far)`."""
+    cpu, began = _cpu_seconds(servers), time.perf_counter()
+    with ThreadPoolExecutor(len(cycles)) as threads:
+        times = np.concatenate(list(threads.map(lambda cycle: _repeat(cycle, go_on), cycles)))
+    return {
+        f"{name}: cycles a second": len(times) / (time.perf_counter() - began),
+        f"{name}: p50, ms": 1000 * float(np.median(times)),
+        f"{name}: p99, ms": 1000 * float(np.quantile(times, 0.99)),
+        f"{name}: slowest, ms": 1000 * float(times.max()),
+        f"{name}: CPU a cycle, ms": 1000 * (_cpu_seconds(servers) - cpu) / len(times),
+    }
+
+
+@contextmanager
+def watched(figures: Figures, name: str, processes: Sequence[psutil.Process]) -> Iterator[None]:
+    """Records the block's time, and the most memory that these processes held together."""
+    ended, peak = threading.Event(), 0
+
+    def sample() -> None:
+        nonlocal peak
+        while True:
+            peak = max(peak, sum(process.memory_info().rss for process in processes))
+            if ended.wait(0.05):
+                return
+
+    sampler, began = threading.Thread(target=sample), time.perf_counter()
+    sampler.start()
+    try:
+        yield
+        figures[f"{name}, s"] = time.perf_counter() - began
+    finally:
+        ended.set()
+        sampler.join()
+    figures[f"{name}: peak memory, MB"] = peak / MEGABYTE
