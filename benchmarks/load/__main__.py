@@ -18,6 +18,7 @@ from benchmarks.load.workload import Workload
 
 WORKLOADS = {
     "standard": Workload(100_000),
+    "dev": Workload(5_000),
     "small": Workload(1_000),
     "wide": Workload(100_000, annotators=1_000, class_count=77),
     "million": Workload(1_000_000),

@@ -1,7 +1,7 @@
 from collections import Counter
 from decimal import Decimal
 
-from crowdwise.services import invariants, lookup
+from crowdwise.services import invariants, lookup, situation, stages
 from tests.support.api import Project, ok
 
 
@@ -34,4 +34,6 @@ def check_books(project: Project) -> None:
     if database := getattr(project.server, "database", None):
         with database.snapshot() as db:
             assert list(invariants.breaches(db, lookup.project(db, project.id))) == []
+        with database.write() as db:
+            assert stages.Rule(situation.reload(db, project.id)).restage_all(db) == 0
     assert max(places.values(), default=0) <= totals["max_answers_per_item"]

@@ -49,7 +49,7 @@ def identify(request: Request, credentials: HTTPAuthorizationCredentials | None)
     if admin_token and tokens.matches(credentials.credentials, admin_token.get_secret_value()):
         return tokens.MANAGER
     # The connection goes back to the pool before the handler asks for its own.
-    with request.app.state.database.read() as db:
+    with request.app.state.database.glance() as db:
         return tokens.identify(db, credentials.credentials)
 
 

@@ -28,6 +28,7 @@ from crowdwise.api import (
     tokens,
     webhooks,
 )
+from crowdwise.api.queueing import Queues
 from crowdwise.db.database import Database
 from crowdwise.settings import Settings
 from crowdwise.web import pages
@@ -56,6 +57,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     )
     app.state.settings = settings
     app.state.database = database
+    app.state.queues = Queues(database)
     problems.install(app)
 
     api = APIRouter(prefix="/api/v1", responses=problems.documented(401, 403, 404, 413, 422, 503))

@@ -1,8 +1,9 @@
 from fastapi import APIRouter
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Member, OneItem, OwnId, Paging, Store
+from crowdwise.api.access import MANAGERS_ONLY, Anyone, Id, Member, OneItem, OwnId, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
+from crowdwise.api.queueing import InTurn
 from crowdwise.schemas.annotators import Me
 from crowdwise.schemas.answers import Answer, Choice
 from crowdwise.schemas.common import Page
@@ -14,23 +15,23 @@ router = APIRouter(tags=["tasks"], route_class=GuardedRoute)
 
 
 @router.post("/projects/{project_id}/next-task")
-def next_task(project_id: Id, caller: Member, store: Store) -> NextTask:
+async def next_task(project_id: Id, caller: Member, queues: InTurn) -> NextTask:
     """An annotator gets their open task, or else the best new one for them.
 
     For a manager the router picks the item and the annotator, and leases the task to that
     annotator, whose next call returns it.
     """
-    with store.write() as db:
-        if caller.annotator_id is None:
-            return routing.assign(db, project_id)
-        return routing.pull(db, project_id, caller.annotator_id)
+    if caller.annotator_id is None:
+        return await queues.write(project_id, routing.assign, project_id)
+    return await queues.write(project_id, routing.pull, project_id, caller.annotator_id)
 
 
 @router.post("/tasks/{task_id}/answer", responses=documented(409))
-def answer_task(task_id: Id, body: Choice, annotator_id: OwnId, store: Store) -> Answer:
+async def answer_task(
+    task_id: Id, body: Choice, caller: Anyone, annotator_id: OwnId, queues: InTurn
+) -> Answer:
     """The same answer again changes nothing. A late one counts if money and a place remain."""
-    with store.write() as db:
-        return tasks.answer(db, task_id, annotator_id, body.label)
+    return await queues.write(caller.project_id, tasks.answer, task_id, annotator_id, body.label)
 
 
 @router.post("/tasks/{task_id}/skip", responses=documented(409))

@@ -1,6 +1,7 @@
 """Commands that run and look after the service. They import it only when called."""
 
 import errno
+import gc
 import socket
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -93,6 +94,8 @@ def serve(
             log_config=None,
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
+        # What is loaded by now stays, and going over it again would stall a request now and then.
+        gc.freeze()
         uvicorn.Server(config).run([listener])
 
 

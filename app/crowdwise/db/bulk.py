@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from sqlalchemy import Connection, Table
 
-from crowdwise.db.prepared import default_value, driver_cursor, to_driver
+from crowdwise.db.prepared import DriverErrors, default_value, to_driver
 from crowdwise.db.tables import Base
 
 Columns = Mapping[str, Sequence[Any]]
@@ -31,7 +31,8 @@ def insert(db: Connection, model: type[Base], columns: Columns) -> None:
     names = ", ".join(_quoted(db, {**columns, **usual}))
     repeated = [list(value) * count for value in _for_driver(db, table, usual)]
     new_rows = zip(*_for_driver(db, table, columns), *repeated, strict=True)
-    with driver_cursor(db) as cursor:
+    with DriverErrors(db):
+        cursor: Any = db.connection.cursor()
         if db.dialect.name == "sqlite":
             marks = ", ".join("?" * (len(columns) + len(usual)))
             cursor.executemany(f"INSERT INTO {table.name} ({names}) VALUES ({marks})", new_rows)
@@ -46,7 +47,8 @@ def update(db: Connection, model: type[Base], ids: Sequence[int], columns: Colum
     if not ids:
         return
     values = list(_for_driver(db, table, columns))
-    with driver_cursor(db) as cursor:
+    with DriverErrors(db):
+        cursor: Any = db.connection.cursor()
         if db.dialect.name == "sqlite":
             changes = ", ".join(f"{name} = ?" for name in names)
             changed = zip(*values, ids, strict=True)

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, create_engine, event, make_url
 from sqlalchemy.engine.interfaces import DBAPIConnection
 
 from crowdwise.db import turns
-from crowdwise.db.prepared import driver_cursor
+from crowdwise.db.prepared import DriverErrors
 
 _JOB_QUEUED = "crowdwise_job_queued"
 _SQLITE_BUSY_SECONDS = 60
@@ -67,6 +67,12 @@ class Database:
             yield db
 
     @contextmanager
+    def glance(self) -> Iterator[Connection]:
+        """For a single query, which then needs no round trips to begin and to end."""
+        with self.engine.connect() as db:
+            yield db if self.is_sqlite else db.execution_options(isolation_level="AUTOCOMMIT")
+
+    @contextmanager
     def snapshot(self) -> Iterator[Connection]:
         """Reads that all see the same moment."""
         with self.engine.connect() as db:
@@ -82,8 +88,8 @@ class Database:
         with self._writer_turn, self._writing.begin() as db:
             if self.is_sqlite:
                 # A transaction that reads and then writes would fail at once, not wait.
-                with self._next_in_line(), driver_cursor(db) as cursor:
-                    cursor.execute("BEGIN IMMEDIATE")
+                with self._next_in_line(), DriverErrors(db):
+                    db.connection.cursor().execute("BEGIN IMMEDIATE")
             try:
                 yield db
             finally:

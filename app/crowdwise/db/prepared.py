@@ -6,8 +6,7 @@ costs several times what the database's does. Anything that runs less often has 
 
 import json
 from collections import namedtuple
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, TypeVar, cast
 
 from sqlalchemy import (
@@ -29,17 +28,21 @@ Found = TypeVar("Found")
 Convert = Callable[[Any], Any]
 
 
-@contextmanager
-def driver_cursor(db: Connection) -> Iterator[Any]:
-    """It is in `db`'s transaction, and its errors leave as SQLAlchemy's."""
-    if not db.in_transaction():
-        # Ending this is also how SQLAlchemy learns of a lost connection.
-        db.begin()
-    driver_error = db.dialect.loaded_dbapi.Error
-    try:
-        yield db.connection.cursor()
-    except driver_error as error:
-        raise DBAPIError.instance(None, None, error, driver_error, dialect=db.dialect) from error
+class DriverErrors:
+    """Makes the driver's errors in this block leave as SQLAlchemy's."""
+
+    def __init__(self, db: Connection) -> None:
+        self._db = db
+
+    def __enter__(self) -> None:
+        # Ending the transaction is also how SQLAlchemy learns of a lost connection.
+        if not self._db.in_transaction():
+            self._db.begin()
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        dialect = self._db.dialect
+        if error and isinstance(error, base := dialect.loaded_dbapi.Error):
+            raise DBAPIError.instance(None, None, error, base, dialect=dialect) from error
 
 
 def to_driver(kind: TypeEngine[Any], dialect: Dialect) -> Convert | None:
@@ -56,9 +59,8 @@ class Prepared(Generic[Found]):
 
     def every(self, db: Connection, /, **values: Any) -> list[Found]:
         form = self._form(db, values)
-        with driver_cursor(db) as cursor:
-            cursor.execute(form.sql, form.parameters(values))
-            return form.fetch(cursor)
+        with DriverErrors(db):
+            return form.fetch(form.execute(db, values))
 
     def first(self, db: Connection, /, **values: Any) -> Found | None:
         return next(iter(self.every(db, **values)), None)
@@ -68,9 +70,8 @@ class Prepared(Generic[Found]):
 
     def run(self, db: Connection, /, **values: Any) -> Any:
         """An insert or an update sets the columns that are among `values`. Gives the cursor."""
-        form = self._form(db, values)
-        with driver_cursor(db) as cursor:
-            return cursor.execute(form.sql, form.parameters(values))
+        with DriverErrors(db):
+            return self._form(db, values).execute(db, values)
 
     def _form(self, db: Connection, values: dict[str, Any]) -> "_Form":
         key = (db.dialect.name, *values)
@@ -95,7 +96,14 @@ class _Form:
         self._record: Any = namedtuple("Row", statement.exported_columns.keys(), rename=True)  # type: ignore[misc]
         self._readers: list[tuple[int, Convert]] | None = None
 
-    def parameters(self, given: dict[str, Any]) -> Sequence[Any] | Mapping[str, Any]:
+    def execute(self, db: Connection, values: dict[str, Any]) -> Any:
+        # psycopg keeps a statement's adapters with the cursor that last ran it.
+        cursors = db.info
+        if (cursor := cursors.get(self)) is None:
+            cursor = cursors[self] = db.connection.cursor()
+        return cursor.execute(self.sql, self._parameters(values))
+
+    def _parameters(self, given: dict[str, Any]) -> Sequence[Any] | Mapping[str, Any]:
         values = self._fixed | given
         for name, default in self._defaults.items():
             values[name] = default_value(default)

@@ -131,5 +131,10 @@ def page(
     return Page(results=[show(row) for row in kept], next_cursor=next_cursor)
 
 
+def replaced(row: Record, **values: Any) -> Record:
+    """A copy of a row from `load`."""
+    return cast(Record, cast(Any, row)._replace(**values))
+
+
 def as_dict(row: Base) -> dict[str, Any]:
     return cast(Row[Any], row)._asdict()

@@ -154,7 +154,7 @@ class _Chunk:
             for name, values in again.items():
                 for row, value in zip(stale, values, strict=True):
                     columns[name][row] = value
-        assessment.store(db, here, item_ids, columns)
+        rows.change_many(db, ItemState, item_ids, columns)
 
     def _assess(
         self, db: Connection, here: Situation, states: Sequence[ItemState], at: Ints
@@ -175,4 +175,5 @@ class _Chunk:
 def _rules(here: Situation) -> tuple[object, ...]:
     """What an assessment depends on that is not in the item's own state."""
     project = here.project
-    return here.strategy, project.roster_stamp, project.min_human_answers, project.lowest_priority
+    limits = (project.min_human_answers, project.max_answers_per_item, project.target_confidence)
+    return here.strategy, project.roster_stamp, project.lowest_priority, *limits

@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, case, select, update
+from sqlalchemy import Connection, case, select, update
 
 from crowdwise.core import annotator_selection, item_selection
 from crowdwise.core.arrays import Bools, Floats, Ints, Votes
 from crowdwise.core.skill import Verdict
-from crowdwise.core.strategy import EVERYONE
 from crowdwise.db import rows
-from crowdwise.db.bulk import Columns
 from crowdwise.db.prepared import Prepared, among
-from crowdwise.db.tables import ANSWERS_ON_ITEM, Answer, ItemState, Project
-from crowdwise.services import pairs
+from crowdwise.db.tables import ItemState, Project
+from crowdwise.services import pairs, stages
 from crowdwise.services.pairs import Beliefs
 from crowdwise.services.situation import Situation
 
@@ -22,61 +20,10 @@ CHUNK_SIZE = 1000
 # An answered item this sure has had its turn: its priority no longer puts it ahead of others.
 _PRIORITY_SERVED = 0.9
 _BACK_OF_QUEUE = -(2**40)
-_NEVER_REACHED = 2.0
 
 _STATES: Prepared[ItemState] = Prepared(
     select(ItemState).where(among(ItemState.id, "items")).order_by(ItemState.id)
 )
-_VOTES: Prepared[tuple[int, int, int, bool]] = Prepared(
-    select(Answer.item_id, Answer.annotator_id, Answer.label, Answer.source == "knowledge_base")
-    .where(among(Answer.item_id, "items"), Answer.live)
-    .order_by(Answer.item_id, Answer.annotator_id)
-)
-
-_ENOUGH_PEOPLE = ItemState.human_answers >= bindparam("min_human")
-_ENOUGH_PEOPLE_ASKED = ItemState.human_answers + ItemState.open_tasks >= bindparam("min_human")
-_STAGE = case(
-    (ItemState.is_gold | ItemState.withdrawn, "closed"),
-    ((ItemState.confidence >= bindparam("target")) & _ENOUGH_PEOPLE, "settled"),
-    (ItemState.places_taken >= bindparam("cap"), "closed"),
-    (
-        (ANSWERS_ON_ITEM + ItemState.open_tasks >= bindparam("overlap")) & _ENOUGH_PEOPLE_ASKED,
-        "closed",
-    ),
-    (ItemState.open_tasks > 0, "busy"),
-    (ANSWERS_ON_ITEM > 0, "relabel"),
-    else_="explore",
-)
-_RESTAGE = update(ItemState).values(stage=_STAGE).where(ItemState.stage != _STAGE)
-_RESTAGE_ONE: Prepared[None] = Prepared(_RESTAGE.where(ItemState.id == bindparam("item")))
-_RESTAGE_SOME: Prepared[None] = Prepared(_RESTAGE.where(among(ItemState.id, "items")))
-_RESTAGE_ALL: Prepared[None] = Prepared(
-    _RESTAGE.where(ItemState.project_id == bindparam("project"))
-)
-
-
-def _restage(db: Connection, situation: Situation, statement: Prepared[None], **which: Any) -> None:
-    project = situation.project
-    settings = {
-        "min_human": project.min_human_answers,
-        "target": project.target_confidence or _NEVER_REACHED,
-        "cap": project.max_answers_per_item,
-        "overlap": situation.strategy.overlap or EVERYONE,
-    }
-    statement.run(db, **settings, **which)
-
-
-def restage(db: Connection, situation: Situation, item_ids: Sequence[int]) -> None:
-    """After a change in the items' places or assessments."""
-    if len(item_ids) == 1:
-        _restage(db, situation, _RESTAGE_ONE, item=item_ids[0])
-    else:
-        _restage(db, situation, _RESTAGE_SOME, items=item_ids)
-
-
-def restage_all(db: Connection, situation: Situation) -> None:
-    """After a change in the settings that open and close items."""
-    _restage(db, situation, _RESTAGE_ALL, project=situation.project.id)
 
 
 def recall_exhausted(db: Connection, project: Project) -> None:
@@ -91,12 +38,20 @@ def reassess(db: Connection, situation: Situation, item_ids: Sequence[int]) -> N
     """Recomputes these items from their stored priors and their live answers. The ids ascend."""
     for chunk in rows.chunks(item_ids, CHUNK_SIZE):
         states = load_states(db, chunk)
-        store(db, situation, chunk, assess(db, situation, states, Beliefs.of(situation, states)))
+        assessed = assess(db, situation, states, Beliefs.of(situation, states))
+        rows.change_many(db, ItemState, chunk, assessed)
 
 
-def store(db: Connection, situation: Situation, item_ids: Sequence[int], columns: Columns) -> None:
-    rows.change_many(db, ItemState, item_ids, columns)
-    restage(db, situation, item_ids)
+def after_answer(db: Connection, situation: Situation, item_id: int, *, closed_tasks: int) -> None:
+    """As `reassess`, with what else an answer changes in its item's state, in one write."""
+    stored = rows.load(db, ItemState, item_id)
+    changed = {
+        "open_tasks": stored.open_tasks - closed_tasks,
+        "revision": situation.project.revision + 1,
+    }
+    states = [rows.replaced(stored, **changed)]
+    assessed = assess(db, situation, states, Beliefs.of(situation, states))
+    rows.change(db, ItemState, item_id, **changed, **{k: v for k, [v] in assessed.items()})
 
 
 def load_states(db: Connection, item_ids: Sequence[int]) -> Sequence[ItemState]:
@@ -117,8 +72,8 @@ def assess(
     Items marked `fitted` keep the posterior in `beliefs`; the others get it from their answers.
     `predicted` stands in for the stored column.
     """
-    item_ids = [state.id for state in states]
-    votes = live_votes(db, situation, item_ids)
+    so_far = pairs.Pairs(db, situation, [state.id for state in states])
+    votes = so_far.votes()
     verdict = situation.skill.combine(beliefs.prior, beliefs.profiles, votes)
     if fitted is not None:
         posterior = np.where(fitted[:, None], beliefs.posterior, verdict.posterior)
@@ -126,7 +81,8 @@ def assess(
     copied = np.bincount(votes.item[votes.copied], minlength=len(states))
     models = np.bincount(votes.item[votes.by_model], minlength=len(states))
     human = np.bincount(votes.item, minlength=len(states)) - copied - models
-    answered = human + models + copied > 0
+    answers = human + models + copied
+    answered = answers > 0
     # An item that no answer or classifier speaks for has no label to be confident in.
     if predicted is None:
         predicted = np.array([state.predicted for state in states])
@@ -137,12 +93,14 @@ def assess(
     need = item_selection.need(
         situation.strategy, beliefs.prior, verdict, answered, shuffle_keys, rng
     )
-    allowed = pairs.allowed(db, situation, item_ids) & situation.useful
+    allowed = so_far.allowed() & situation.useful
     promise = situation.promise(beliefs.profiles, verdict.posterior, rng)
     rank = _rank(situation, states, human, human + models > 0, confidence)
     likeliest = verdict.posterior.astype("<f4").astype(float).round(pairs.PLACES).argmax(axis=1)
     labels = zip(likeliest.tolist(), confidence.tolist(), strict=True)
+    counts = (confidence.tolist(), human.tolist(), answers.tolist())
     return {
+        "stage": list(map(stages.Rule(situation).stage, states, *counts)),
         "posterior": pairs.pack_each(verdict.posterior),
         "label": [top if sure else None for top, sure in labels],
         "confidence": confidence.tolist(),
@@ -154,17 +112,6 @@ def assess(
         "need": need.tolist(),
         "score": _score(situation, need, promise, allowed).tolist(),
     }
-
-
-def live_votes(
-    db: Connection, situation: Situation, item_ids: Sequence[int], *, without: int | None = None
-) -> Votes:
-    """`item_ids` ascend. `without` is an annotator whose answers are left out."""
-    found = [tuple(row) for row in _VOTES.every(db, items=item_ids) if row[1] != without]
-    item, annotator, label, copied = np.array(found, dtype=int).reshape(-1, 4).T
-    row = np.asarray(np.searchsorted(item_ids, item))
-    by_model = (annotator[:, None] == situation.roster.model_ids).any(axis=1)
-    return Votes(row, situation.skill.columns(annotator), label, copied > 0, by_model)
 
 
 def _disputed(votes: Votes, item_count: int) -> Bools:

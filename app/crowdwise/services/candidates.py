@@ -23,9 +23,9 @@ _RELABEL_DEPTH = 100
 # What choosing needs of an item's state.
 _CANDIDATE = select(
     *(ItemState.id, ItemState.stage, ItemState.rank, ItemState.need, ItemState.priority),
-    *(ItemState.is_gold, ItemState.places_taken, ItemState.open_tasks),
+    *(ItemState.is_gold, ItemState.withdrawn, ItemState.places_taken, ItemState.open_tasks),
     *(ItemState.human_answers, ItemState.model_answers, ItemState.copied_answers),
-    *(ItemState.plan_stamp, ItemState.posterior, ItemState.profile),
+    *(ItemState.confidence, ItemState.plan_stamp, ItemState.posterior, ItemState.profile),
 )
 _IN_PROJECT = ItemState.project_id == bindparam("project_id")
 _IS_OPEN = or_(*(ItemState.stage == literal_column(f"'{stage}'") for stage in OPEN_STAGES))

@@ -17,7 +17,7 @@ _CONTENDERS_SHOWN = 5
 
 
 class Pick(NamedTuple):
-    item_id: int
+    state: ItemState
     seat: int
     why: Why
 
@@ -102,7 +102,7 @@ class Contest:
             item_score=round(state.need, 6),
             annotators=contenders,
         )
-        return Pick(state.id, seat, why)
+        return Pick(state, seat, why)
 
     def _front(self, available: Bools) -> Bools:
         here = self._situation

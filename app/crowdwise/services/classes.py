@@ -17,7 +17,7 @@ from crowdwise.db.tables import (
 )
 from crowdwise.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
 from crowdwise.schemas.classes import MAX_CLASSES
-from crowdwise.services import assessment, lookup, retrains, situation
+from crowdwise.services import assessment, lookup, retrains, situation, stages
 
 _AUDITED = (AuditItem.delivered, AuditItem.label)
 
@@ -108,5 +108,5 @@ def _start_over(db: Connection, project: Project, classes: list[str]) -> None:
     answered = select(ItemState.id).where(theirs, ANSWERS_ON_ITEM > 0)
     here = situation.reload(db, project.id)
     assessment.reassess(db, here, sorted(db.scalars(answered)))
-    assessment.restage_all(db, here)
+    stages.Rule(here).restage_all(db)
     retrains.request(db, project.id)

@@ -165,6 +165,10 @@ class _NewState(NamedTuple):
     priority: int
     is_gold: bool
     shuffle_key: float
+    withdrawn: bool = False
+    predicted: bool = False
+    places_taken: int = 0
+    open_tasks: int = 0
 
     @classmethod
     def of(cls, project: Project, item_id: int, entry: ItemCreate) -> Self:
@@ -174,12 +178,10 @@ class _NewState(NamedTuple):
 
 def _insert_states(db: Connection, here: Situation, states: list[_NewState]) -> None:
     """Assessed before they are stored, which spares writing each row and its indexes twice."""
-    count, unseen = len(states), np.zeros(len(states), dtype=bool)
-    beliefs = pairs.Beliefs.blank(here, count)
-    assessed = assessment.assess(db, here, cast(list[ItemState], states), beliefs, predicted=unseen)
+    beliefs = pairs.Beliefs.blank(here, len(states))
+    assessed = assessment.assess(db, here, cast(list[ItemState], states), beliefs)
     given = dict(zip(_NewState._fields, zip(*states, strict=True), strict=True))
     bulk.insert(db, ItemState, {**given, **assessed})
-    assessment.restage(db, here, [state.id for state in states if state.is_gold])
 
 
 def _shuffle_key(seed: int, name: str) -> float:

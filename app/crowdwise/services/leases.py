@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from types import SimpleNamespace
+from typing import Any, cast
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, literal_column, select
 
 from crowdwise.db import rows
 from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import TASK_IS_OPEN, Item, ItemState, Project, Task, now
+from crowdwise.errors import NotFoundError
 from crowdwise.schemas import tasks as shapes
 from crowdwise.schemas.common import from_millionths
-from crowdwise.services import assessment, lookup, pictures, situation
+from crowdwise.services import assessment, lookup, pictures, situation, stages
 from crowdwise.services.choice import Pick
 from crowdwise.services.situation import Situation
 
@@ -22,14 +25,38 @@ _HELD_BY: Prepared[Task] = Prepared(
 )
 
 
+def _locking(which: ColumnElement[bool]) -> Prepared[Any]:
+    """The project, and whether a lease of it had lapsed before any wait for the lock."""
+    lapsed = (Task.project_id == Project.id, TASK_IS_OPEN, Task.expires_at <= bindparam("now"))
+    any_lapsed = select(Task.id).where(*lapsed).limit(literal_column("1")).scalar_subquery()
+    query = select(Project, any_lapsed.label("a_lapsed_task")).where(which)
+    return Prepared(query.with_for_update(key_share=True, of=Project))
+
+
+_THEIR_TASK = (Task.id == bindparam("task_id"), Task.annotator_id == bindparam("annotator_id"))
+_BY_ID = _locking(Project.id == bindparam("id"))
+_BY_TASK = _locking(Project.id == select(Task.project_id).where(*_THEIR_TASK).scalar_subquery())
+
+
 def enter(db: Connection, project_id: int) -> Situation:
     """Locks the project and frees its lapsed leases, which is why expiry needs no worker."""
-    project = lookup.project(db, project_id, lock=True)
-    lapsed = _LAPSED.every(db, project_id=project_id, now=now())
-    if not lapsed:
-        return situation.of(db, project)
-    release(db, situation.of(db, project), lapsed, "expired")
-    return situation.reload(db, project_id)
+    if project := _BY_ID.first(db, id=project_id, now=now()):
+        return _free_lapsed(db, project)
+    raise lookup.no_project(project_id)
+
+
+def enter_by_task(db: Connection, task_id: int, annotator_id: int) -> Situation:
+    if project := _BY_TASK.first(db, task_id=task_id, annotator_id=annotator_id, now=now()):
+        return _free_lapsed(db, project)
+    raise NotFoundError(f"you have no task {task_id}")
+
+
+def _free_lapsed(db: Connection, project: Any) -> Situation:
+    here = situation.of(db, project)
+    if project.a_lapsed_task and (lapsed := _LAPSED.every(db, project_id=project.id, now=now())):
+        release(db, here, lapsed, "expired")
+        return situation.reload(db, project.id)
+    return here
 
 
 def held_by(db: Connection, annotator_id: int) -> Sequence[Task]:
@@ -40,35 +67,39 @@ def holders(db: Connection, project_id: int) -> Sequence[int]:
     return _HOLDERS.scalars(db, project_id=project_id)
 
 
-def hold(db: Connection, project: Project, item_id: int, purpose: str, price: int) -> None:
+def hold(db: Connection, here: Situation, state: ItemState, purpose: str, price: int) -> None:
     """The tables' constraints refuse this if the money or the place is not there."""
+    project = here.project
     rows.change(db, Project, project.id, add={"reserved": price, "task_count": 1})
     if purpose != "gold_check":
-        place = {"places_taken": 1, "open_tasks": 1}
-        rows.change(db, ItemState, item_id, add=place, place_limit=project.max_answers_per_item)
+        rows.change(
+            db,
+            ItemState,
+            state.id,
+            add={"places_taken": 1, "open_tasks": 1},
+            place_limit=project.max_answers_per_item,
+            stage=stages.Rule(here).once_leased(state),
+        )
 
 
 def grant(db: Connection, here: Situation, pick: Pick, slot: int = 0) -> shapes.Task:
     project, granted_at = here.project, now()
-    annotator_id, price = int(here.roster.ids[pick.seat]), int(here.roster.prices[pick.seat])
-    hold(db, project, pick.item_id, pick.why.purpose, price)
-    assessment.restage(db, here, [pick.item_id])
-    task_id = rows.create(
-        db,
-        Task,
-        project_id=project.id,
-        item_id=pick.item_id,
-        annotator_id=annotator_id,
-        slot=slot,
-        purpose=pick.why.purpose,
-        state="open",
-        price=price,
-        estimated_accuracy=pick.why.annotators[0].estimated_accuracy,
-        why=pick.why.model_dump(),
-        created_at=granted_at,
-        expires_at=granted_at + timedelta(seconds=project.lease_seconds),
-    )
-    return show(db, rows.load(db, Task, task_id))
+    price = int(here.roster.prices[pick.seat])
+    hold(db, here, pick.state, pick.why.purpose, price)
+    task = {
+        "project_id": project.id,
+        "item_id": pick.state.id,
+        "annotator_id": int(here.roster.ids[pick.seat]),
+        "slot": slot,
+        "purpose": pick.why.purpose,
+        "state": "open",
+        "price": price,
+        "estimated_accuracy": pick.why.annotators[0].estimated_accuracy,
+        "why": pick.why.model_dump(),
+        "created_at": granted_at,
+        "expires_at": granted_at + timedelta(seconds=project.lease_seconds),
+    }
+    return show(db, cast(Task, SimpleNamespace(id=rows.create(db, Task, **task), **task)))
 
 
 def release(

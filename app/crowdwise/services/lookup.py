@@ -49,8 +49,12 @@ def project(db: Connection, project_id: int, *, lock: bool = False) -> Project:
     """
     found = _LOCKED_PROJECT.first(db, id=project_id) if lock else rows.find(db, Project, project_id)
     if found is None:
-        raise NotFoundError(f"there is no project {project_id}")
+        raise no_project(project_id)
     return found
+
+
+def no_project(project_id: int) -> NotFoundError:
+    return NotFoundError(f"there is no project {project_id}")
 
 
 def strategy(project: Project) -> Strategy:

@@ -13,6 +13,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     bindparam,
+    case,
     exists,
     literal,
     literal_column,
@@ -20,7 +21,7 @@ from sqlalchemy import (
     union_all,
 )
 
-from crowdwise.core.arrays import Bools, Floats
+from crowdwise.core.arrays import Bools, Floats, Votes
 from crowdwise.db.prepared import Prepared, among
 from crowdwise.db.tables import Answer, Eligibility, ItemState, ItemTag, Project, Task
 from crowdwise.services.situation import Situation
@@ -29,19 +30,25 @@ from crowdwise.services.situation import Situation
 PLACES = 6
 
 _HELD_OR_SKIPPED = (Task.state == "open") | (Task.state == "skipped")
+# What ties an annotator to an item.
+_ANSWER, _COPY, _TASK, _LISTING = range(4)
+_NO_LABEL = literal_column("-1")
 _USED = (
-    select(Answer.item_id, Answer.annotator_id, literal(False)).where(
-        among(Answer.item_id, "items"), Answer.live
-    ),
-    select(Task.item_id, Task.annotator_id, literal(False)).where(
+    select(
+        Answer.item_id,
+        Answer.annotator_id,
+        case((Answer.source == "knowledge_base", _COPY), else_=_ANSWER),
+        Answer.label,
+    ).where(among(Answer.item_id, "items"), Answer.live),
+    select(Task.item_id, Task.annotator_id, literal(_TASK), _NO_LABEL).where(
         among(Task.item_id, "items"), _HELD_OR_SKIPPED
     ),
 )
-_LISTED = select(Eligibility.item_id, Eligibility.annotator_id, literal(True)).where(
+_LISTED = select(Eligibility.item_id, Eligibility.annotator_id, literal(_LISTING), _NO_LABEL).where(
     among(Eligibility.item_id, "items")
 )
-_USED_ONLY: Prepared[tuple[int, int, bool]] = Prepared(union_all(*_USED))
-_USED_AND_LISTED: Prepared[tuple[int, int, bool]] = Prepared(union_all(*_USED, _LISTED))
+_USED_ONLY: Prepared[tuple[int, int, int, int]] = Prepared(union_all(*_USED))
+_USED_AND_LISTED: Prepared[tuple[int, int, int, int]] = Prepared(union_all(*_USED, _LISTED))
 
 
 def _kept_for_people(state: Any) -> Any:
@@ -87,24 +94,47 @@ def spare_places(project: Project) -> int:
     return project.max_answers_per_item - project.min_human_answers
 
 
+class Pairs:
+    """Who has answered, holds, has skipped or is listed for each of some items."""
+
+    def __init__(self, db: Connection, situation: Situation, item_ids: Sequence[int]) -> None:
+        self._db, self._situation, self._item_ids = db, situation, item_ids
+        self._row_of = {item_id: row for row, item_id in enumerate(item_ids)}
+        query = _USED_AND_LISTED if situation.roster.listed.any() else _USED_ONLY
+        self._ties = query.every(db, items=item_ids)
+
+    def votes(self, *, without: int | None = None) -> Votes:
+        """The live answers, by item and annotator. `without` is an annotator to leave out."""
+        answers = sorted(
+            (self._row_of[item_id], annotator_id, tie, label)
+            for item_id, annotator_id, tie, label in self._ties
+            if tie in (_ANSWER, _COPY) and annotator_id != without
+        )
+        row, annotator, tie, label = np.array(answers, dtype=int).reshape(-1, 4).T
+        by_model = (annotator[:, None] == self._situation.roster.model_ids).any(axis=1)
+        return Votes(row, self._situation.skill.columns(annotator), label, tie == _COPY, by_model)
+
+    def allowed(self) -> Bools:
+        """(items, seats): eligible, not excluded, and not already answered, held or skipped."""
+        project, roster, row_of = self._situation.project, self._situation.roster, self._row_of
+        eligible = np.tile(~roster.listed, (len(self._item_ids), 1))
+        barred = np.zeros_like(eligible)
+        for item_id, annotator_id, tie, _ in self._ties:
+            if (seat := roster.seats.get(annotator_id)) is not None:
+                (eligible if tie == _LISTING else barred)[row_of[item_id], seat] = True
+        if roster.excluded_tags:
+            for item_id, tag in _TAGS.every(self._db, items=self._item_ids):
+                seats = [seat for seat, tags in roster.excluded_tags.items() if tag in tags]
+                barred[row_of[item_id], seats] = True
+        if project.min_human_answers and roster.is_model.any():
+            kept = _KEPT.scalars(self._db, items=self._item_ids, spare=spare_places(project))
+            for item_id in kept:
+                barred[row_of[item_id], roster.is_model] = True
+        return eligible & ~barred
+
+
 def allowed(db: Connection, situation: Situation, item_ids: Sequence[int]) -> Bools:
-    """(items, seats): eligible, not excluded, and not already answered, held or skipped."""
-    roster = situation.roster
-    row_of = {item_id: row for row, item_id in enumerate(item_ids)}
-    eligible = np.tile(~roster.listed, (len(item_ids), 1))
-    barred = np.zeros_like(eligible)
-    query = _USED_AND_LISTED if roster.listed.any() else _USED_ONLY
-    for item_id, annotator_id, is_listing in query.every(db, items=item_ids):
-        if (seat := roster.seats.get(annotator_id)) is not None:
-            (eligible if is_listing else barred)[row_of[item_id], seat] = True
-    if roster.excluded_tags:
-        for item_id, tag in _TAGS.every(db, items=item_ids):
-            seats = [seat for seat, tags in roster.excluded_tags.items() if tag in tags]
-            barred[row_of[item_id], seats] = True
-    if situation.project.min_human_answers and roster.is_model.any():
-        for item_id in _KEPT.scalars(db, items=item_ids, spare=spare_places(situation.project)):
-            barred[row_of[item_id], roster.is_model] = True
-    return eligible & ~barred
+    return Pairs(db, situation, item_ids).allowed()
 
 
 def pack(row: Floats) -> bytes:

@@ -13,7 +13,6 @@ from crowdwise.errors import ConflictError, InvalidError
 from crowdwise.schemas import projects as shapes
 from crowdwise.schemas.common import Page, format_money, from_millionths, to_millionths
 from crowdwise.services import (
-    assessment,
     boot,
     encoders,
     events,
@@ -22,6 +21,7 @@ from crowdwise.services import (
     lookup,
     retrains,
     situation,
+    stages,
     waking,
 )
 
@@ -76,7 +76,7 @@ def update(db: Connection, project_id: int, body: shapes.ProjectUpdate) -> shape
         raise ConflictError(f"the budget cannot go below {floor}, which is spent or reserved")
     rows.change(db, Project, project_id, **changes)
     if changes.keys() & _CLOSE_ITEMS:
-        assessment.restage_all(db, situation.reload(db, project_id))
+        stages.Rule(situation.reload(db, project_id)).restage_all(db)
         boot.reopen(db, project_id)
     if changes.keys() & _RETRAIN and project.item_count:
         rows.change(db, Project, project_id, add={"revision": 1})

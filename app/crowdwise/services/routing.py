@@ -1,7 +1,8 @@
 """`next-task`: who may be given work now, and why not when nobody may."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, exists, select
@@ -9,7 +10,7 @@ from sqlalchemy import Connection, bindparam, exists, select
 from crowdwise.core.arrays import Bools
 from crowdwise.db import rows
 from crowdwise.db.prepared import Prepared
-from crowdwise.db.tables import Annotator, Project, now
+from crowdwise.db.tables import TASK_IS_OPEN, Annotator, Project, Task, now
 from crowdwise.errors import UnauthenticatedError
 from crowdwise.schemas.tasks import Done, DoneReason, NextTask, TaskOffered, Wait, WaitReason
 from crowdwise.services import (
@@ -30,6 +31,10 @@ from crowdwise.services.situation import Situation
 
 RETRY_SECONDS = 5
 
+_HOLDS_ANY = exists().where(Task.annotator_id == bindparam("id"), TASK_IS_OPEN)
+_CALLER: Prepared[Any] = Prepared(
+    select(Annotator, _HOLDS_ANY.label("holds_any")).where(Annotator.id == bindparam("id"))
+)
 _SEEN_SINCE: Prepared[int] = Prepared(
     select(Annotator.id).where(
         Annotator.project_id == bindparam("project_id"), Annotator.last_seen_at > bindparam("since")
@@ -40,10 +45,11 @@ _SEEN_SINCE: Prepared[int] = Prepared(
 def pull(db: Connection, project_id: int, annotator_id: int, slot: int = 0) -> NextTask:
     """An annotator asks for work. Only a language model has more than one slot."""
     here = leases.enter(db, project_id)
-    annotator = rows.load(db, Annotator, annotator_id)
+    [annotator] = _CALLER.every(db, id=annotator_id)
     if annotator.removed:
         raise UnauthenticatedError(tokens.REVOKED)
-    reply = _conclude(db, here, _serve(db, here, annotator, slot), annotator_id)
+    held = leases.held_by(db, annotator_id) if annotator.holds_any else []
+    reply = _conclude(db, here, _serve(db, here, annotator, held, slot), annotator_id)
     if isinstance(reply, Done) and annotator.join_link_id:
         reply = recruits.with_code(db, annotator_id, reply)
     passed_over = isinstance(reply, Wait) and reply.reason == "others_are_better_placed"
@@ -52,13 +58,14 @@ def pull(db: Connection, project_id: int, annotator_id: int, slot: int = 0) -> N
     return reply
 
 
-def _serve(db: Connection, here: Situation, annotator: Annotator, slot: int) -> NextTask:
+def _serve(
+    db: Connection, here: Situation, annotator: Annotator, held: Sequence[Task], slot: int
+) -> NextTask:
     project = here.project
     if project.paused or annotator.paused:
         return _wait(here, "paused")
     if annotator.entry_test == "failed":
         return _done("nothing_left")
-    held = leases.held_by(db, annotator.id)
     if task := next((each for each in held if each.slot == slot), None):
         return TaskOffered(status="task", task=leases.show(db, task))
     if quotas.reached(annotator, len(held)):
@@ -93,7 +100,9 @@ def _examine(db: Connection, here: Situation, annotator: Annotator) -> NextTask:
     question = recruits.next_question(db, here, annotator)
     if question is None:
         judged = rows.load(db, Annotator, annotator.id)
-        return _serve(db, situation.reload(db, here.project.id), judged, slot=0)
+        return _serve(
+            db, situation.reload(db, here.project.id), judged, leases.held_by(db, judged.id), slot=0
+        )
     seat = here.roster.seats[annotator.id]
     if not _affordable(here)[seat]:
         return _wait(here, "budget_reserved")

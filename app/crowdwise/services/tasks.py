@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, select
 
 from crowdwise.db import rows
-from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import Annotator, Answer, Item, ItemState, Task
-from crowdwise.errors import ConflictError, NotFoundError, UnauthenticatedError
+from crowdwise.errors import ConflictError, UnauthenticatedError
 from crowdwise.schemas import answers as answer_shapes
 from crowdwise.schemas.common import Page, from_millionths
 from crowdwise.schemas.tasks import Skipped, TaskRecord
@@ -24,18 +23,9 @@ from crowdwise.services import (
 )
 from crowdwise.services.situation import Situation
 
-_PROJECT_OF_TASK: Prepared[Task] = Prepared(
-    select(Task.project_id).where(
-        Task.id == bindparam("task_id"), Task.annotator_id == bindparam("annotator_id")
-    )
-)
-
 
 def _enter(db: Connection, task_id: int, annotator_id: int) -> tuple[Situation, Task, Annotator]:
-    theirs = _PROJECT_OF_TASK.first(db, task_id=task_id, annotator_id=annotator_id)
-    if theirs is None:
-        raise NotFoundError(f"you have no task {task_id}")
-    here = leases.enter(db, theirs.project_id)
+    here = leases.enter_by_task(db, task_id, annotator_id)
     # Read only now: a twin request or a removal may have gone through while we waited for the lock.
     annotator = rows.load(db, Annotator, annotator_id)
     if annotator.removed:
@@ -66,9 +56,7 @@ def answer(db: Connection, task_id: int, annotator_id: int, label: str) -> answe
         source="annotator",
         task_id=task_id,
     )
-    returned = {"open_tasks": 0 if task.purpose == "gold_check" else -1}
-    rows.change(db, ItemState, task.item_id, add=returned, revision=project.revision + 1)
-    assessment.reassess(db, here, [task.item_id])
+    assessment.after_answer(db, here, task.item_id, closed_tasks=int(task.purpose != "gold_check"))
     retrains.after_answer(db, project)
     return answers.get(db, project, answer_id)
 
@@ -97,7 +85,8 @@ def _renew(db: Connection, here: Situation, task: Task, annotator: Annotator) ->
         raise ConflictError(f"{late} you have answered its item since")
     if task.price > project.budget - project.spent - project.reserved:
         raise ConflictError(f"{late} the budget can no longer pay for it")
-    places_taken = rows.load(db, ItemState, task.item_id).places_taken
+    state = rows.load(db, ItemState, task.item_id)
+    places_taken = state.places_taken
     places = min(project.max_answers_per_item, here.strategy.overlap or places_taken + 1)
     if task.purpose != "gold_check" and places_taken >= max(places, project.min_human_answers):
         raise ConflictError(f"{late} its place has gone to someone else")
@@ -105,7 +94,7 @@ def _renew(db: Connection, here: Situation, task: Task, annotator: Annotator) ->
         raise ConflictError(f"{late} your quota has no room left for it")
     if earlier:
         rows.change(db, Answer, earlier.id, live=False)
-    leases.hold(db, project, task.item_id, task.purpose, task.price)
+    leases.hold(db, here, state, task.purpose, task.price)
 
 
 def skip(db: Connection, task_id: int, annotator_id: int) -> Skipped:

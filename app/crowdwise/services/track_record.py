@@ -49,7 +49,7 @@ class TrackRecord:
         """Counts by (class, answer), where the class is fairly sure without their answer."""
         here, beliefs, class_count = self._here, self._beliefs, self._here.class_count
         item_ids = self._item_ids.tolist()
-        others = assessment.live_votes(self._db, here, item_ids, without=self._annotator_id)
+        others = pairs.Pairs(self._db, here, item_ids).votes(without=self._annotator_id)
         is_model = self._annotator_id in here.roster.model_ids
         others = others.where(~others.copied & ~(others.by_model & is_model))
         # Only auto's classifier predicts an item without having learned from its answers.
