@@ -17,7 +17,8 @@ from crowdwise.db.database import Database
 Given = ParamSpec("Given")
 Result = TypeVar("Result")
 
-_AT_ONCE = int(__import__("os").environ.get("AT", 1))
+# The second has its connection ready by the time that the first lets go.
+_AT_ONCE = 2
 
 
 class Queues:

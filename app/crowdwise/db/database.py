@@ -16,6 +16,7 @@ from crowdwise.db.prepared import DriverErrors
 
 _JOB_QUEUED = "crowdwise_job_queued"
 _SQLITE_BUSY_SECONDS = 60
+_WRITERS_CACHE_KIB = 16_000
 _CONNECT_SECONDS = 5
 # Every query here is written to follow an index. PostgreSQL's statistics lag behind a project that
 # has just been filled, and by them it would scan whole tables while holding the project's lock.
@@ -58,6 +59,7 @@ class Database:
                 self._next_in_line = partial(turns.next_in_line, address.database or "")
             for engine in (self.engine, self._writing):
                 event.listen(engine, "connect", partial(_configure_sqlite, durable=durable))
+            event.listen(self._writing, "connect", _enlarge_cache)
         else:
             event.listen(self.engine, "connect", _configure_postgres)
 
@@ -108,6 +110,10 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object, *, durable: boo
     # SQLite's own lowers ASCII alone, so a search for "école" would miss "École".
     connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
     connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
+
+
+def _enlarge_cache(connection: sqlite3.Connection, _: object) -> None:
+    connection.execute(f"PRAGMA cache_size = -{_WRITERS_CACHE_KIB}")
 
 
 def _switch_to_wal(connection: sqlite3.Connection) -> None:
