@@ -20,6 +20,8 @@ def _starts_with(*schemes: str) -> AfterValidator:
 
 def _unambiguous(url: str) -> str:
     """Refuses what a driver would misread, and then quote a piece of the password about."""
+    if url in ("sqlite:///", "sqlite:///:memory:"):
+        raise ValueError("must name a file, which the server and its trainer can share")
     if url.startswith("sqlite:"):
         return url
     credentials = url.partition("://")[2].rpartition("@")[0]

@@ -7,37 +7,21 @@ workload.
 """
 
 import argparse
-from collections.abc import Callable
-from functools import partial
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.load import label_studio, ours
+from benchmarks.load.deployment import DATABASES
 from benchmarks.load.measuring import Figures
 from benchmarks.load.workload import Workload
 
 WORKLOADS = {
-    "standard": Workload(100_000),
-    "dev": Workload(5_000),
-    "small": Workload(1_000),
-    "wide": Workload(100_000, annotators=1_000, class_count=77),
-    "million": Workload(1_000_000),
+    "standard": (Workload(100_000), ours.measure),
+    "wide": (Workload(100_000, annotators=1_000, class_count=77), ours.measure),
+    "million": (Workload(1_000_000), ours.measure_against_small),
 }
-DATABASES = ("SQLite", "PostgreSQL")
-
-Measure = Callable[[Workload, Path, Path], Figures]
-
-
-def _run(workload: Workload, systems: dict[str, Measure]) -> dict[str, Figures]:
-    results = {}
-    with TemporaryDirectory(prefix="crowdwise-load-") as name:
-        files = Path(name)
-        workload.write_items(files / "items.csv")
-        workload.write_answers(files / "answers.csv")
-        for system, measure in systems.items():
-            with TemporaryDirectory(dir=files) as folder:
-                results[system] = measure(workload, files, Path(folder))
-    return results
 
 
 def _print_table(title: str, results: dict[str, Figures]) -> None:
@@ -46,6 +30,22 @@ def _print_table(title: str, results: dict[str, Figures]) -> None:
         values = (figures.get(figure) for figures in results.values())
         lines.append([figure, *("" if value is None else f"{value:,.1f}" for value in values)])
     print(*(f"| {' | '.join(line)} |" for line in lines), sep="\n", end="\n\n", flush=True)
+
+
+def _run(name: str, databases: Sequence[str], peer: Path | None) -> dict[str, Figures]:
+    (workload, measure), results = WORKLOADS[name], {}
+    with TemporaryDirectory(prefix="crowdwise-load-") as scratch:
+        files = Path(scratch)
+        workload.write(files)
+        for database in databases:
+            print(f"Measuring {name} on {database}", file=sys.stderr)
+            with TemporaryDirectory(dir=files) as folder:
+                results[database] = measure(database, workload, files, Path(folder))
+        if peer and name == "standard":
+            print("Measuring Label Studio", file=sys.stderr)
+            with TemporaryDirectory(dir=files) as folder:
+                results |= label_studio.measure(peer.absolute(), workload, files, Path(folder))
+    return results
 
 
 def main() -> None:
@@ -64,12 +64,7 @@ def main() -> None:
     if given.label_studio and not (given.label_studio / "bin" / "gunicorn").exists():
         parser.error(f"{given.label_studio} is not a virtual environment with gunicorn in it")
     for name in given.workload or WORKLOADS:
-        systems: dict[str, Measure] = {
-            database: partial(ours.measure, database) for database in given.database or DATABASES
-        }
-        if given.label_studio and name == "standard":
-            systems["Label Studio"] = partial(label_studio.measure, given.label_studio.absolute())
-        _print_table(name, _run(WORKLOADS[name], systems))
+        _print_table(name, _run(name, given.database or DATABASES, given.label_studio))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,9 @@
 """Label Studio under the same load, from an environment of its own, on PostgreSQL."""
 
 import os
+import re
 import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -44,65 +43,75 @@ for user in users:
 """
 
 
-@contextmanager
-def _serving(home: Path, folder: Path) -> Iterator[tuple[str, list[str], list[int]]]:
-    """Its address, a token for each client, and the server's and the database's process ids."""
-    python, port = home / "bin" / "python", free_port()
+def _variables(package: Path, folder: Path, database_url: str) -> dict[str, str]:
+    database = urlsplit(database_url)
+    # The developer's own settings would win over ours, and could name a real database.
+    own = ("LABEL_STUDIO_", "HEARTEX_")
+    return {
+        **{name: value for name, value in os.environ.items() if not name.startswith(own)},
+        **_SETTINGS,
+        "PYTHONPATH": str(package),
+        "LABEL_STUDIO_BASE_DATA_DIR": str(folder),
+        "POSTGRE_HOST": database.hostname,
+        "POSTGRE_PORT": str(database.port),
+        "POSTGRE_USER": database.username,
+        "POSTGRE_PASSWORD": database.password,
+        "POSTGRE_NAME": database.path[1:],
+    }
+
+
+def measure(home: Path, workload: Workload, files: Path, folder: Path) -> dict[str, Figures]:
+    """Under two servers in turn: gunicorn, and the one that `label-studio start` runs."""
+    python, address = home / "bin" / "python", f"127.0.0.1:{free_port()}"
     [package] = home.glob("lib/*/site-packages/label_studio")
+    url, manage = f"http://{address}", [python, package / "manage.py"]
+    options = ["--preload", "--bind", address, "--workers", PROCESSES, "--timeout", 900]
+    servers = {
+        f"Label Studio, {PROCESSES} processes": [python, "-m", "gunicorn", "core.wsgi", *options],
+        "Label Studio, its own server": [*manage, "runserver", "--noreload", address],
+    }
+    results, project = {name: Figures() for name in servers}, None
     with private_postgres(durable=True) as cluster:
-        database = urlsplit(cluster.new_database())
-        variables = {
-            **os.environ,
-            **_SETTINGS,
-            "PYTHONPATH": str(package),
-            "LABEL_STUDIO_BASE_DATA_DIR": str(folder),
-            "POSTGRE_HOST": database.hostname,
-            "POSTGRE_PORT": str(database.port),
-            "POSTGRE_USER": database.username,
-            "POSTGRE_PASSWORD": database.password,
-            "POSTGRE_NAME": database.path[1:],
-        }
-
-        def manage(*words: str) -> list[str]:
-            command = [python, package / "manage.py", *words]
-            return subprocess.check_output(command, env=variables, text=True).splitlines()
-
-        manage("migrate")
-        said = manage("shell", "--command", _ADD_USERS)
-        tokens = [line.removeprefix("token ") for line in said if line.startswith("token ")]
-        url = f"http://127.0.0.1:{port}"
-        options = ["--bind", f"127.0.0.1:{port}", "--workers", PROCESSES, "--timeout", 900]
-        with running(
-            [python, "-m", "gunicorn", "core.wsgi", "--preload", *options],
-            folder / "label-studio.log",
-            ready=lambda: is_healthy(url),
-            env=variables,
-        ) as server:
-            yield url, tokens, [server.pid, cluster.process.pid]
+        variables = _variables(package, folder, cluster.new_database())
+        subprocess.run([*manage, "migrate"], env=variables, stdout=subprocess.DEVNULL, check=True)
+        said = subprocess.check_output(
+            [*manage, "shell", "-c", _ADD_USERS], env=variables, text=True
+        )
+        tokens = re.findall(r"^token (\w+)", said, re.MULTILINE)
+        for name, command in servers.items():
+            log, figures = folder / "server.log", results[name]
+            with running(command, log, ready=lambda: is_healthy(url), env=variables) as server:
+                clients = [Connection(url, f"Token {token}") for token in tokens]
+                project = project or _fill(url, clients[0], workload, files, figures)
+                cycles = [_cycle(each, project, workload, n) for n, each in enumerate(clients)]
+                figures |= _work(cycles, [server.pid, cluster.process.pid])
+    return results
 
 
-def measure(home: Path, workload: Workload, files: Path, folder: Path) -> Figures:
-    with _serving(home, folder) as (url, tokens, pids):
-        clients = [Connection(url, f"Token {token}") for token in tokens]
-        settings = {"title": "Load", "label_config": _labelling_config(workload)}
-        project = clients[0].call("POST", "/api/projects/", settings)["id"]
-        began = time.perf_counter()
-        with (files / "items.csv").open("rb") as file:
-            httpx.post(
-                f"{url}/api/projects/{project}/import",
-                headers={"Authorization": clients[0].authorization},
-                files={"items.csv": file},
-                timeout=900,
-                trust_env=False,
-            ).raise_for_status()
-        figures = {"import of items, s": time.perf_counter() - began}
-        cycles = [_cycle(client, project, workload, n) for n, client in enumerate(clients)]
-        drive("warm-up", cycles, lambda done: done < 3, pids)
-        figures |= drive("1 client", cycles[:1], lambda done: done < 100, pids)
-        figures |= drive("8 clients", cycles, lambda done: done < 20, pids)
-        # Forked processes share pages, which a sum of resident sizes would count again and again.
-        memory = sum(process.memory_full_info().pss for process in family(pids[0]))
-        return figures | {"API memory, MB": memory / MEGABYTE}
+def _fill(url: str, client: Connection, workload: Workload, files: Path, figures: Figures) -> int:
+    """Gives the project's id."""
+    settings = {"title": "Load", "label_config": _labelling_config(workload)}
+    project = client.call("POST", "/api/projects/", settings, status=201)["id"]
+    began = time.perf_counter()
+    with (files / "items.csv").open("rb") as file:
+        httpx.post(
+            f"{url}/api/projects/{project}/import",
+            headers={"Authorization": client.authorization},
+            files={"items.csv": file},
+            timeout=900,
+            trust_env=False,
+        ).raise_for_status()
+    figures["import of items, s"] = time.perf_counter() - began
+    return project
+
+
+def _work(cycles: list[Cycle], pids: list[int]) -> Figures:
+    drive("warm-up", cycles, lambda done: done < 2, pids)
+    together = drive("8 clients", cycles, lambda done: done < 10, pids)
+    alone = drive("1 client", cycles[:1], lambda done: done < 50, pids)
+    # Forked processes share pages, which a sum of resident sizes would count again and again.
+    memory = sum(process.memory_full_info().pss for process in family(pids[0]))
+    return alone | together | {"API memory, MB": memory / MEGABYTE}
 
 
 def _labelling_config(workload: Workload) -> str:
@@ -118,6 +127,8 @@ def _cycle(client: Connection, project: int, workload: Workload, annotator: int)
         task = client.call("GET", f"/api/projects/{project}/next/")
         chosen = {"choices": [workload.answer(int(task["data"]["id"]), annotator)]}
         result = {"from_name": "label", "to_name": "text", "type": "choices", "value": chosen}
-        client.call("POST", f"/api/tasks/{task['id']}/annotations/", {"result": [result]})
+        client.call(
+            "POST", f"/api/tasks/{task['id']}/annotations/", {"result": [result]}, status=201
+        )
 
     return cycle

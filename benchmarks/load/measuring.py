@@ -26,12 +26,12 @@ class Connection:
         self._http = HTTPConnection(url.removeprefix("http://"), timeout=600)
         self.authorization = authorization
 
-    def call(self, method: str, path: str, body: object = None) -> Any:
+    def call(self, method: str, path: str, body: object = None, status: int = 200) -> Any:
         headers = {"Authorization": self.authorization, "Content-Type": "application/json"}
         self._http.request(method, path, body and json.dumps(body).encode(), headers)
         response = self._http.getresponse()
         content = response.read()
-        if response.status >= 300:
+        if response.status != status:
             raise RuntimeError(f"{method} {path} gave {response.status}: {content[:300]!r}")
         return json.loads(content)
 

@@ -42,7 +42,11 @@ class Workload:
         shift = 0 if right else 1 + luck // 1000 % (self.class_count - 1)
         return self.classes[(self._truth[item] + shift) % self.class_count]
 
-    def write_items(self, file: Path) -> Path:
+    def write(self, folder: Path) -> None:
+        self._write_items(folder / "items.csv")
+        self._write_answers(folder / "answers.csv")
+
+    def _write_items(self, file: Path) -> None:
         """Words follow Zipf's law, and some of each text's come from its class's own."""
         rng = np.random.default_rng(2)
         letters = list(string.ascii_lowercase)
@@ -58,9 +62,8 @@ class Workload:
             table.writerow(["id", "text"])
             for item, (row, length) in enumerate(zip(chosen, lengths, strict=True)):
                 table.writerow([item, " ".join(words[word] for word in row[:length].tolist())])
-        return file
 
-    def write_answers(self, file: Path) -> Path:
+    def _write_answers(self, file: Path) -> None:
         rng = np.random.default_rng(3)
         items = rng.permutation(self.items)[: self.items // 2]
         first = rng.integers(self.annotators, size=len(items))
@@ -70,4 +73,3 @@ class Workload:
             table.writerow(["item_id", "annotator", "label"])
             for item, *pair in np.column_stack([items, first, second]).tolist():
                 table.writerows([item, f"simulated-{a}", self.answer(item, a)] for a in pair)
-        return file

@@ -12,7 +12,7 @@ from crowdwise.schemas.imports import ImportOptions
 from crowdwise.schemas.items import ItemCreate
 from crowdwise.services import candidates, imports, items, labels, routing, tasks
 from tests.support.api import Project, ok
-from tests.support.effort import effort
+from tests.support.effort import effort, statements
 from tests.support.servers import serve_in_thread
 
 ITEMS = 3000
@@ -62,6 +62,23 @@ def test_tasks_are_given_and_answered_without_a_scan(large, strategy, who_asks):
 
     assert usual(asking) < FEW
     assert usual(answering) < FEW
+
+
+@pytest.mark.parametrize(("rule", "to_ask"), [("open", 8), ("best", 9)])
+def test_a_task_and_its_answer_take_few_statements(tmp_path, http, rule, to_ask):
+    with serve_in_thread(f"sqlite:///{tmp_path / 'counted.sqlite3'}") as server:
+        project = Project(http, server, items=200, routing=rule, budget="100000")
+        annotator = project.hire()
+        for _ in range(12):
+            annotator.label()
+        project.retrain()
+        annotator.label()
+
+        with server.database.write() as db:
+            reply, asking = statements(db, routing.pull, project.id, annotator.id)
+            _, answering = statements(db, tasks.answer, reply.task.id, annotator.id, "ham")
+
+    assert (len(asking), len(answering)) == (to_ask, 12), [*asking, *answering]
 
 
 @pytest.mark.parametrize("kind", ["short list", "long list", "answered most"])

@@ -1,3 +1,4 @@
+from contextlib import contextmanager
 from functools import partial
 
 import pytest
@@ -8,6 +9,7 @@ from crowdwise.jobs.runner import run_pending
 from crowdwise.learning import bayesian_training, weighted_training
 from crowdwise.services import jobs
 from tests.support.api import ago, at_once, ok, refused
+from tests.support.books import check_books
 
 
 def claim(database, seen=None):
@@ -167,6 +169,27 @@ def test_what_arrives_during_training_is_applied_on_top(new_project, strategy):
     assert [item["label"] for item in project.listed("items")] == ["ham"] * 4 + [None]
     ok(project.limit(annotator, ["new"]))
     assert annotator.work() == ["new"]
+
+
+def test_what_arrives_between_a_chunks_assessment_and_its_writing_is_kept(new_project, monkeypatch):
+    project = new_project(items=4, strategy="majority-1")
+    annotator, database = project.hire(), project.server.database
+    finish, plain_snapshot, held = train(project), database.snapshot, []
+
+    @contextmanager
+    def snapshot_and_then_work():
+        with plain_snapshot() as db:
+            yield db
+        held.extend([annotator.label("ham")["item_id"], annotator.take()["item"]["id"]])
+
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "snapshot", snapshot_and_then_work)
+        finish()
+
+    answered, leased = map(project.item, held)
+    assert (answered["label"], answered["answer_count"]) == ("ham", 1)
+    assert leased["state"] == "with_annotator"
+    check_books(project)
 
 
 @pytest.fixture

@@ -1,7 +1,16 @@
-from sqlalchemy import text
+import fcntl
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
-from crowdwise.db import tables
+import pytest
+from sqlalchemy import text
+from sqlalchemy.exc import DBAPIError
+
+from crowdwise.db import database, tables
+from crowdwise.db.database import Database
+from crowdwise.services import lookup
 from tests.support.api import Project, ok, refused
+from tests.support.processes import wait_until
 from tests.support.servers import serve_in_thread
 
 
@@ -16,6 +25,54 @@ def test_lost_connections_give_a_503_and_then_heal(new_postgres_url, http):
             )
             assert refused(project.get(), 503, "database is unavailable")
         assert ok(project.get())["id"] == project.id
+
+
+def test_a_writer_that_freezes_loses_its_lock(new_postgres_url, http, monkeypatch):
+    url = new_postgres_url()
+    with serve_in_thread(url) as server, closing(Database(url)) as frozen:
+        annotator = Project(http, server, items=1).hire()
+        monkeypatch.setattr(database, "STALL_SECONDS", 0.2)
+
+        with pytest.raises(DBAPIError), frozen.write() as db:
+            lookup.project(db, 1, lock=True)
+            assert annotator.hears() == "task"
+
+
+def test_a_locked_project_leaves_the_server_free_for_others(new_postgres_url, http):
+    with serve_in_thread(new_postgres_url()) as server, ThreadPoolExecutor(50) as threads:
+        locked, other = Project(http, server, items=1), Project(http, server, items=1)
+        held_up, free = locked.hire(), other.hire()
+        with server.database.write() as db:
+            lookup.project(db, locked.id, lock=True)
+            # More than the server has threads or connections.
+            waiting = [threads.submit(held_up.hears) for _ in range(50)]
+            for _ in range(20):
+                assert free.hears() == "task"
+            assert not any(each.done() for each in waiting)
+        assert {each.result() for each in waiting} == {"task"}
+
+
+def test_a_busy_sqlite_writer_lets_a_waiting_one_in(tmp_path):
+    url, order = f"sqlite:///{tmp_path / 'shared.sqlite3'}", []
+    with closing(Database(url)) as busy, closing(Database(url)) as waiting:
+
+        def write(writer):
+            with writer.write():
+                order.append(writer)
+
+        def someone_is_in_line():
+            with (tmp_path / "shared.sqlite3-turn").open() as turn:
+                try:
+                    fcntl.flock(turn, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    return True
+
+        with ThreadPoolExecutor(1) as thread:
+            with busy.write():
+                thread.submit(write, waiting)
+                wait_until(someone_is_in_line, "the other writer to queue")
+            write(busy)
+    assert order == [waiting, busy]
 
 
 def test_a_crash_has_a_detail_like_any_other_error(project):

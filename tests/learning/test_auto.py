@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from crowdwise.db.rows import Window
+from crowdwise.learning import bayesian_training
 from crowdwise.schemas.items import ItemCreate
 from crowdwise.services import annotators
 from crowdwise.simulation.crowd import Crowd
@@ -34,6 +35,22 @@ def test_it_beats_majority_vote_at_the_same_budget(service):
     majority, _ = finish(service, dataset, members, 630, strategy="majority-3", retrain_every=0)
 
     assert label_accuracy(auto) > 0.92 > 0.85 > label_accuracy(majority)
+
+
+def test_the_brief_schedule_of_large_projects_labels_as_well(service, monkeypatch):
+    dataset = blobs({"a": 150, "b": 150, "c": 150}, gap=1.5)
+    skills = Skills(dataset, 0)
+    crowd = Crowd([skills.uniform(f"simulated-{k}", 1, k / 100) for k in (90, 60, 55, 35)])
+    answers = crowd.answers_to(item.id for item in dataset.items)
+    accuracies = []
+    for many in (len(answers) + 1, len(answers)):
+        monkeypatch.setattr(bayesian_training, "MANY_ANSWERS", many)
+        project = start(service, dataset, [], 0, imported=answers, retrain_every=0)
+        service.wait_for_job(service.retrain(project.id).id)
+        accuracies.append(label_accuracy(project))
+
+    thorough, brief = accuracies
+    assert brief > thorough - 0.01 > 0.88
 
 
 def test_each_region_goes_to_its_expert(service):

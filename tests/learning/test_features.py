@@ -21,6 +21,13 @@ def test_numbers_are_standardised_and_categories_and_blanks_get_columns():
     ]
 
 
+def test_a_vocabulary_from_a_sample_covers_the_whole_file_and_its_few_texts():
+    in_order = [("early word", None)] * 20_000 + [("late word", None)] * 1000
+    mostly_blank = [(None, None)] * 100_000 + [("lone", None)]
+    assert {"early", "late"} <= Encoder.fit(in_order).terms.vocabulary_.keys()
+    assert Encoder.fit(mostly_blank).terms.vocabulary_.keys() == {"lone"}
+
+
 @pytest.mark.parametrize(
     "texts",
     [

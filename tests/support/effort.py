@@ -11,6 +11,16 @@ _ROWS_READ = text(
 )
 
 
+def statements(db: Connection, service: Callable[..., Any], *arguments: object) -> tuple[Any, list]:
+    """The service's result, and the SQL that it ran. For SQLite, which can tell."""
+    run, driver = [], db.connection.driver_connection
+    driver.set_trace_callback(run.append)
+    try:
+        return service(db, *arguments), run
+    finally:
+        driver.set_trace_callback(None)
+
+
 def effort(db: Connection, service: Callable[..., Any], *arguments: object) -> tuple[Any, int]:
     """The service's result, and its cost.
 

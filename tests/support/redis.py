@@ -6,9 +6,9 @@ from tests.support.processes import find_program, free_port, running
 
 
 @contextmanager
-def private_redis(folder: Path) -> Iterator[str]:
+def private_redis(folder: Path, port: int | None = None) -> Iterator[str]:
     """Yields its URL."""
-    port, log = free_port(), folder / "redis.log"
+    port, log = port or free_port(), folder / "redis.log"
     command = [find_program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""]
     with running(command, log, ready=lambda: "ready to accept" in log.read_text().lower()):
         yield f"redis://127.0.0.1:{port}/0"

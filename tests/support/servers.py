@@ -54,18 +54,25 @@ def is_healthy(url: str) -> bool:
 
 
 @contextmanager
-def serve(folder: Path, **settings: str) -> Iterator[ServerProcess]:
+def serve(folder: Path, port: int | None = None, **settings: str) -> Iterator[ServerProcess]:
     """Runs `crowdwise serve` in `folder` with these environment variables.
 
     Unless they say otherwise, its data is in `folder` and it has a random admin token.
     """
-    port = free_port()
+    port = port or free_port()
     url, log = f"http://127.0.0.1:{port}", folder / f"serve-{port}.log"
     defaults = {"CROWDWISE_DATA_DIR": str(folder), "CROWDWISE_ADMIN_TOKEN": secrets.token_hex(16)}
     variables = environment(defaults | settings)
     command = [*CROWDWISE, "serve", "--port", port]
     with running(command, log, ready=lambda: is_healthy(url), env=variables) as process:
         yield ServerProcess(url, variables["CROWDWISE_ADMIN_TOKEN"], process, log)
+
+
+@contextmanager
+def celery_worker(log: Path, **settings: str) -> Iterator[subprocess.Popen]:
+    command, variables = [*CROWDWISE, "worker"], environment(settings)
+    with running(command, log, ready=lambda: " ready." in log.read_text(), env=variables) as worker:
+        yield worker
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from crowdwise.benchmark.experiments import EXPERIMENTS, Method
 from crowdwise.benchmark.trial import Result
+from crowdwise.jobs.runner import dedicate_process
 
 RESULTS_FILE = "trials.jsonl"
 
@@ -63,7 +64,7 @@ def _run_one(data: Path, trial: Trial) -> tuple[Trial, Result]:
 def run(trials: Iterable[Trial], data: Path, folder: Path, processes: int) -> Iterator[Trial]:
     """Yields each trial once its result is stored."""
     folder.mkdir(parents=True, exist_ok=True)
-    with multiprocessing.get_context("spawn").Pool(processes) as pool:
+    with multiprocessing.get_context("spawn").Pool(processes, dedicate_process) as pool:
         for trial, result in pool.imap_unordered(partial(_run_one, data), trials):
             with (folder / RESULTS_FILE).open("a", encoding="utf-8") as stored:
                 stored.write(json.dumps({"trial": trial, **asdict(result)}) + "\n")

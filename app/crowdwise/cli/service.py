@@ -73,6 +73,7 @@ def serve(
 ) -> None:
     """Migrate the database and serve. With no settings: SQLite and an embedded trainer."""
     import uvicorn
+    from threadpoolctl import threadpool_limits
 
     from crowdwise.api.app import create_app
 
@@ -96,6 +97,8 @@ def serve(
         )
         # What is loaded by now stays, and going over it again would stall a request now and then.
         gc.freeze()
+        # A request's arrays are small, and BLAS's other threads would only spin beside it.
+        threadpool_limits(1)
         uvicorn.Server(config).run([listener])
 
 

@@ -18,6 +18,7 @@ _JOB_QUEUED = "crowdwise_job_queued"
 _SQLITE_BUSY_SECONDS = 60
 _WRITERS_CACHE_KIB = 16_000
 _CONNECT_SECONDS = 5
+STALL_SECONDS = 30
 # Every query here is written to follow an index. PostgreSQL's statistics lag behind a project that
 # has just been filled, and by them it would scan whole tables while holding the project's lock.
 _PLANS_RULED_OUT = ("seqscan", "bitmapscan", "hashjoin", "mergejoin", "material")
@@ -48,7 +49,7 @@ class Database:
             hide_parameters=True,
             json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
         )
-        self.engine = self._writing = new_engine(pool_size=10, max_overflow=10)
+        self.engine = new_engine(pool_size=5, max_overflow=10)
         self._writer_turn: AbstractContextManager[object] = nullcontext()
         self._next_in_line: Callable[[], AbstractContextManager[object]] = nullcontext
         if self.is_sqlite:
@@ -57,11 +58,14 @@ class Database:
             self._writer_turn = threading.Lock()
             if durable:
                 self._next_in_line = partial(turns.next_in_line, address.database or "")
-            for engine in (self.engine, self._writing):
-                event.listen(engine, "connect", partial(_configure_sqlite, durable=durable))
-            event.listen(self._writing, "connect", _enlarge_cache)
+            configure: Callable[..., None] = partial(_configure_sqlite, durable=durable)
+            configure_writer: Callable[..., None] = _enlarge_cache
         else:
-            event.listen(self.engine, "connect", _configure_postgres)
+            self._writing = new_engine(pool_size=5, max_overflow=5)
+            configure, configure_writer = _configure_postgres, _limit_stalls
+        event.listen(self.engine, "connect", configure)
+        event.listen(self._writing, "connect", configure)
+        event.listen(self._writing, "connect", configure_writer)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -134,4 +138,10 @@ def _configure_postgres(connection: DBAPIConnection, _: object) -> None:
     settings = [f"SET enable_{plan} = off" for plan in _PLANS_RULED_OUT]
     # A ruled-out plan that cannot be avoided is priced so high that it would be compiled.
     connection.cursor().execute("; ".join([*settings, "SET jit = off"]))
+    connection.commit()
+
+
+def _limit_stalls(connection: DBAPIConnection, _: object) -> None:
+    """A writer that freezes, or whose machine vanishes, would keep its project locked for hours."""
+    connection.cursor().execute(f"SET idle_in_transaction_session_timeout = '{STALL_SECONDS}s'")
     connection.commit()

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 
 from sqlalchemy.exc import OperationalError
+from threadpoolctl import threadpool_limits
 
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Job
@@ -30,7 +31,9 @@ log = logging.getLogger(__name__)
 
 
 def dedicate_process() -> None:
-    """For a process that only runs jobs. They make millions of objects, and next to no cycles."""
+    """For a process that only runs jobs."""
+    threadpool_limits(1)
+    # Jobs make millions of objects, and next to no cycles.
     gc.freeze()
     gc.set_threshold(100_000)
 

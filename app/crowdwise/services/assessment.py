@@ -45,7 +45,7 @@ def reassess(db: Connection, situation: Situation, item_ids: Sequence[int]) -> N
 def after_answer(db: Connection, situation: Situation, item_id: int, *, closed_tasks: int) -> None:
     """As `reassess`, with what else an answer changes in its item's state, in one write."""
     stored = rows.load(db, ItemState, item_id)
-    changed = {
+    changed: dict[str, Any] = {
         "open_tasks": stored.open_tasks - closed_tasks,
         "revision": situation.project.revision + 1,
     }

@@ -32,7 +32,7 @@ PLACES = 6
 _HELD_OR_SKIPPED = (Task.state == "open") | (Task.state == "skipped")
 # What ties an annotator to an item.
 _ANSWER, _COPY, _TASK, _LISTING = range(4)
-_NO_LABEL = literal_column("-1")
+_NO_LABEL: ColumnElement[int] = literal_column("-1")
 _USED = (
     select(
         Answer.item_id,

@@ -75,12 +75,23 @@ def _roster(db: Connection, project: Project) -> Roster:
     )
 
 
-@cached(LRUCache(16), key=lambda _, project: project.plan_stamp, lock=threading.Lock())
+# By project, so that a plan of tens of megabytes goes as soon as the next one comes.
+_plans: LRUCache[int, tuple[str | None, Plan | None]] = LRUCache(16)
+_plans_lock = threading.Lock()
+
+
 def _stored_plan(db: Connection, project: Project) -> Plan | None:
+    with _plans_lock:
+        stamp, plan = _plans.get(project.id, (None, None))
+    if stamp == project.plan_stamp:
+        return plan
     # The join keeps a reader who holds no lock from caching a newer plan under an older stamp.
     query = select(tables.Plan.arrays).join(Project).where(Project.id == project.id)
     stored = db.scalar(query.where(Project.plan_stamp == project.plan_stamp))
-    return Plan.from_bytes(stored) if stored else None
+    plan = Plan.from_bytes(stored) if stored else None
+    with _plans_lock:
+        _plans[project.id] = project.plan_stamp, plan
+    return plan
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,79 @@
+"""PostgreSQL, Redis, two API processes and two Celery workers, each of which can be ended."""
+
+import secrets
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import psycopg
+
+from crowdwise.db import migrate
+from crowdwise.db.database import Database
+from tests.support.postgres import private_postgres
+from tests.support.processes import free_port, wait_until
+from tests.support.redis import private_redis
+from tests.support.servers import celery_worker, serve
+
+APIS, WORKERS = ("api-1", "api-2"), ("worker-1", "worker-2")
+
+
+class Stack:
+    def __init__(self, folder: Path, cluster) -> None:
+        self.folder, self.cluster, self.token = folder, cluster, secrets.token_hex(16)
+        self.database_url = cluster.new_database()
+        self.database = Database(self.database_url)
+        self._ports = {name: free_port() for name in (*APIS, "redis")}
+        self.urls = [f"http://127.0.0.1:{self._ports[name]}" for name in APIS]
+        self.url = self.urls[1]
+        self.broker_url = f"redis://127.0.0.1:{self._ports['redis']}/0"
+        self.processes = {}
+        self._running = {name: ExitStack() for name in (*APIS, *WORKERS, "redis")}
+
+    def start(self, name: str) -> None:
+        """Also after the last of that name has ended. An API gets its old port."""
+        self.stop(name)
+        enter = self._running[name].enter_context
+        settings = {
+            "CROWDWISE_DATABASE_URL": self.database_url,
+            "CROWDWISE_BROKER_URL": self.broker_url,
+            "CROWDWISE_ADMIN_TOKEN": self.token,
+            "PGAPPNAME": name,
+        }
+        if name in APIS:
+            self.processes[name] = enter(serve(self.folder, self._ports[name], **settings)).process
+        elif name in WORKERS:
+            self.processes[name] = enter(celery_worker(self.folder / f"{name}.log", **settings))
+        else:
+            enter(private_redis(self.folder, self._ports[name]))
+
+    def stop(self, name: str) -> None:
+        self._running[name].close()
+
+    def connect(self, **options) -> psycopg.Connection:
+        return psycopg.connect(self.database_url, **options)
+
+    def wait_until_blocked(self, statement: str) -> str:
+        """Gives the name of the process whose statement, starting so, waits for a lock."""
+        query = (
+            "SELECT application_name FROM pg_stat_activity "
+            "WHERE wait_event_type = 'Lock' AND starts_with(query, %s)"
+        )
+        with self.connect(autocommit=True) as db:
+            wait_until(lambda: db.execute(query, [statement]).fetchone(), f"{statement} to wait")
+            return db.execute(query, [statement]).fetchone()[0]
+
+
+@contextmanager
+def whole_stack(folder: Path) -> Iterator[Stack]:
+    with private_postgres() as cluster, ThreadPoolExecutor(4) as threads:
+        stack = Stack(folder, cluster)
+        try:
+            migrate.upgrade(stack.database)
+            stack.start("redis")
+            list(threads.map(stack.start, (*APIS, *WORKERS)))
+            yield stack
+        finally:
+            list(threads.map(stack.stop, (*APIS, *WORKERS)))
+            stack.stop("redis")
+            stack.database.close()
