@@ -37,6 +37,7 @@ def cause(result):
         ("database_url", "mysql://me:s3cret@127.0.0.1/db", "must start with postgresql://"),
         ("database_url", "postgresql://me:my@s3cret@127.0.0.1/db", "percent-encode"),
         ("database_url", "postgresql://me:s3cret/db", "invalid host or port"),
+        ("database_url", "sqlite:///:memory:", "must name a file"),
         ("broker_url", "amqp://me:s3cret@127.0.0.1", "must start with redis://"),
         ("broker_url", "redis://:s3cret#1@127.0.0.1/0", "percent-encode"),
         ("broker_url", "redis://:s3cret@127.0.0.1/jobs", "database number"),
