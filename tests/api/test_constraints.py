@@ -4,8 +4,8 @@ import pytest
 from sqlalchemy.exc import IntegrityError
 
 from crowdwise.db import rows
-from crowdwise.db.tables import Answer, LedgerEntry, Project, Task
-from crowdwise.services import leases, lookup
+from crowdwise.db.tables import Answer, ItemState, LedgerEntry, Project, Task
+from crowdwise.services import leases, situation
 
 
 @pytest.fixture
@@ -30,8 +30,8 @@ def test_an_overspend_is_refused(busy, server, change):
 def test_an_extra_place_is_refused(busy, server):
     project, _, task = busy
     with pytest.raises(IntegrityError, match="item_states_places"), server.database.write() as db:
-        item_id = rows.load(db, Task, task["id"]).item_id
-        leases.hold(db, lookup.project(db, project.id), item_id, "routed", price=0)
+        state = rows.load(db, ItemState, rows.load(db, Task, task["id"]).item_id)
+        leases.hold(db, situation.reload(db, project.id), state, "routed", price=0)
 
 
 def test_a_second_live_answer_is_refused(busy, server):

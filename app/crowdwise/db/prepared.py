@@ -1,7 +1,7 @@
 """Statements that SQLAlchemy compiles once, and the driver then runs by itself.
 
-A task and its answer take some thirty small statements, and SQLAlchemy's work on each execution
-costs several times what the database's does. Anything that runs less often has no need of this.
+A task and its answer take some twenty small statements, and SQLAlchemy's work on each execution
+costs more than the database's does. Anything that runs less often has no need of this.
 """
 
 import json
