@@ -52,6 +52,12 @@ def test_a_bad_setting_is_named(crowdwise, name, value, advice):
     assert advice in message
 
 
+def test_a_check_of_an_empty_database_says_that_it_is_empty(crowdwise, tmp_path):
+    (tmp_path / "crowdwise.sqlite3").touch()
+
+    assert "none of crowdwise's tables" in cause(crowdwise(["check"]))
+
+
 def test_a_port_in_use_does_not_use_up_the_first_token(crowdwise, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

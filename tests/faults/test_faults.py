@@ -1,6 +1,10 @@
 """Each test breaks something while 32 clients work. `finish_and_check` says what must hold."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import pytest
 import redis
@@ -13,7 +17,7 @@ from crowdwise.jobs import broker, publish, snapshot
 from crowdwise.learning import bayesian_training
 from crowdwise.services import jobs
 from tests.faults.crowd import RETRAIN_EVERY, busy_project
-from tests.faults.stack import whole_stack
+from tests.faults.stack import WORKERS, whole_stack
 from tests.support.api import Caller, Project, ago, connect, ok, refused
 from tests.support.processes import free_port, kill_with_children, wait_until
 from tests.support.servers import is_healthy, serve
@@ -155,6 +159,40 @@ def test_a_server_that_is_told_to_stop_finishes_the_request_under_way(stack):
         server.wait(10)
         assert Caller(http, stack.urls[0], stack.token, project.home).listed("answers") == [answer]
     stack.start("api-2")
+
+
+def test_a_request_that_outlasts_the_servers_patience_is_told_to_try_again(stack):
+    server, port = stack.processes["api-2"], urlsplit(stack.url).port
+    with closing(HTTPConnection("127.0.0.1", port)) as slow:
+        headers = {"Authorization": f"Bearer {stack.token}", "Content-Length": "100"}
+        slow.request("POST", "/api/v1/projects", "{", headers)
+        assert is_healthy(stack.url)
+
+        server.terminate()
+
+        response = slow.getresponse()
+        assert response.status == 503
+        assert "stopping" in json.load(response)["detail"]
+    stack.start("api-2")
+
+
+def test_a_worker_that_is_told_to_stop_finishes_its_job_and_begins_no_other(stack):
+    stack.stop("worker-2")
+    worker, log = stack.processes["worker-1"], stack.folder / "worker-1.log"
+    with connect() as http:
+        first, second = Project(http, stack, items=1), Project(http, stack, items=1)
+        with stack.connect() as blocker:
+            blocker.execute("LOCK TABLE checkpoints IN SHARE MODE")
+            job_ids = [ok(each.post("retrain"), 202)["id"] for each in (first, second)]
+            stack.wait_until_blocked("INSERT INTO checkpoints")
+            worker.terminate()
+            wait_until(lambda: "Stopping once" in log.read_text(), "the worker to hear")
+        worker.wait(30)
+
+        states = [ok(first.get(f"/jobs/{job_id}"))["state"] for job_id in job_ids]
+    assert states == ["succeeded", "queued"]
+    for name in WORKERS:
+        stack.start(name)
 
 
 def test_the_embedded_service_and_its_trainer_are_killed(tmp_path):

@@ -1,4 +1,4 @@
-"""One thin task that runs whatever jobs are waiting, and a sweep for those nobody announced."""
+"""One thin task that runs a waiting job, and a sweep for those nobody announced."""
 
 import logging
 import threading
@@ -32,14 +32,21 @@ def create_worker(broker_url: str, database_url: str) -> Celery:
     def run_pending() -> None:
         from crowdwise.jobs import runner
 
-        runner.run_pending(own_database())
+        # One job for each message, so that a worker that is told to stop begins no other.
+        if runner.run_next(own_database()):
+            broker.announce(app)
 
     def start_sweeping(**_: object) -> None:
         threading.Thread(target=_sweep, args=(app, Database(database_url)), daemon=True).start()
 
+    signals.worker_shutting_down.connect(_log_stop, weak=False)
     app.task(run_pending, name=broker.RUN_PENDING)
     signals.worker_ready.connect(start_sweeping, weak=False)
     return app
+
+
+def _log_stop(**_: object) -> None:
+    log.info("Stopping once the jobs under way have ended")
 
 
 def _sweep(app: Celery, database: Database) -> None:

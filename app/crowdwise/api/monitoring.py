@@ -24,6 +24,12 @@ _public = APIRouter(tags=["service"])
 _guarded = APIRouter(tags=["service"], route_class=GuardedRoute, dependencies=MANAGERS_ONLY)
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
+_PROJECT_FIGURES = (
+    (Project.budget, "The most that the project may spend"),
+    (Project.spent, "Money charged so far"),
+    (Project.reserved, "Money held for open tasks and audits"),
+    (Project.answer_count, "Answers bought so far"),
+)
 
 
 class Readiness(Reply):
@@ -73,15 +79,16 @@ class _StoredFigures:
         self._database = database
 
     def collect(self) -> Iterator[Metric]:
-        columns = (Project.budget, Project.spent, Project.reserved, Project.answer_count)
+        columns = [column for column, _ in _PROJECT_FIGURES]
         with self._database.read() as db:
             projects = db.execute(select(Project.id, *columns)).all()
             working, waited = pulse.is_felt(db), jobs.longest_wait(db)
         yield GaugeMetricFamily("crowdwise_worker_up", "Whether a worker is running", working)
-        yield GaugeMetricFamily("crowdwise_job_wait_seconds", "Of the longest due job", waited)
-        for position, column in enumerate(columns, 1):
+        meaning = "How long the oldest job that is due has waited to start"
+        yield GaugeMetricFamily("crowdwise_job_wait_seconds", meaning, waited)
+        for position, (column, meaning) in enumerate(_PROJECT_FIGURES, 1):
             name, unit = column.key, 1 if column is Project.answer_count else MILLIONTHS
-            gauge = GaugeMetricFamily(f"crowdwise_project_{name}", name, labels=["project"])
+            gauge = GaugeMetricFamily(f"crowdwise_project_{name}", meaning, labels=["project"])
             for project in projects:
                 gauge.add_metric([str(project.id)], project[position] / unit)
             yield gauge

@@ -1,5 +1,6 @@
 """Every error leaves as `{"detail": "the cause"}`."""
 
+import asyncio
 import logging
 from typing import Any
 
@@ -9,6 +10,7 @@ from fastapi.responses import JSONResponse
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crowdwise import errors
 from crowdwise.schemas.common import Problem
@@ -65,7 +67,31 @@ def _describe(fault: dict[str, Any]) -> str:
     return f"{place}: {fault['msg'].removeprefix('Value error, ')}"
 
 
+class _CutOff:
+    """A server that stops cancels the requests that take too long, and would answer 500."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        begun = scope["type"] != "http"
+
+        async def noting(message: Message) -> None:
+            nonlocal begun
+            begun = True
+            await send(message)
+
+        try:
+            await self._app(scope, receive, noting)
+        except asyncio.CancelledError:
+            if begun:
+                raise
+            await _problem(503, "the server is stopping; try again shortly")(scope, receive, send)
+
+
 def install(app: FastAPI) -> None:
+    app.add_middleware(_CutOff)
+
     @app.exception_handler(errors.RefusalError)
     async def refused(_: Request, error: errors.RefusalError) -> JSONResponse:
         reply = _problem(_STATUS[type(error)], str(error))

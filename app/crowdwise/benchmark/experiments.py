@@ -69,7 +69,7 @@ EXPERIMENTS = {
         scenarios.clara_simulated,
         CLARA_SETS,
         _CLARA_METHODS,
-        quick_sets=("ecoli", "ionosphere", "spambase", "vehicle"),
+        quick_sets=("ecoli", "ionosphere", "vehicle"),
     ),
     "a-real": Experiment(
         "A: CLA-RA's setting, real annotators",
@@ -122,7 +122,7 @@ EXPERIMENTS = {
             "auto, open": Routed("auto", arrivals="random", curve=True),
             "auto, picks the pair": Routed("auto", curve=True),
         },
-        ("rte",),
+        ("dog",),
     ),
     "c-all": Experiment(
         "C: recorded crowds, all answers",

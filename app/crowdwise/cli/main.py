@@ -16,6 +16,7 @@ app = typer.Typer(
     help="The best labels for a budget.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
 )
 for command in (

@@ -41,7 +41,10 @@ def upgrade(database: Database) -> None:
 def require_current(database: Database) -> None:
     with database.read() as db:
         head = ScriptDirectory.from_config(alembic_config(db)).get_current_head()
-        if MigrationContext.configure(db).get_current_revision() != head:
+        current = MigrationContext.configure(db).get_current_revision()
+        if current is None:
+            raise MigrationError("it has none of crowdwise's tables")
+        if current != head:
             raise MigrationError("it belongs to another release of crowdwise")
 
 

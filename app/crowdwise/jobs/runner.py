@@ -40,18 +40,24 @@ def dedicate_process() -> None:
 
 def run_pending(database: Database) -> None:
     """Returns when no job is left to claim."""
-    while True:
-        with database.read() as db:
-            waiting, beat_due = jobs.next_claimable(db), pulse.is_due(db)
-        if beat_due:
-            with database.write() as db:
-                pulse.beat(db)
-        if waiting is None:
-            return
+    while run_next(database):
+        pass
+
+
+def run_next(database: Database) -> bool:
+    """False if no job was waiting."""
+    with database.read() as db:
+        waiting, beat_due = jobs.next_claimable(db), pulse.is_due(db)
+    if beat_due:
         with database.write() as db:
-            job = jobs.claim(db, waiting)
-        if job is not None:
-            _run(database, job)
+            pulse.beat(db)
+    if waiting is None:
+        return False
+    with database.write() as db:
+        job = jobs.claim(db, waiting)
+    if job is not None:
+        _run(database, job)
+    return True
 
 
 def _run(database: Database, job: Job) -> None:
@@ -73,7 +79,9 @@ def _run(database: Database, job: Job) -> None:
     if not later:
         about = {"job_id": job.id, "kind": job.kind, "project_id": job.project_id}
         about |= {"seconds": round(time.monotonic() - began, 2), "failed": bool(error)}
-        log.info("Job %(job_id)s (%(kind)s) ended after %(seconds)s s", about, extra=about)
+        about["attempt"] = job.attempts
+        told = "Job %(job_id)s (%(kind)s, attempt %(attempt)s) ended after %(seconds)s s"
+        log.info(told, about, extra=about)
     with database.write() as db:
         if error:
             jobs.fail(db, job, error)

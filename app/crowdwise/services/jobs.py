@@ -19,7 +19,10 @@ SILENCE = timedelta(seconds=30)
 MAX_ATTEMPTS = 3
 # Time for a worker that starts with the server to show itself.
 _GRACE = timedelta(seconds=10)
-_STALLED = "no worker is running; the job will start when one does (see `crowdwise worker`)"
+_STALLED = (
+    "no worker is running, or the broker is down; the job will start when both are up "
+    "(see `crowdwise worker` and /ready)"
+)
 _DUE_AT = func.coalesce(Job.run_after, Job.created_at)
 
 
