@@ -123,7 +123,7 @@ def _welcome(settings: Settings, database: "Database", public_url: str) -> None:
 
 def _connect_jobs(settings: Settings, database: "Database", stack: ExitStack) -> None:
     if settings.broker_url:
-        from crowdwise.jobs.broker import Announcer
+        from crowdwise.jobs.announcer import Announcer
 
         database.on_job_queued = Announcer(settings.broker_url).notify
     else:

@@ -1,7 +1,6 @@
 """Tells Celery that there is work. The message says no more than that: the job is its row."""
 
 import logging
-import threading
 
 from celery import Celery
 from kombu.exceptions import OperationalError
@@ -48,22 +47,3 @@ def announce(app: Celery) -> None:
             app.send_task(RUN_PENDING, connection=connection, retry=False, expires=_MESSAGE_SECONDS)
     except Exception as error:
         log.warning("Cannot reach the broker; jobs wait until a worker can: %s", error)
-
-
-class Announcer:
-    """Announces from a thread of its own, so that a slow broker never slows a request."""
-
-    def __init__(self, broker_url: str) -> None:
-        self._app = celery_app(broker_url)
-        self._due = threading.Event()
-        # Once at the start, so that the log tells of a wrong broker before the first job does.
-        self._due.set()
-        threading.Thread(target=self._run, daemon=True).start()
-
-    def notify(self) -> None:
-        self._due.set()
-
-    def _run(self) -> None:
-        while self._due.wait():
-            self._due.clear()
-            announce(self._app)
