@@ -1,5 +1,4 @@
 import re
-from signal import SIGINT
 
 from playwright.sync_api import expect
 
@@ -15,7 +14,7 @@ def test_a_visitor_reads_the_dashboard_and_labels_digits(new_page, tmp_path):
     def ready():
         return "Ctrl-C" in log.read_text()
 
-    with running(command, log, ready=ready, stop_with=SIGINT, env=environment({})):
+    with running(command, log, ready=ready, env=environment({})):
         dashboard, invitation = re.findall(r"http://\S+", log.read_text())
         page = new_page(f"http://127.0.0.1:{port}")
         page.goto(dashboard)
