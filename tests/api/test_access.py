@@ -142,3 +142,21 @@ def test_a_new_invitation_revokes_the_old_one_and_keeps_the_task(project):
 
     assert refused(old.get("/me"), 401)
     assert Caller(project.http, project.url, token, project.home).take() == task
+
+
+@pytest.mark.parametrize("asks", ["next", "answer", "bad answer", "elsewhere", "odd query"])
+def test_a_token_that_was_at_work_is_refused_once_revoked(project, new_project, asks):
+    old = project.hire()
+    task = old.take()
+    ok(project.post(f"{old.path}/token"), 201)
+    send = {
+        "next": lambda: old.post("next-task"),
+        "answer": lambda: old.answer(task),
+        "bad answer": lambda: old.post(f"/tasks/{task['id']}/answer", colour="red"),
+        "elsewhere": lambda: old.post(f"/projects/{new_project().id}/next-task"),
+        "odd query": lambda: old.post("next-task?colour=red"),
+    }[asks]
+
+    assert refused(send(), 401, "revoked")
+    assert refused(send(), 401, "revoked")
+    assert project.state("spent") == ("0.00",)

@@ -31,7 +31,8 @@ def test_an_extra_place_is_refused(busy, server):
     project, _, task = busy
     with pytest.raises(IntegrityError, match="item_states_places"), server.database.write() as db:
         state = rows.load(db, ItemState, rows.load(db, Task, task["id"]).item_id)
-        leases.hold(db, situation.reload(db, project.id), state, "routed", price=0)
+        for write in leases.holding(situation.reload(db, project.id), state, "routed", price=0):
+            write.run(db)
 
 
 def test_a_second_live_answer_is_refused(busy, server):

@@ -1,5 +1,6 @@
 """Requests read a few rows by index, however many items the project has."""
 
+import sqlite3
 from functools import partial
 
 import pytest
@@ -64,21 +65,44 @@ def test_tasks_are_given_and_answered_without_a_scan(large, strategy, who_asks):
     assert usual(answering) < FEW
 
 
-@pytest.mark.parametrize(("rule", "to_ask"), [("open", 8), ("best", 9)])
-def test_a_task_and_its_answer_take_few_statements(tmp_path, http, rule, to_ask):
-    with serve_in_thread(f"sqlite:///{tmp_path / 'counted.sqlite3'}") as server:
-        project = Project(http, server, items=200, routing=rule, budget="100000")
-        annotator = project.hire()
-        for _ in range(12):
-            annotator.label()
-        project.retrain()
+def under_way(project):
+    annotator = project.hire()
+    for _ in range(12):
         annotator.label()
+    project.retrain()
+    annotator.label()
+    return annotator
 
+
+@pytest.mark.parametrize(("rule", "for_rivals"), [("open", 0), ("best", 1)])
+def test_a_task_and_its_answer_take_few_statements(new_project, server, rule, for_rivals):
+    project = new_project(items=200, routing=rule, budget="100000")
+    annotator = under_way(project)
+
+    with server.database.write() as db:
+        db.execute(text("SELECT 1"))
+        reply, asking = statements(db, routing.pull, project.id, annotator.id)
+        _, answering = statements(db, tasks.answer, reply.task.id, annotator.id, "ham")
+
+    assert (asking - for_rivals, answering) == ((8, 10) if server.database.is_sqlite else (5, 5))
+
+
+@pytest.mark.parametrize("who_asks", ["annotator", "manager"])
+def test_sqlite_compiles_no_statement_again(tmp_path, http, who_asks):
+    with serve_in_thread(f"sqlite:///{tmp_path / 'compiled.sqlite3'}") as server:
+        project = Project(http, server, items=200, routing="best", budget="100000")
+        annotator, compiled = under_way(project), []
+        pull = partial(routing.pull, annotator_id=annotator.id)
         with server.database.write() as db:
-            reply, asking = statements(db, routing.pull, project.id, annotator.id)
-            _, answering = statements(db, tasks.answer, reply.task.id, annotator.id, "ham")
-
-    assert (len(asking), len(answering)) == (to_ask, 12), [*asking, *answering]
+            # SQLite asks this about each column, and only while it compiles.
+            db.connection.driver_connection.set_authorizer(
+                lambda _, table, *rest: compiled.append(table) or sqlite3.SQLITE_OK
+            )
+            for _ in range(3):
+                compiled.clear()
+                reply = (pull if who_asks == "annotator" else routing.assign)(db, project.id)
+                tasks.answer(db, reply.task.id, annotator.id, "ham")
+            assert set(compiled) == set()
 
 
 @pytest.mark.parametrize("kind", ["short list", "long list", "answered most"])

@@ -7,10 +7,10 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
 from crowdwise.db import rows
-from crowdwise.db.tables import Annotator, Item
+from crowdwise.db.tables import Annotator, Item, Project
 from crowdwise.services import lookup
 
-AWKWARD = ["\\N", "a\tb\nc\r", "\\.", 'NULL, "x" {y}', "%s %(a)s ?", "007", "é🙂", "'; --", ""]
+AWKWARD = ["\\N", "a\tb\nc\r", "\\.", 'NULL, "x" {y}', "%s %(a)s ? $1", "007", "é🙂", "'; --", ""]
 
 
 def typed(row):
@@ -64,3 +64,25 @@ def test_a_refusal_by_the_database_is_sqlalchemys_error(project, server, count):
     twin = {"project_id": project.id, "name": "0"}
     with pytest.raises(IntegrityError), server.database.write() as db:
         rows.create(db, Item, **twin) if count == 1 else rows.create_many(db, Item, [twin] * count)
+
+
+def test_writes_beside_a_statement_each_keep_their_own_values(project, server):
+    with server.database.write() as db:
+        for number, name in enumerate(AWKWARD):
+            given = annotator(project, name, number)
+            renamed = rows.changing(Project, project.id, add={"budget": 1}, name=name)
+            item = rows.creating(Item, project_id=project.id, name=name, text=f"{name}!")
+
+            stored = rows.load(db, Annotator, rows.create(db, Annotator, renamed, item, **given))
+
+            assert {column: getattr(stored, column) for column in given} == given
+            assert lookup.item(db, project.id, name).text == f"{name}!"
+            now = lookup.project(db, project.id)
+            assert (now.name, now.budget) == (name, 100 * 10**6 + number + 1)
+        db.rollback()
+
+
+def test_two_writes_to_one_table_cannot_share_a_statement(project, server):
+    more = rows.changing(Project, project.id, add={"budget": 1})
+    with pytest.raises(ValueError, match="only once"), server.database.write() as db:
+        rows.create(db, Item, more, more, project_id=project.id, name="new")

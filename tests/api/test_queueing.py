@@ -7,7 +7,8 @@ import pytest
 from crowdwise.api.queueing import Queues
 from crowdwise.db import rows
 from crowdwise.db.tables import Project
-from crowdwise.errors import ConflictError
+from crowdwise.errors import ConflictError, UnauthenticatedError
+from crowdwise.services import tokens
 from tests.support.api import at_once
 
 
@@ -20,14 +21,18 @@ def raise_budget(db, project_id, amount):
 
 @pytest.fixture
 def together(project, server):
-    async def call_all(amounts):
+    async def call_all(amounts, callers):
         queues = Queues(server.database)
-        calls = (queues.write(project.id, raise_budget, project.id, each) for each in amounts)
+        calls = (
+            queues.write(caller, project.id, raise_budget, project.id, amount)
+            for caller, amount in zip(callers, amounts, strict=True)
+        )
         return await asyncio.gather(*calls, return_exceptions=True)
 
-    def run(amounts):
+    def run(amounts, callers=()):
+        callers = callers or [tokens.MANAGER] * len(amounts)
         # In a thread of its own, since Playwright leaves a loop running in the main one.
-        return at_once([lambda: asyncio.run(call_all(amounts))])[0]
+        return at_once([lambda: asyncio.run(call_all(amounts, callers))])[0]
 
     return run
 
@@ -44,4 +49,16 @@ def test_a_refused_call_is_undone_and_the_others_count_once(project, together):
     first, refused, last = together([1, 13, 2])
 
     assert (first[0], type(refused), last[0]) == (1, ConflictError, 2)
+    assert project.state("budget") == ("103.00",)
+
+
+def test_a_revoked_token_fails_its_own_call_alone(project, server, together):
+    secrets = [project.hire().token for _ in range(3)]
+    with server.database.write() as db:
+        callers = [tokens.identify(db, secret) for secret in secrets]
+        tokens.revoke_annotator(db, callers[1].annotator_id)
+
+    first, refused, last = together([1, 10, 2], callers)
+
+    assert (first[0], type(refused), last[0]) == (1, UnauthenticatedError, 2)
     assert project.state("budget") == ("103.00",)

@@ -1,6 +1,7 @@
 """How much work the database does for a call: a count, so it is the same on any machine."""
 
 from collections.abc import Callable
+from tempfile import TemporaryFile
 from typing import Any
 
 from sqlalchemy import Connection, text
@@ -11,12 +12,22 @@ _ROWS_READ = text(
 )
 
 
-def statements(db: Connection, service: Callable[..., Any], *arguments: object) -> tuple[Any, list]:
-    """The service's result, and the SQL that it ran. For SQLite, which can tell."""
-    run, driver = [], db.connection.driver_connection
+def statements(db: Connection, service: Callable[..., Any], *arguments: object) -> tuple[Any, int]:
+    """The service's result, and how many statements it sent."""
+    driver = db.connection.driver_connection
+    if db.dialect.name == "postgresql":
+        with TemporaryFile("w+") as trace:
+            driver.pgconn.trace(trace.fileno())
+            try:
+                result = service(db, *arguments)
+            finally:
+                driver.pgconn.untrace()
+            trace.seek(0)
+            return result, trace.read().count("\tCommandComplete\t")
+    run = []
     driver.set_trace_callback(run.append)
     try:
-        return service(db, *arguments), run
+        return service(db, *arguments), len(run)
     finally:
         driver.set_trace_callback(None)
 

@@ -61,6 +61,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     problems.install(app)
 
     api = APIRouter(prefix="/api/v1", responses=problems.documented(401, 403, 404, 413, 422, 503))
+    api.include_router(tasks.queued)
     for resource in _RESOURCES:
         api.include_router(resource.router)
     app.include_router(api)

@@ -5,24 +5,33 @@ is locked for long, as by an import, would use up the threads that other project
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Annotated, Any, NamedTuple, TypeVar, TypeVarTuple
 
-from fastapi import Depends, Request
+from cachetools import LRUCache
+from fastapi import Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
 
+from crowdwise.api.guard import GuardedRoute
 from crowdwise.db.database import Database
+from crowdwise.errors import RefusalError
+from crowdwise.services import tokens
+from crowdwise.services.tokens import Caller
 
-Given = ParamSpec("Given")
+Given = TypeVarTuple("Given")
 Result = TypeVar("Result")
 
 # The first of them waits for the last, and other writers for them all.
 _MOST_IN_A_COMMIT = 8
+_ANNOTATORS_REMEMBERED = 10_000
 
 
 class _Call(NamedTuple):
+    caller: Caller
     work: Callable[[Connection], Any]
     reply: asyncio.Future[Any]
 
@@ -30,22 +39,23 @@ class _Call(NamedTuple):
 class Queues:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.known_annotators: LRUCache[str, Caller] = LRUCache(_ANNOTATORS_REMEMBERED)
         # The loop itself holds no reference to a task.
         self._lines: dict[int | None, tuple[list[_Call], asyncio.Task[None]]] = {}
 
     async def write(
         self,
+        caller: Caller,
         project_id: int | None,
-        service: Callable[Concatenate[Connection, Given], Result],
-        *arguments: Given.args,
-        **options: Given.kwargs,
+        service: Callable[[Connection, *Given], Result],
+        *arguments: *Given,
     ) -> Result:
         """Returns after the commit. `service` may be run, rolled back and run again."""
         reply: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         if project_id not in self._lines:
             self._lines[project_id] = [], asyncio.create_task(self._serve(project_id))
         waiting, _ = self._lines[project_id]
-        waiting.append(_Call(lambda db: service(db, *arguments, **options), reply))
+        waiting.append(_Call(caller, lambda db: service(db, *arguments), reply))
         return await reply
 
     async def _serve(self, project_id: int | None) -> None:
@@ -63,6 +73,7 @@ class Queues:
         """Each call's result or error."""
         try:
             with self._database.write() as db:
+                tokens.confirm(db, [call.caller for call in calls])
                 return [call.work(db) for call in calls]
         except Exception as error:
             if len(calls) == 1 or isinstance(error, OperationalError):
@@ -83,6 +94,40 @@ def _tell(reply: asyncio.Future[Any], outcome: object) -> None:
 async def _queues(request: Request) -> Queues:
     queues: Queues = request.app.state.queues
     return queues
+
+
+class QueuedRoute(GuardedRoute):
+    """For a handler that writes through `Queues`, which confirm the token in their transaction.
+
+    So an annotator who has been here before gets in without a query of their own.
+    """
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def checked(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except (RefusalError, RequestValidationError, HTTPException):
+                # A token that has been revoked gets 401, whatever else is wrong.
+                if request.app.state.queues.known_annotators.pop(_key(request), None):
+                    await self._admit(request)
+                raise
+
+        return checked
+
+    async def _admit(self, request: Request) -> None:
+        known, key = request.app.state.queues.known_annotators, _key(request)
+        if key in known:
+            request.state.caller = known[key]
+            return
+        await super()._admit(request)
+        if not request.state.caller.is_manager:
+            known[key] = request.state.caller
+
+
+def _key(request: Request) -> str:
+    return tokens.digest_of(request.headers.get("authorization", ""))
 
 
 InTurn = Annotated[Queues, Depends(_queues)]

@@ -3,7 +3,7 @@ from fastapi import APIRouter
 from crowdwise.api.access import MANAGERS_ONLY, Anyone, Id, Member, OneItem, OwnId, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
-from crowdwise.api.queueing import InTurn
+from crowdwise.api.queueing import InTurn, QueuedRoute
 from crowdwise.schemas.annotators import Me
 from crowdwise.schemas.answers import Answer, Choice
 from crowdwise.schemas.common import Page
@@ -12,9 +12,10 @@ from crowdwise.schemas.tasks import NextTask, Skipped, TaskRecord
 from crowdwise.services import annotators, flags, routing, tasks
 
 router = APIRouter(tags=["tasks"], route_class=GuardedRoute)
+queued = APIRouter(tags=["tasks"], route_class=QueuedRoute)
 
 
-@router.post("/projects/{project_id}/next-task")
+@queued.post("/projects/{project_id}/next-task")
 async def next_task(project_id: Id, caller: Member, queues: InTurn) -> NextTask:
     """An annotator gets their open task, or else the best new one for them.
 
@@ -22,16 +23,18 @@ async def next_task(project_id: Id, caller: Member, queues: InTurn) -> NextTask:
     annotator, whose next call returns it.
     """
     if caller.annotator_id is None:
-        return await queues.write(project_id, routing.assign, project_id)
-    return await queues.write(project_id, routing.pull, project_id, caller.annotator_id)
+        return await queues.write(caller, project_id, routing.assign, project_id)
+    return await queues.write(caller, project_id, routing.pull, project_id, caller.annotator_id)
 
 
-@router.post("/tasks/{task_id}/answer", responses=documented(409))
+@queued.post("/tasks/{task_id}/answer", responses=documented(409))
 async def answer_task(
     task_id: Id, body: Choice, caller: Anyone, annotator_id: OwnId, queues: InTurn
 ) -> Answer:
     """The same answer again changes nothing. A late one counts if money and a place remain."""
-    return await queues.write(caller.project_id, tasks.answer, task_id, annotator_id, body.label)
+    return await queues.write(
+        caller, caller.project_id, tasks.answer, task_id, annotator_id, body.label
+    )
 
 
 @router.post("/tasks/{task_id}/skip", responses=documented(409))

@@ -5,8 +5,10 @@ and tracking them would cost more than the queries. A fetched row has the attrib
 mapped class, and is read-only.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import namedtuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple, TypeVar, cast
 
 from sqlalchemy import Connection, Row, Select, Table, bindparam, insert, select, update
@@ -14,7 +16,7 @@ from sqlalchemy.orm import InstrumentedAttribute
 
 from crowdwise.db import bulk
 from crowdwise.db.bulk import Columns
-from crowdwise.db.prepared import Prepared
+from crowdwise.db.prepared import Prepared, Write
 from crowdwise.db.tables import Base
 from crowdwise.schemas.common import Page
 
@@ -58,15 +60,30 @@ def load(db: Connection, model: type[Record], row_id: int) -> Record:
 
 
 @cache
+def _record(model: type[Base]) -> Any:
+    return namedtuple("Row", _table(model).c.keys())
+
+
+def split(row: Iterable[Any], *models: type[Base]) -> list[Any]:
+    """A row of `select(*models)`, as a row of each."""
+    values = iter(row)
+    return [_record(model)._make(islice(values, len(_table(model).c))) for model in models]
+
+
+@cache
 def _insert(model: type[Base], returning: bool) -> Prepared[None]:
     statement = insert(_table(model))
     return Prepared(statement.returning(*_table(model).primary_key) if returning else statement)
 
 
-def create(db: Connection, model: type[Base], **values: Any) -> int:
+def creating(model: type[Base], **values: Any) -> Write:
+    return Write(_insert(model, False), values)
+
+
+def create(db: Connection, model: type[Base], *beside: Write, **values: Any) -> int:
     # SQLite has had RETURNING only since 3.35.
     returning = db.dialect.name != "sqlite"
-    cursor = _insert(model, returning).run(db, **values)
+    cursor = _insert(model, returning).run(db, *beside, **values)
     return int(cursor.fetchone()[0] if returning else cursor.lastrowid)
 
 
@@ -84,6 +101,15 @@ def _update(model: type[Base], counters: tuple[str, ...]) -> Prepared[None]:
     return Prepared(statement.values(sums) if sums else statement)
 
 
+def changing(
+    model: type[Base], row_id: int, add: Mapping[str, float] | None = None, **values: Any
+) -> Write:
+    """Sets `values`, and adds `add` to whatever those columns hold."""
+    add = add or {}
+    amounts = {f"add_{name}": amount for name, amount in add.items()}
+    return Write(_update(model, tuple(add)), {"row_id": row_id, **amounts, **values})
+
+
 def change(
     db: Connection,
     model: type[Base],
@@ -91,11 +117,8 @@ def change(
     add: Mapping[str, float] | None = None,
     **values: Any,
 ) -> None:
-    """Sets `values`, and adds `add` to whatever those columns hold."""
-    add = add or {}
-    amounts = {f"add_{name}": amount for name, amount in add.items()}
     if add or values:
-        _update(model, tuple(add)).run(db, row_id=row_id, **amounts, **values)
+        changing(model, row_id, add, **values).run(db)
 
 
 def change_many(db: Connection, model: type[Base], ids: Sequence[int], columns: Columns) -> None:

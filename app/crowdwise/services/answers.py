@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, select
 
 from crowdwise.db import rows
-from crowdwise.db.prepared import Prepared
+from crowdwise.db.prepared import Prepared, Write
 from crowdwise.db.tables import Annotator, Answer, Item, ItemState, Project, Task
 from crowdwise.errors import ConflictError, ForbiddenError, NotFoundError
 from crowdwise.schemas import answers as shapes
@@ -29,8 +29,8 @@ _DESCRIBED = (
 _BY_ID: Prepared[Any] = Prepared(_DESCRIBED.where(Answer.id == bindparam("id")))
 
 
-def get(db: Connection, project: Project, answer_id: int) -> shapes.Answer:
-    return _show(project, _BY_ID.first(db, id=answer_id))
+def get(db: Connection, project: Project, answer_id: int, *beside: Write) -> shapes.Answer:
+    return _show(project, _BY_ID.first(db, *beside, id=answer_id))
 
 
 def to_item(db: Connection, project: Project, item_id: int) -> list[shapes.Answer]:

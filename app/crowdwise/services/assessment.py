@@ -10,7 +10,8 @@ from crowdwise.core import annotator_selection, item_selection
 from crowdwise.core.arrays import Bools, Floats, Ints, Votes
 from crowdwise.core.skill import Verdict
 from crowdwise.db import rows
-from crowdwise.db.prepared import Prepared, among
+from crowdwise.db.lists import among
+from crowdwise.db.prepared import Prepared, Write
 from crowdwise.db.tables import ItemState, Project
 from crowdwise.services import pairs, stages
 from crowdwise.services.pairs import Beliefs
@@ -42,16 +43,17 @@ def reassess(db: Connection, situation: Situation, item_ids: Sequence[int]) -> N
         rows.change_many(db, ItemState, chunk, assessed)
 
 
-def after_answer(db: Connection, situation: Situation, item_id: int, *, closed_tasks: int) -> None:
-    """As `reassess`, with what else an answer changes in its item's state, in one write."""
-    stored = rows.load(db, ItemState, item_id)
+def after_answer(
+    db: Connection, situation: Situation, stored: ItemState, *, closed_tasks: int
+) -> Write:
+    """All that a new answer changes in its item's state."""
     changed: dict[str, Any] = {
         "open_tasks": stored.open_tasks - closed_tasks,
         "revision": situation.project.revision + 1,
     }
     states = [rows.replaced(stored, **changed)]
     assessed = assess(db, situation, states, Beliefs.of(situation, states))
-    rows.change(db, ItemState, item_id, **changed, **{k: v for k, [v] in assessed.items()})
+    return rows.changing(ItemState, stored.id, **changed, **{k: v for k, [v] in assessed.items()})
 
 
 def load_states(db: Connection, item_ids: Sequence[int]) -> Sequence[ItemState]:

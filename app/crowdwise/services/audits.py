@@ -58,7 +58,7 @@ def _price(db: Connection, project_id: int, body: shapes.AuditCreate) -> int:
 
 
 def _reserve(db: Connection, project: Project, cost: int) -> None:
-    left = project.budget - project.spent - project.reserved
+    left = ledger.free(project)
     if cost > left:
         needed, there = (format_money(from_millionths(amount)) for amount in (cost, left))
         raise ConflictError(

@@ -6,9 +6,22 @@ from functools import cache, partial
 from typing import Any
 
 from cachetools import LRUCache, cached
-from sqlalchemy import Connection, Select, bindparam, func, literal_column, or_, select, union_all
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    bindparam,
+    false,
+    func,
+    literal_column,
+    or_,
+    select,
+    true,
+    union_all,
+)
 
-from crowdwise.db.prepared import Prepared, among
+from crowdwise.db.lists import among
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import TASK_IS_OPEN, Eligibility, ItemState, Stage, Task
 from crowdwise.services import pairs
 from crowdwise.services.situation import Situation
@@ -45,8 +58,12 @@ def _head(query: Query, stage: Stage, length: int) -> Query:
     return _first(in_stage.order_by(*order), length)
 
 
-def _together(heads: Iterable[Query]) -> States:
+def _together(heads: Iterable[Query]) -> Prepared[Any]:
     return Prepared(union_all(*(select(head.subquery()) for head in heads)))
+
+
+def _marked(query: Query, is_head: ColumnElement[bool]) -> Query:
+    return query.add_columns(is_head.label("is_head"))
 
 
 _ALL = _CANDIDATE.where(_IN_PROJECT)
@@ -71,7 +88,10 @@ class _Queries:
             front = _head(_ALL, "relabel", _RELABEL_DEPTH).subquery()
             heads["relabel"] = _first(select(front).where(*rule(front.c)), _HEAD_FOR_ONE)
         self.heads = _together(heads.values())
-        self.shortlisted = States(theirs.where(among(ItemState.id, "items"), _IS_OPEN))
+        shortlisted = theirs.where(among(ItemState.id, "items"), _IS_OPEN)
+        self.heads_and_shortlisted = _together(
+            [*(_marked(head, true()) for head in heads.values()), _marked(shortlisted, false())]
+        )
         shuffled = _first(in_project.order_by(ItemState.shuffle_key), 1)
         self.gold = States(shuffled.where(ItemState.is_gold))
         urgent = ItemState.priority >= bindparam("priority")
@@ -117,7 +137,11 @@ class ForSeat:
 
     def best(self) -> list[ItemState]:
         """The head of each queue and a draw from their shortlist. Empty only if nothing is left."""
-        return _distinct([*self._heads(), *self._shortlisted()])
+        if not (drawn := self._draw_from_shortlist()):
+            return _distinct(self._heads())
+        found = self._queries.heads_and_shortlisted.every(self._db, items=drawn, **self._values)
+        any_head = any(state.is_head for state in found)
+        return _distinct(found if any_head else [*found, *self._deeper()])
 
     def next_gold(self) -> ItemState | None:
         return self._queries.gold.first(self._db, **self._values)
@@ -133,16 +157,18 @@ class ForSeat:
         return self._queries.held.first(self._db, **self._values) is not None
 
     def _heads(self) -> Sequence[ItemState]:
-        found = self._queries.heads.every(self._db, **self._values)
-        return found or self._queries.any_relabel.every(self._db, **self._values)
+        return self._queries.heads.every(self._db, **self._values) or self._deeper()
 
-    def _shortlisted(self) -> Sequence[ItemState]:
+    def _deeper(self) -> Sequence[ItemState]:
+        return self._queries.any_relabel.every(self._db, **self._values)
+
+    def _draw_from_shortlist(self) -> list[int]:
         situation = self._situation
         shortlists, column = situation.plan.shortlists, situation.columns[self._seat]
         if column >= len(shortlists):
             return []
         drawn = situation.rng(self._seat).permutation(shortlists[column])[:_DRAWN_FROM_SHORTLIST]
-        return self._queries.shortlisted.every(self._db, items=drawn.tolist(), **self._values)
+        return list(drawn.tolist())
 
 
 def for_anyone(db: Connection, situation: Situation) -> list[ItemState]:

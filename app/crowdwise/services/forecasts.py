@@ -14,7 +14,7 @@ from crowdwise.errors import ConflictError
 from crowdwise.schemas import forecasts as shapes
 from crowdwise.schemas.common import format_money, from_millionths, to_millionths
 from crowdwise.schemas.reports import Estimate
-from crowdwise.services import audits, lookup, pairs, situation
+from crowdwise.services import audits, ledger, lookup, pairs, situation
 from crowdwise.services.situation import Situation
 
 _SAMPLED = 2000
@@ -33,7 +33,7 @@ def get(db: Connection, project_id: int, query: shapes.ForecastQuery) -> shapes.
     here = situation.of(db, lookup.project(db, project_id))
     _check_possible(here)
     project, outlook = here.project, _Outlook(db, here)
-    left = project.budget - project.spent
+    left = ledger.unspent(project)
     # With nothing spent, as after an import, the scale is one answer for every item.
     as_much_again = outlook.spent or int(here.roster.prices.mean() * project.item_count)
     extra = max(left, as_much_again) if query.extra is None else to_millionths(query.extra)

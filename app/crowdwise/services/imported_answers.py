@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import Connection, select
 
 from crowdwise.db import rows
-from crowdwise.db.prepared import Prepared, among
+from crowdwise.db.lists import among
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import TASK_IS_OPEN, Annotator, Answer, Task
 from crowdwise.errors import ConflictError
 from crowdwise.schemas.answers import ImportedAnswer

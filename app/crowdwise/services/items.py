@@ -9,7 +9,8 @@ import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
 from crowdwise.db import bulk, rows
-from crowdwise.db.prepared import Prepared, among
+from crowdwise.db.lists import among
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import Item, ItemState, ItemTag, Project
 from crowdwise.errors import ConflictError, InvalidError, TooLargeError
 from crowdwise.schemas.common import Added

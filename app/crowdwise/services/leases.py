@@ -1,14 +1,13 @@
 """A lease holds a task's price and one of its item's places, until it is paid or released."""
 
 from collections.abc import Sequence
-from datetime import timedelta
-from types import SimpleNamespace
-from typing import Any, cast
+from datetime import datetime, timedelta
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, literal_column, select
 
 from crowdwise.db import rows
-from crowdwise.db.prepared import Prepared
+from crowdwise.db.prepared import Prepared, Write
 from crowdwise.db.tables import TASK_IS_OPEN, Item, ItemState, Project, Task, now
 from crowdwise.errors import NotFoundError
 from crowdwise.schemas import tasks as shapes
@@ -67,39 +66,41 @@ def holders(db: Connection, project_id: int) -> Sequence[int]:
     return _HOLDERS.scalars(db, project_id=project_id)
 
 
-def hold(db: Connection, here: Situation, state: ItemState, purpose: str, price: int) -> None:
-    """The tables' constraints refuse this if the money or the place is not there."""
+def holding(here: Situation, state: ItemState, purpose: str, price: int) -> list[Write]:
+    """The tables' constraints refuse these if the money or the place is not there."""
     project = here.project
-    rows.change(db, Project, project.id, add={"reserved": price, "task_count": 1})
-    if purpose != "gold_check":
-        rows.change(
-            db,
-            ItemState,
-            state.id,
-            add={"places_taken": 1, "open_tasks": 1},
-            place_limit=project.max_answers_per_item,
-            stage=stages.Rule(here).once_leased(state),
-        )
+    money = rows.changing(Project, project.id, add={"reserved": price, "task_count": 1})
+    place = rows.changing(
+        ItemState,
+        state.id,
+        add={"places_taken": 1, "open_tasks": 1},
+        place_limit=project.max_answers_per_item,
+        stage=stages.Rule(here).once_leased(state),
+    )
+    return [money] if purpose == "gold_check" else [money, place]
 
 
 def grant(db: Connection, here: Situation, pick: Pick, slot: int = 0) -> shapes.Task:
     project, granted_at = here.project, now()
-    price = int(here.roster.prices[pick.seat])
-    hold(db, here, pick.state, pick.why.purpose, price)
-    task = {
-        "project_id": project.id,
-        "item_id": pick.state.id,
-        "annotator_id": int(here.roster.ids[pick.seat]),
-        "slot": slot,
-        "purpose": pick.why.purpose,
-        "state": "open",
-        "price": price,
-        "estimated_accuracy": pick.why.annotators[0].estimated_accuracy,
-        "why": pick.why.model_dump(),
-        "created_at": granted_at,
-        "expires_at": granted_at + timedelta(seconds=project.lease_seconds),
-    }
-    return show(db, cast(Task, SimpleNamespace(id=rows.create(db, Task, **task), **task)))
+    annotator_id, price = int(here.roster.ids[pick.seat]), int(here.roster.prices[pick.seat])
+    expires_at = granted_at + timedelta(seconds=project.lease_seconds)
+    task_id = rows.create(
+        db,
+        Task,
+        *holding(here, pick.state, pick.why.purpose, price),
+        project_id=project.id,
+        item_id=pick.state.id,
+        annotator_id=annotator_id,
+        slot=slot,
+        purpose=pick.why.purpose,
+        state="open",
+        price=price,
+        estimated_accuracy=pick.why.annotators[0].estimated_accuracy,
+        why=pick.why.model_dump(),
+        created_at=granted_at,
+        expires_at=expires_at,
+    )
+    return _show(db, task_id, annotator_id, pick.state.id, price, expires_at)
 
 
 def release(
@@ -115,12 +116,18 @@ def release(
 
 
 def show(db: Connection, task: Task) -> shapes.Task:
+    return _show(db, task.id, task.annotator_id, task.item_id, task.price, task.expires_at)
+
+
+def _show(
+    db: Connection, task_id: int, annotator_id: int, item_id: int, price: int, expires_at: datetime
+) -> shapes.Task:
     return shapes.Task(
-        id=task.id,
-        annotator_id=task.annotator_id,
-        item=show_content(rows.load(db, Item, task.item_id)),
-        price=from_millionths(task.price),
-        expires_at=task.expires_at,
+        id=task_id,
+        annotator_id=annotator_id,
+        item=show_content(rows.load(db, Item, item_id)),
+        price=from_millionths(price),
+        expires_at=expires_at,
     )
 
 

@@ -3,10 +3,54 @@
 from sqlalchemy import Connection, select
 
 from crowdwise.db import rows
+from crowdwise.db.prepared import Write
 from crowdwise.db.tables import Annotator, LedgerEntry, Project, Task, now
 from crowdwise.schemas import projects as shapes
 from crowdwise.schemas.common import Page, from_millionths
 from crowdwise.services import events, lookup, quotas
+
+
+def unspent(project: Project) -> int:
+    return project.budget - project.spent
+
+
+def free(project: Project) -> int:
+    """What is neither spent nor held for tasks and audits."""
+    return unspent(project) - project.reserved
+
+
+def _entry(project: Project, amount: int, annotator_id: int | None, task_id: int | None) -> Write:
+    entry = {"annotator_id": annotator_id, "task_id": task_id, "amount": amount}
+    return rows.creating(LedgerEntry, project_id=project.id, **entry)
+
+
+def payment(project: Project, task: Task, annotator: Annotator) -> list[Write]:
+    """Turns the task's reserved price into spending, and counts the bought answer.
+
+    The caller runs these, and then calls `announce`.
+    """
+    totals = {"answer_count": 1, "expected_correct": task.estimated_accuracy, "revision": 1}
+    ends_trial = annotator.answer_count + 1 == annotator.trial_until
+    return [
+        _entry(project, task.price, annotator.id, task.id),
+        rows.changing(
+            Project,
+            project.id,
+            add={"spent": task.price, "reserved": -task.price, **totals},
+            roster_stamp=lookup.new_stamp() if ends_trial else project.roster_stamp,
+        ),
+        rows.changing(
+            Annotator,
+            annotator.id,
+            add={"earned": task.price, "answer_count": 1},
+            last_seen_at=now(),
+            **quotas.one_more_today(annotator),
+        ),
+    ]
+
+
+def announce(db: Connection, before: Project, amount: int) -> None:
+    events.money_changed(db, before, before.spent + amount, before.budget)
 
 
 def _charge(
@@ -17,26 +61,9 @@ def _charge(
     task_id: int | None,
     **totals: float,
 ) -> None:
-    entry = {"annotator_id": annotator_id, "task_id": task_id, "amount": amount}
-    rows.create(db, LedgerEntry, project_id=project.id, **entry)
+    _entry(project, amount, annotator_id, task_id).run(db)
     rows.change(db, Project, project.id, add={"spent": amount, **totals})
-    events.money_changed(db, project, project.spent + amount, project.budget)
-
-
-def pay(db: Connection, project: Project, task: Task, annotator: Annotator) -> None:
-    """Turns the task's reserved price into spending, and counts the bought answer."""
-    totals = {"answer_count": 1, "expected_correct": task.estimated_accuracy, "revision": 1}
-    _charge(db, project, task.price, annotator.id, task.id, reserved=-task.price, **totals)
-    rows.change(
-        db,
-        Annotator,
-        annotator.id,
-        add={"earned": task.price, "answer_count": 1},
-        last_seen_at=now(),
-        **quotas.one_more_today(annotator),
-    )
-    if annotator.answer_count + 1 == annotator.trial_until:
-        rows.change(db, Project, task.project_id, roster_stamp=lookup.new_stamp())
+    announce(db, project, amount)
 
 
 def pay_auditor(db: Connection, project: Project, annotator_id: int, price: int) -> None:
@@ -50,7 +77,7 @@ def write_off(db: Connection, task: Task) -> bool:
     False if the lease had ended earlier, and the money has gone to others since.
     """
     project = lookup.project(db, task.project_id)
-    if task.price > project.budget - project.spent - project.reserved:
+    if task.price > free(project):
         return False
     charged = db.scalar(select(LedgerEntry.id).where(LedgerEntry.task_id == task.id))
     _charge(db, project, task.price, None, None if charged else task.id)

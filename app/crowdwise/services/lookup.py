@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from crowdwise.core.strategy import Strategy, preset
 from crowdwise.db import rows
-from crowdwise.db.prepared import Prepared, among
+from crowdwise.db.lists import among
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import (
     Annotator,
     Answer,

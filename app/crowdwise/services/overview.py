@@ -12,7 +12,15 @@ from crowdwise.db.tables import Checkpoint, Item, ItemState, Project
 from crowdwise.schemas import reports as shapes
 from crowdwise.schemas.common import from_millionths
 from crowdwise.schemas.items import ItemStatus, LabelSource
-from crowdwise.services import audits, item_status, lookup, projects, pulse, review, situation
+from crowdwise.services import (
+    audits,
+    item_status,
+    lookup,
+    projects,
+    pulse,
+    review,
+    situation,
+)
 
 _POINTS_SHOWN = 200
 

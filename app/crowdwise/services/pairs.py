@@ -22,14 +22,15 @@ from sqlalchemy import (
 )
 
 from crowdwise.core.arrays import Bools, Floats, Votes
-from crowdwise.db.prepared import Prepared, among
-from crowdwise.db.tables import Answer, Eligibility, ItemState, ItemTag, Project, Task
+from crowdwise.db.lists import among
+from crowdwise.db.prepared import Prepared
+from crowdwise.db.tables import TASK_IS_OPEN, Answer, Eligibility, ItemState, ItemTag, Project, Task
 from crowdwise.services.situation import Situation
 
 # Posteriors are stored in single precision, so probabilities that agree this far are equal.
 PLACES = 6
 
-_HELD_OR_SKIPPED = (Task.state == "open") | (Task.state == "skipped")
+_HELD_OR_SKIPPED = TASK_IS_OPEN | (Task.state == literal_column("'skipped'"))
 # What ties an annotator to an item.
 _ANSWER, _COPY, _TASK, _LISTING = range(4)
 _NO_LABEL: ColumnElement[int] = literal_column("-1")

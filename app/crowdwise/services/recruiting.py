@@ -11,7 +11,7 @@ from crowdwise.db.tables import Annotator, JoinLink, Project, Token
 from crowdwise.errors import ConflictError, InvalidError, UnauthenticatedError
 from crowdwise.schemas import recruiting as shapes
 from crowdwise.schemas.common import Page, from_millionths, to_millionths
-from crowdwise.services import annotators, lookup, payouts, tokens
+from crowdwise.services import annotators, ledger, lookup, payouts, tokens
 
 # Prolific fills these in.
 _PARAMETERS = "&".join(f"{n}={{{{%{n}%}}}}" for n in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID"))
@@ -143,7 +143,7 @@ def _places_taken(db: Connection, link: JoinLink) -> int:
 
 
 def _refusal(db: Connection, project: Project, link: JoinLink) -> str | None:
-    if link.closed or link.price > project.budget - project.spent:
+    if link.closed or link.price > ledger.unspent(project):
         return "this project takes no more people"
     if _places_taken(db, link) >= link.places:
         return "every place has been taken"

@@ -19,6 +19,7 @@ from crowdwise.services import (
     events,
     jobs,
     leases,
+    ledger,
     quotas,
     recruits,
     retrains,
@@ -45,7 +46,8 @@ _SEEN_SINCE: Prepared[int] = Prepared(
 def pull(db: Connection, project_id: int, annotator_id: int, slot: int = 0) -> NextTask:
     """An annotator asks for work. Only a language model has more than one slot."""
     here = leases.enter(db, project_id)
-    [annotator] = _CALLER.every(db, id=annotator_id)
+    seen = rows.changing(Annotator, annotator_id, last_seen_at=now())
+    [annotator] = _CALLER.every(db, seen, id=annotator_id)
     if annotator.removed:
         raise UnauthenticatedError(tokens.REVOKED)
     held = leases.held_by(db, annotator_id) if annotator.holds_any else []
@@ -53,8 +55,8 @@ def pull(db: Connection, project_id: int, annotator_id: int, slot: int = 0) -> N
     if isinstance(reply, Done) and annotator.join_link_id:
         reply = recruits.with_code(db, annotator_id, reply)
     passed_over = isinstance(reply, Wait) and reply.reason == "others_are_better_placed"
-    waiting_since = (annotator.waiting_since or now()) if passed_over else None
-    rows.change(db, Annotator, annotator_id, last_seen_at=now(), waiting_since=waiting_since)
+    if passed_over != bool(annotator.waiting_since):
+        rows.change(db, Annotator, annotator_id, waiting_since=now() if passed_over else None)
     return reply
 
 
@@ -70,7 +72,7 @@ def _serve(
         return TaskOffered(status="task", task=leases.show(db, task))
     if quotas.reached(annotator, len(held)):
         return _done("quota_reached")
-    if annotator.price > project.budget - project.spent:
+    if annotator.price > ledger.unspent(project):
         return _done("budget_spent")
     if annotator.entry_test == "pending":
         return _examine(db, here, annotator)
@@ -143,7 +145,7 @@ def _serve_anyone(db: Connection, here: Situation) -> NextTask:
 
     priced_out = willing & ~ready
     if holders:
-        freeable = here.roster.prices <= project.budget - project.spent
+        freeable = here.roster.prices <= ledger.unspent(project)
         short_of_money = (priced_out & freeable).any() and not ready.any()
         all_reserved = project.reserved > 0 and not _affordable(here).any()
         return _wait(
@@ -191,8 +193,7 @@ def _seats(here: Situation, annotator_ids: Iterable[int]) -> Bools:
 
 
 def _affordable(here: Situation) -> Bools:
-    project = here.project
-    return here.roster.prices <= project.budget - project.spent - project.reserved
+    return here.roster.prices <= ledger.free(here.project)
 
 
 def _under_quota(db: Connection, here: Situation) -> Bools:
@@ -223,7 +224,7 @@ def _announce_end(db: Connection, here: Situation) -> None:
     news = project.task_count > project.done_at_task
     if not (news and events.listeners(db, project.id, "project.done")):
         return
-    affordable = here.roster.prices <= project.budget - project.spent
+    affordable = here.roster.prices <= ledger.unspent(project)
     if leases.holders(db, project.id) or not here.useful.any():
         return
     if _any_work(db, here, here.useful & affordable):

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from crowdwise.db import rows
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import Annotator, Answer, Item, ItemState, Task
 from crowdwise.errors import ConflictError, UnauthenticatedError
 from crowdwise.schemas import answers as answer_shapes
@@ -23,32 +24,43 @@ from crowdwise.services import (
 )
 from crowdwise.services.situation import Situation
 
+_TASK_IN_FULL: Prepared[Any] = Prepared(
+    select(Task, Annotator, ItemState)
+    .join(Annotator, Annotator.id == Task.annotator_id)
+    .join(ItemState, ItemState.id == Task.item_id)
+    .where(Task.id == bindparam("id"))
+)
 
-def _enter(db: Connection, task_id: int, annotator_id: int) -> tuple[Situation, Task, Annotator]:
+
+def _enter(
+    db: Connection, task_id: int, annotator_id: int
+) -> tuple[Situation, Task, Annotator, ItemState]:
     here = leases.enter_by_task(db, task_id, annotator_id)
     # Read only now: a twin request or a removal may have gone through while we waited for the lock.
-    annotator = rows.load(db, Annotator, annotator_id)
+    [found] = _TASK_IN_FULL.every(db, id=task_id)
+    task, annotator, state = rows.split(found, Task, Annotator, ItemState)
     if annotator.removed:
         raise UnauthenticatedError(tokens.REVOKED)
-    return here, rows.load(db, Task, task_id), annotator
+    return here, task, annotator, state
 
 
 def answer(db: Connection, task_id: int, annotator_id: int, label: str) -> answer_shapes.Answer:
-    here, task, annotator = _enter(db, task_id, annotator_id)
+    here, task, annotator, state = _enter(db, task_id, annotator_id)
     project = here.project
     class_index = lookup.class_index(project, label)
     if task.state == "answered":
         return _repeat(db, here, task, class_index)
     if task.state == "expired":
         _renew(db, here, task, annotator)
+        state = rows.load(db, ItemState, task.item_id)
     elif task.state != "open":
         raise ConflictError(f"task {task_id} was {task.state}, so it cannot be answered")
 
-    rows.change(db, Task, task_id, state="answered")
-    ledger.pay(db, project, task, annotator)
     answer_id = rows.create(
         db,
         Answer,
+        rows.changing(Task, task_id, state="answered"),
+        *ledger.payment(project, task, annotator),
         project_id=project.id,
         item_id=task.item_id,
         annotator_id=annotator_id,
@@ -56,9 +68,11 @@ def answer(db: Connection, task_id: int, annotator_id: int, label: str) -> answe
         source="annotator",
         task_id=task_id,
     )
-    assessment.after_answer(db, here, task.item_id, closed_tasks=int(task.purpose != "gold_check"))
+    ledger.announce(db, project, task.price)
     retrains.after_answer(db, project)
-    return answers.get(db, project, answer_id)
+    closed_tasks = int(task.purpose != "gold_check")
+    assessed = assessment.after_answer(db, here, state, closed_tasks=closed_tasks)
+    return answers.get(db, project, answer_id, assessed)
 
 
 def _repeat(db: Connection, here: Situation, task: Task, class_index: int) -> answer_shapes.Answer:
@@ -83,7 +97,7 @@ def _renew(db: Connection, here: Situation, task: Task, annotator: Annotator) ->
     earlier = answers.live_one(db, task.item_id, annotator.id)
     if earlier and earlier.source != "knowledge_base":
         raise ConflictError(f"{late} you have answered its item since")
-    if task.price > project.budget - project.spent - project.reserved:
+    if task.price > ledger.free(project):
         raise ConflictError(f"{late} the budget can no longer pay for it")
     state = rows.load(db, ItemState, task.item_id)
     places_taken = state.places_taken
@@ -94,11 +108,12 @@ def _renew(db: Connection, here: Situation, task: Task, annotator: Annotator) ->
         raise ConflictError(f"{late} your quota has no room left for it")
     if earlier:
         rows.change(db, Answer, earlier.id, live=False)
-    leases.hold(db, here, state, task.purpose, task.price)
+    for write in leases.holding(here, state, task.purpose, task.price):
+        write.run(db)
 
 
 def skip(db: Connection, task_id: int, annotator_id: int) -> Skipped:
-    here, task, _ = _enter(db, task_id, annotator_id)
+    here, task, *_ = _enter(db, task_id, annotator_id)
     if task.state == "answered":
         raise ConflictError(f"task {task_id} was already answered, so it cannot be skipped")
     if task.state != "skipped":

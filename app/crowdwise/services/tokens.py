@@ -3,11 +3,13 @@
 import hashlib
 import hmac
 import secrets
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, update
 
 from crowdwise.db import rows
+from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import Annotator, Token, now
 from crowdwise.errors import NotFoundError, UnauthenticatedError
@@ -21,6 +23,7 @@ class Caller(NamedTuple):
     annotator_id: int | None = None
     project_id: int | None = None
     reviewer: bool = False
+    token_id: int | None = None
 
     @property
     def is_manager(self) -> bool:
@@ -29,10 +32,13 @@ class Caller(NamedTuple):
 
 MANAGER = Caller()
 
-_HOLDER: Prepared[Caller] = Prepared(
-    select(Token.annotator_id, Annotator.project_id, Annotator.reviewer)
+_HOLDER: Prepared[Any] = Prepared(
+    select(Token.annotator_id, Annotator.project_id, Annotator.reviewer, Token.id)
     .outerjoin(Annotator)
     .where(Token.digest == bindparam("digest"), Token.revoked_at.is_(None))
+)
+_REVOKED: Prepared[int] = Prepared(
+    select(Token.id).where(among(Token.id, "ids"), Token.revoked_at.is_not(None))
 )
 _MANAGER_TOKENS = select(Token).where(Token.annotator_id.is_(None))
 
@@ -49,7 +55,13 @@ def identify(db: Connection, secret: str) -> Caller:
     holder = _HOLDER.first(db, digest=digest_of(secret))
     if holder is None:
         raise UnauthenticatedError(REVOKED)
-    return Caller(holder.annotator_id, holder.project_id, bool(holder.reviewer))
+    return Caller(holder.annotator_id, holder.project_id, bool(holder.reviewer), holder.id)
+
+
+def confirm(db: Connection, callers: Sequence[Caller]) -> None:
+    """Refuses if the token of any of them has been revoked since they were identified."""
+    if _REVOKED.every(db, ids=[caller.token_id for caller in callers]):
+        raise UnauthenticatedError(REVOKED)
 
 
 def issue(

@@ -11,7 +11,7 @@ from crowdwise.db.tables import Annotator, now
 from crowdwise.schemas.annotators import Annotator as Shown
 from crowdwise.schemas.common import format_money, from_millionths
 from crowdwise.schemas.reports import Workload
-from crowdwise.services import quotas, situation
+from crowdwise.services import ledger, quotas, situation
 from crowdwise.services.pauses import TRIAL_ANSWERS
 from crowdwise.services.situation import Situation
 
@@ -45,7 +45,7 @@ def _why_none(here: Situation, annotator: Annotator, shown: Shown) -> tuple[Work
         return "paused", "Paused by a manager." if shown.paused else "The project is paused."
     if quotas.reached(annotator):
         return "quota_reached", "They have reached their limit of tasks."
-    if annotator.price > project.budget - project.spent:
+    if annotator.price > ledger.unspent(project):
         return "unaffordable", "What is left of the budget does not cover their price."
     if annotator.last_seen_at is None and not annotator.earned:
         unasked = "No worker has asked it yet."

@@ -119,7 +119,8 @@ class Task(Base):
     expires_at: Mapped[datetime]
 
 
-# A planner matches a partial index against a literal, not against a bound value.
+# PostgreSQL matches a partial index only against a literal. SQLite also does against a bound value,
+# by compiling the statement again at every call.
 TASK_IS_OPEN = Task.state == literal_column("'open'")
 
 
