@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from crowdwise.core import inference, plan
+from crowdwise.core import arrays, inference, plan
 from crowdwise.core.arrays import Votes
 from crowdwise.core.bayesian_skill import BayesianSkill, confusion, hedge, informedness
 from crowdwise.core.plan import Plan
@@ -99,3 +99,37 @@ def test_a_stored_plan_routes_as_before_and_one_in_another_layout_is_dropped(mon
     )
     monkeypatch.setattr(plan, "LAYOUT", plan.LAYOUT + 1)
     assert Plan.from_bytes(stored) is None
+
+
+def test_the_size_of_a_block_decides_nothing(monkeypatch):
+    def promise(fit):
+        rng = np.random.default_rng(0)
+        return fit.skill.promise(fit.profiles, fit.item_likelihood, np.arange(5), rng)
+
+    evidence = crowd(np.where(TRUTH, 0.9, 0.2), np.where(REGION, 0.95, 0.4), 0.8, 0.7)
+    whole = inference.fit(evidence)
+    promised = promise(whole)
+    # Two annotators' tables, or seven answers.
+    monkeypatch.setattr(arrays, "_CELLS_IN_BLOCK", 7 * CLASSES)
+
+    in_blocks = inference.fit(evidence)
+
+    assert_allclose(in_blocks.item_likelihood, whole.item_likelihood)
+    assert_allclose(promise(in_blocks), promised)
+
+
+def test_a_wide_plan_is_stored_in_half_the_space_and_gives_the_same_posteriors():
+    rng, annotators, classes = np.random.default_rng(0), 200, 77
+    skill = replace(
+        BayesianSkill.blank(classes),
+        annotator_ids=np.arange(annotators),
+        accuracy=rng.uniform(0.3, 0.95, annotators + 1),
+        tilt=rng.uniform(0.5, 2, (annotators + 1, classes, classes)),
+    )
+    prior, cast = rng.dirichlet(np.ones(classes), 1), votes((0, 3, 5), (0, 150, 70), (0, 9, 5))
+
+    stored = Plan(skill).to_bytes()
+
+    assert len(stored) < 0.51 * skill.tilt.nbytes
+    loaded = Plan.from_bytes(stored).skill
+    assert_allclose(*(each.update(prior, NO_PROFILE, cast) for each in (loaded, skill)), rtol=1e-5)

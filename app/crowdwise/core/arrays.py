@@ -16,6 +16,7 @@ Bools = NDArray[np.bool_]
 
 # Below 1, because a model repeats its mistakes: between equals, the person decides.
 MODELS_WEIGHT = 0.75
+_CELLS_IN_BLOCK = 2**15
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,12 @@ def normalise(weights: Floats) -> Floats:
     """Scales the last axis to sum to 1."""
     shares: Floats = weights / weights.sum(axis=-1, keepdims=True)
     return shares
+
+
+def blocks(count: int, width: int) -> list[slice]:
+    """Runs of rows, each small enough to stay in the processor's cache. There is at least one."""
+    step = max(_CELLS_IN_BLOCK // width, 1)
+    return [slice(start, start + step) for start in range(0, max(count, 1), step)]
 
 
 def sum_by(group: Ints, rows: Floats, group_count: int) -> Floats:

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from crowdwise.core.arrays import Floats, Ints, Votes, normalise, softmax, sum_by
+from crowdwise.core.arrays import Floats, Ints, Votes, blocks, normalise, softmax, sum_by
 from crowdwise.core.skill import Skill, Verdict, newcomer_accuracy
 
 # Standard deviations added to an accuracy when choosing, so that the little-known get tried.
@@ -113,7 +113,9 @@ class BayesianSkill(Skill):
     def _class_advantage(self) -> Floats:
         """(C, A + 1): what each class adds to an annotator's accuracy, by their edge on it."""
         class_count = self.tilt.shape[1]
-        edges = informedness(confusion(self.accuracy, self.tilt)).T
+        parts = blocks(len(self.tilt), class_count**2)
+        tables = (confusion(self.accuracy[at], self.tilt[at]) for at in parts)
+        edges = np.vstack(list(map(informedness, tables))).T
         advantage: Floats = (1 + edges * (class_count - 1)) / class_count - self.accuracy
         return advantage
 

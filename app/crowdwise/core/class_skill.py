@@ -5,11 +5,12 @@ toward the table that one accuracy implies, and one in which they ignore the ite
 The candidates are weighed by how well they predict each answer from the annotator's others.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from crowdwise.core.arrays import Floats, Ints, normalise, softmax, sum_by
+from crowdwise.core.arrays import Floats, Ints, blocks, normalise, softmax, sum_by
 from crowdwise.core.bayesian_skill import confusion
 
 # Each candidate's prior is worth this many answers for each true class.
@@ -68,32 +69,48 @@ def estimate(
     `regional_odds` (V,) scales the odds of being right where the answer was given.
     An answer whose row of `truth` is zero is no evidence.
     """
-    class_count = truth.shape[1]
-    chosen = label[:, None] == np.arange(class_count)
-    totals = counts.sum(axis=2)
-    same_answer = np.maximum(counts[annotator, :, label] - truth, 0)
-    right_answers = np.maximum(np.einsum("acc->ac", counts)[annotator] - truth * chosen, 0)
-    all_answers = np.maximum(totals[annotator] - truth, 0)
-    odds = regional_odds[:, None]
-
-    candidates = []
-    for shrinkage in SHRINKAGES:
-        given = same_answer + shrinkage * held_out_expected[0]
-        right = right_answers + shrinkage * held_out_expected[1]
-        scaled_total = all_answers + shrinkage + (odds - 1) * right
-        candidates.append(given * np.where(chosen, odds, 1) / scaled_total)
+    totals, kept = counts.sum(axis=2), np.einsum("acc->ac", counts)
     habits = counts.sum(axis=1) + 1
     counted = np.asarray(truth.any(axis=1))
     habit = (habits[annotator, label] - counted) / (habits.sum(axis=1)[annotator] - counted)
-    candidates.append(np.broadcast_to(habit[:, None], truth.shape))
+    parts = blocks(*truth.shape)
 
-    predicted = np.stack([(each * without_own).sum(axis=1) for each in candidates], axis=1)
+    # For all answers at once these would take gigabytes, so each block's are worked out twice.
+    @lru_cache(maxsize=1)
+    def candidates(block: int) -> list[Floats]:
+        at = parts[block]
+        own, author, odds = truth[at], annotator[at], regional_odds[at, None]
+        chosen = label[at, None] == np.arange(own.shape[1])
+        same_answer = np.maximum(counts[author, :, label[at]] - own, 0)
+        right_answers = np.maximum(kept[author] - own * chosen, 0)
+        all_answers = np.maximum(totals[author] - own, 0)
+        boost, found = np.where(chosen, odds, 1), []
+        for shrinkage in SHRINKAGES:
+            given = same_answer + shrinkage * held_out_expected[0][at]
+            right = right_answers + shrinkage * held_out_expected[1][at]
+            found.append(given * boost / (all_answers + shrinkage + (odds - 1) * right))
+        return [*found, np.broadcast_to(habit[at, None], own.shape)]
+
+    predicted = np.empty((len(truth), len(SHRINKAGES) + 1))
+    for block, at in enumerate(parts):
+        predicted[at].T[:] = [(each * without_own[at]).sum(axis=1) for each in candidates(block)]
     weights = _weigh(sum_by(annotator, np.log(predicted) * counted[:, None], len(counts)))
-    table = weights[:, -1, None, None] * normalise(habits)[:, None, :]
-    for position, shrinkage in enumerate(SHRINKAGES):
-        table = table + weights[:, position, None, None] * normalise(counts + shrinkage * expected)
-    likelihood = sum(weights[annotator, k, None] * each for k, each in enumerate(candidates))
-    return ClassSkill(table, weights[:, -1], np.asarray(likelihood))
+    likelihood = np.zeros_like(truth)
+    for block, at in enumerate(parts):
+        for weight, each in zip(weights[annotator[at]].T, candidates(block), strict=True):
+            likelihood[at] += weight[:, None] * each
+    return ClassSkill(_table(counts, expected, habits, weights), weights[:, -1], likelihood)
+
+
+def _table(counts: Floats, expected: Floats, habits: Floats, weights: Floats) -> Floats:
+    """The candidates' weighted mean."""
+    table = np.empty(counts.shape)
+    for at in blocks(len(counts), counts[0].size):
+        table[at] = weights[at, -1, None, None] * normalise(habits[at])[:, None, :]
+        for position, shrinkage in enumerate(SHRINKAGES):
+            shrunk = normalise(counts[at] + shrinkage * expected[at])
+            table[at] += weights[at, position, None, None] * shrunk
+    return table
 
 
 def _weigh(log_evidence: Floats) -> Floats:

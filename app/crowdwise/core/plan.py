@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crowdwise.core.arrays import Ints
 from crowdwise.core.bayesian_skill import BayesianSkill
@@ -13,6 +14,7 @@ from crowdwise.core.strategy import Strategy
 
 # Raise this when the arrays change their meaning: a plan in another layout is retrained.
 LAYOUT = 1
+_MOST_DOUBLES = 10**6
 _KINDS: dict[str, type[Skill]] = {
     "equal": Skill,
     "network": NetworkSkill,
@@ -33,7 +35,9 @@ class Plan:
 
     def to_bytes(self) -> bytes:
         kind = next(name for name, kind in _KINDS.items() if type(self.skill) is kind)
-        arrays: dict[str, Any] = {f.name: getattr(self.skill, f.name) for f in fields(self.skill)}
+        arrays: dict[str, Any] = {
+            f.name: _compact(getattr(self.skill, f.name)) for f in fields(self.skill)
+        }
         buffer = io.BytesIO()
         np.savez(buffer, layout=LAYOUT, kind=kind, shortlists=self.shortlists, **arrays)
         return buffer.getvalue()
@@ -45,3 +49,10 @@ class Plan:
             return None
         kind, shortlists = _KINDS[str(arrays.pop("kind"))], arrays.pop("shortlists")
         return cls(kind(**arrays), shortlists)
+
+
+def _compact(array: NDArray[Any]) -> NDArray[Any]:
+    """Every server holds the plan in memory, and a wide project's tables have millions of cells."""
+    return (
+        array.astype(np.float32) if array.dtype == float and array.size > _MOST_DOUBLES else array
+    )
