@@ -85,6 +85,16 @@ def test_answers_join_the_items_that_are_there_free_of_charge(project):
     assert counts(import_file(project, VOTES), "answers") == (0, 3)
 
 
+def test_an_item_counts_its_answers_from_every_chunk(project):
+    project.add(*({"id": str(n)} for n in range(100)))
+    many = "".join(f"{n % 99},vendor-{n // 99},ham\n" for n in range(rows.IN_LIST_SIZE))
+
+    import_file(project, f"item,annotator,label\n99,early,spam\n{many}99,late,spam\n")
+
+    assert (project.item("99")["label"], project.item("99")["answer_count"]) == ("spam", 2)
+    assert (project.item("98")["label"], project.item("98")["answer_count"]) == ("ham", 50)
+
+
 def test_answers_alone_make_their_items_but_not_among_items_with_content(new_project):
     empty, filled = new_project(), new_project(items=[{"id": "007", "text": "You won"}])
 

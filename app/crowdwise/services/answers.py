@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from crowdwise.db import rows
 from crowdwise.db.prepared import Prepared, Write
-from crowdwise.db.tables import Annotator, Answer, Item, ItemState, Project, Task
+from crowdwise.db.tables import Annotator, Answer, Item, Project, Task
 from crowdwise.errors import ConflictError, ForbiddenError, NotFoundError
 from crowdwise.schemas import answers as shapes
 from crowdwise.schemas.common import Page, from_millionths
@@ -96,8 +96,7 @@ def note_change(db: Connection, project: Project, item_ids: Sequence[int]) -> No
     """Applies changed evidence to these items now, and marks it for the next retrain."""
     revision = project.revision + 1
     rows.change(db, Project, project.id, revision=revision)
-    rows.change_alike(db, ItemState, item_ids, revision=revision)
-    assessment.reassess(db, situation.reload(db, project.id), item_ids)
+    assessment.reassess(db, situation.reload(db, project.id), item_ids, revision=revision)
 
 
 def _show(project: Project, row: Any) -> shapes.Answer:

@@ -35,12 +35,16 @@ def recall_exhausted(db: Connection, project: Project) -> None:
     db.execute(recalled.values(rank=2 * ItemState.priority + lacking))
 
 
-def reassess(db: Connection, situation: Situation, item_ids: Sequence[int]) -> None:
-    """Recomputes these items from their stored priors and their live answers. The ids ascend."""
+def reassess(db: Connection, situation: Situation, item_ids: Sequence[int], **also: Any) -> None:
+    """Recomputes these items from their stored priors and their live answers. The ids ascend.
+
+    `also` are values to set in the same write.
+    """
     for chunk in rows.chunks(item_ids, CHUNK_SIZE):
         states = load_states(db, chunk)
         assessed = assess(db, situation, states, Beliefs.of(situation, states))
-        rows.change_many(db, ItemState, chunk, assessed)
+        alike = {name: [value] * len(chunk) for name, value in also.items()}
+        rows.change_many(db, ItemState, chunk, assessed | alike)
 
 
 def after_answer(

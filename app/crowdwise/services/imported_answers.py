@@ -18,12 +18,29 @@ from crowdwise.services.items import Place
 _HISTORY: Prepared[Answer] = Prepared(select(Answer).where(among(Answer.item_id, "items")))
 
 
-def add(
+def add(db: Connection, project_id: int, batch: Sequence[ImportedAnswer]) -> Added:
+    answered: set[int] = set()
+    added = store(db, project_id, answered, batch, "answers.{}".format)
+    apply(db, project_id, answered)
+    return added
+
+
+def apply(db: Connection, project_id: int, answered: set[int]) -> None:
+    """Once for a whole file: in any order of rows, each item is then written once, and in order."""
+    if answered:
+        project = lookup.project(db, project_id, lock=True)
+        answers.note_change(db, project, sorted(answered))
+        retrains.after_change(db, project)
+
+
+def store(
     db: Connection,
     project_id: int,
+    answered: set[int],
     batch: Sequence[ImportedAnswer],
-    place: Place = "answers.{}".format,
+    place: Place,
 ) -> Added:
+    """Adds to `answered` the items that are then due an `apply`."""
     project = leases.enter(db, project_id).project
     item_ids = lookup.item_ids(db, project_id, (entry.item_id for entry in batch))
     annotator_ids = _annotator_ids(db, project_id, (entry.annotator for entry in batch))
@@ -52,8 +69,7 @@ def add(
         copies = [stored[pair].id for pair in new if pair in stored]
         rows.change_alike(db, Answer, copies, live=False)
         _insert(db, project_id, new)
-        answers.note_change(db, project, sorted({item_id for item_id, _ in new}))
-        retrains.after_change(db, project)
+        answered.update(item_id for item_id, _ in new)
     return Added(added=len(new), duplicates=len(batch) - len(new))
 
 

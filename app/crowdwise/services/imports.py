@@ -51,13 +51,13 @@ def add(
 
     has_content = any(getattr(entry, field) for entry in intake.items for field in items.CONTENT)
     add_items = partial(items.add, fill_empty=True) if has_content else _add_by_id
+    new_items = in_chunks(partial(add_items, db, project_id), intake.items, intake.item_places)
+    answered: set[int] = set()
+    add_answers = partial(imported_answers.store, db, project_id, answered)
+    new_answers = in_chunks(add_answers, intake.answers, intake.answer_places)
+    imported_answers.apply(db, project_id, answered)
     return Imported(
-        items=in_chunks(partial(add_items, db, project_id), intake.items, intake.item_places),
-        answers=in_chunks(
-            partial(imported_answers.add, db, project_id), intake.answers, intake.answer_places
-        ),
-        columns=intake.columns,
-        notes=intake.notes,
+        items=new_items, answers=new_answers, columns=intake.columns, notes=intake.notes
     )
 
 
