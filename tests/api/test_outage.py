@@ -27,6 +27,15 @@ def test_lost_connections_give_a_503_and_then_heal(new_postgres_url, http):
         assert ok(project.get())["id"] == project.id
 
 
+@pytest.mark.parametrize(("query", "milliseconds"), [("", "10000"), ("?tcp_user_timeout=99", "99")])
+def test_a_connection_gives_up_on_a_silent_machine_as_soon_as_its_url_says(
+    new_postgres_url, query, milliseconds
+):
+    with closing(Database(new_postgres_url() + query)) as opened, opened.read() as db:
+        settings = db.connection.driver_connection.info.get_parameters()
+    assert settings["tcp_user_timeout"] == milliseconds
+
+
 def test_a_writer_that_freezes_loses_its_lock(new_postgres_url, http, monkeypatch):
     url = new_postgres_url()
     with serve_in_thread(url) as server, closing(Database(url)) as frozen:

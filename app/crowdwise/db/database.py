@@ -17,7 +17,15 @@ from crowdwise.db.prepared import DriverErrors
 _JOB_QUEUED = "crowdwise_job_queued"
 _SQLITE_BUSY_SECONDS = 60
 _WRITERS_CACHE_KIB = 16_000
-_CONNECT_SECONDS = 5
+# Without these, a request to a machine that has vanished would wait for a quarter of an hour.
+# A slow query is not cut off: the machine still answers the probes.
+_POSTGRES_PATIENCE = {
+    "connect_timeout": "3",
+    "keepalives_idle": "2",
+    "keepalives_interval": "1",
+    "keepalives_count": "8",
+    "tcp_user_timeout": "10000",
+}
 STALL_SECONDS = 30
 # Every query here is written to follow an index. PostgreSQL's statistics lag behind a project that
 # has just been filled, and by them it would scan whole tables while holding the project's lock.
@@ -42,7 +50,7 @@ class Database:
                 # The driver's own BEGIN is off, so that each transaction can choose its kind.
                 {"timeout": _SQLITE_BUSY_SECONDS, "isolation_level": None}
                 if self.is_sqlite
-                else {"connect_timeout": _CONNECT_SECONDS}
+                else _POSTGRES_PATIENCE | address.query
             ),
             # The connection last used has its statements prepared and its pages at hand.
             pool_use_lifo=True,
