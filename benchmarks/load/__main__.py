@@ -9,6 +9,7 @@ workload.
 import argparse
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -33,18 +34,19 @@ def _print_table(title: str, results: dict[str, Figures]) -> None:
 
 
 def _run(name: str, databases: Sequence[str], peer: Path | None) -> dict[str, Figures]:
-    (workload, measure), results = WORKLOADS[name], {}
-    with TemporaryDirectory(prefix="crowdwise-load-") as scratch:
+    (workload, measure), results, peers = WORKLOADS[name], {}, {}
+    with TemporaryDirectory(prefix="crowdwise-load-") as scratch, ExitStack() as stack:
         files = Path(scratch)
         workload.write(files)
+        if peer and name == "standard":
+            print("Filling Label Studio", file=sys.stderr)
+            own = results["Label Studio"] = Figures()
+            filled = label_studio.filled(peer.absolute(), workload, files, files, own)
+            peers["Label Studio beside it"] = stack.enter_context(filled)
         for database in databases:
             print(f"Measuring {name} on {database}", file=sys.stderr)
             with TemporaryDirectory(dir=files) as folder:
-                results[database] = measure(database, workload, files, Path(folder))
-        if peer and name == "standard":
-            print("Measuring Label Studio", file=sys.stderr)
-            with TemporaryDirectory(dir=files) as folder:
-                results |= label_studio.measure(peer.absolute(), workload, files, Path(folder))
+                results[database] = measure(database, workload, files, Path(folder), peers)
     return results
 
 

@@ -4,12 +4,23 @@ import os
 import re
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
 
-from benchmarks.load.measuring import CLIENTS, MEGABYTE, Connection, Cycle, Figures, drive, family
+from benchmarks.load.measuring import (
+    CLIENTS,
+    MEGABYTE,
+    Connection,
+    Cycle,
+    Figures,
+    Service,
+    drive_for,
+    family,
+)
 from benchmarks.load.workload import Workload
 from tests.support.postgres import private_postgres
 from tests.support.processes import free_port, running
@@ -60,17 +71,16 @@ def _variables(package: Path, folder: Path, database_url: str) -> dict[str, str]
     }
 
 
-def measure(home: Path, workload: Workload, files: Path, folder: Path) -> dict[str, Figures]:
-    """Under two servers in turn: gunicorn, and the one that `label-studio start` runs."""
+@contextmanager
+def filled(
+    home: Path, workload: Workload, files: Path, folder: Path, figures: Figures
+) -> Iterator[Service]:
+    """Under gunicorn, which is quicker than the server that `label-studio start` runs."""
     python, address = home / "bin" / "python", f"127.0.0.1:{free_port()}"
     [package] = home.glob("lib/*/site-packages/label_studio")
-    url, manage = f"http://{address}", [python, package / "manage.py"]
+    url, manage, log = f"http://{address}", [python, package / "manage.py"], folder / "server.log"
     options = ["--preload", "--bind", address, "--workers", PROCESSES, "--timeout", 900]
-    servers = {
-        f"Label Studio, {PROCESSES} processes": [python, "-m", "gunicorn", "core.wsgi", *options],
-        "Label Studio, its own server": [*manage, "runserver", "--noreload", address],
-    }
-    results, project = {name: Figures() for name in servers}, None
+    command = [python, "-m", "gunicorn", "core.wsgi", *options]
     with private_postgres(durable=True) as cluster:
         variables = _variables(package, folder, cluster.new_database())
         subprocess.run([*manage, "migrate"], env=variables, stdout=subprocess.DEVNULL, check=True)
@@ -78,14 +88,16 @@ def measure(home: Path, workload: Workload, files: Path, folder: Path) -> dict[s
             [*manage, "shell", "-c", _ADD_USERS], env=variables, text=True
         )
         tokens = re.findall(r"^token (\w+)", said, re.MULTILINE)
-        for name, command in servers.items():
-            log, figures = folder / "server.log", results[name]
-            with running(command, log, ready=lambda: is_healthy(url), env=variables) as server:
-                clients = [Connection(url, f"Token {token}") for token in tokens]
-                project = project or _fill(url, clients[0], workload, files, figures)
-                cycles = [_cycle(each, project, workload, n) for n, each in enumerate(clients)]
-                figures |= _work(cycles, [server.pid, cluster.process.pid])
-    return results
+        with running(command, log, ready=lambda: is_healthy(url), env=variables) as server:
+            clients = [Connection(url, f"Token {token}") for token in tokens]
+            project = _fill(url, clients[0], workload, files, figures)
+            cycles = [_cycle(each, project, workload, n) for n, each in enumerate(clients)]
+            service = Service(lambda count: cycles[:count], [server.pid, cluster.process.pid])
+            drive_for(5, service, CLIENTS)
+            yield service
+            # Forked processes share pages, which a sum of resident sizes would count many times.
+            memory = sum(process.memory_full_info().pss for process in family(server.pid))
+            figures["API memory, MB"] = memory / MEGABYTE
 
 
 def _fill(url: str, client: Connection, workload: Workload, files: Path, figures: Figures) -> int:
@@ -103,15 +115,6 @@ def _fill(url: str, client: Connection, workload: Workload, files: Path, figures
         ).raise_for_status()
     figures["import of items, s"] = time.perf_counter() - began
     return project
-
-
-def _work(cycles: list[Cycle], pids: list[int]) -> Figures:
-    drive("warm-up", cycles, lambda done: done < 2, pids)
-    together = drive("8 clients", cycles, lambda done: done < 10, pids)
-    alone = drive("1 client", cycles[:1], lambda done: done < 50, pids)
-    # Forked processes share pages, which a sum of resident sizes would count again and again.
-    memory = sum(process.memory_full_info().pss for process in family(pids[0]))
-    return alone | together | {"API memory, MB": memory / MEGABYTE}
 
 
 def _labelling_config(workload: Workload) -> str:

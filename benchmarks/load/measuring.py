@@ -3,11 +3,12 @@
 import json
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
@@ -16,6 +17,7 @@ Cycle = Callable[[], None]
 Figures = dict[str, float]
 
 CLIENTS = 8
+TURNS = 8
 MEGABYTE = 10**6
 
 
@@ -50,29 +52,62 @@ def _cpu_seconds(pids: Sequence[int]) -> float:
     return seconds
 
 
-def _repeat(cycle: Cycle, go_on: Callable[[int], bool]) -> list[float]:
+class Service(NamedTuple):
+    cycles: Callable[[int], list[Cycle]]
+    """One for each of so many clients."""
+    pids: Sequence[int]
+
+
+class Turn(NamedTuple):
+    cycle_seconds: list[float]
+    seconds: float
+    cpu_seconds: float
+
+
+def _repeat(cycle: Cycle, go_on: Callable[[], bool]) -> list[float]:
     seconds: list[float] = []
-    while go_on(len(seconds)):
+    while go_on():
         began = time.perf_counter()
         cycle()
         seconds.append(time.perf_counter() - began)
     return seconds
 
 
-def drive(
-    name: str, cycles: Sequence[Cycle], go_on: Callable[[int], bool], servers: Sequence[int]
-) -> Figures:
-    """A thread for each of `cycles` repeats it while `go_on(its count so far)`."""
-    cpu, began = _cpu_seconds(servers), time.perf_counter()
-    with ThreadPoolExecutor(len(cycles)) as threads:
-        times = np.concatenate(list(threads.map(lambda cycle: _repeat(cycle, go_on), cycles)))
+def drive(service: Service, clients: int, go_on: Callable[[], bool]) -> Turn:
+    """Each client has a thread, and repeats its cycle while `go_on()`."""
+    cpu, began = _cpu_seconds(service.pids), time.perf_counter()
+    with ThreadPoolExecutor(clients) as threads:
+        each = threads.map(lambda cycle: _repeat(cycle, go_on), service.cycles(clients))
+        times = list(chain.from_iterable(each))
+    return Turn(times, time.perf_counter() - began, _cpu_seconds(service.pids) - cpu)
+
+
+def drive_for(seconds: float, service: Service, clients: int = 1) -> Turn:
+    end = time.perf_counter() + seconds
+    return drive(service, clients, lambda: time.perf_counter() < end)
+
+
+def summary(name: str, *turns: Turn) -> Figures:
+    times = np.concatenate([turn.cycle_seconds for turn in turns])
     return {
-        f"{name}: cycles a second": len(times) / (time.perf_counter() - began),
+        f"{name}: cycles a second": len(times) / sum(turn.seconds for turn in turns),
         f"{name}: p50, ms": 1000 * float(np.median(times)),
         f"{name}: p99, ms": 1000 * float(np.quantile(times, 0.99)),
         f"{name}: slowest, ms": 1000 * float(times.max()),
-        f"{name}: CPU a cycle, ms": 1000 * (_cpu_seconds(servers) - cpu) / len(times),
+        f"{name}: CPU a cycle, ms": 1000 * sum(turn.cpu_seconds for turn in turns) / len(times),
     }
+
+
+def in_turns(services: Mapping[str, Service], clients: int, seconds: float = 3) -> Figures:
+    """Short turns, since a machine's speed can drift by a third within minutes."""
+    rounds = [
+        [drive_for(seconds, service, clients) for service in services.values()]
+        for _ in range(TURNS)
+    ]
+    load, figures = "1 client" if clients == 1 else f"{clients} clients", Figures()
+    for name, turns in zip(services, zip(*rounds, strict=True), strict=True):
+        figures |= summary(f"{name}, {load}", *turns)
+    return figures
 
 
 @contextmanager

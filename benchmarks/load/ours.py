@@ -1,32 +1,45 @@
 """crowdwise under load, through its public API alone."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import cycle as endlessly
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import httpx
 
 from benchmarks.load.deployment import Deployment, deployed
-from benchmarks.load.measuring import CLIENTS, MEGABYTE, Connection, Cycle, Figures, drive, watched
+from benchmarks.load.measuring import (
+    CLIENTS,
+    MEGABYTE,
+    Connection,
+    Cycle,
+    Figures,
+    Service,
+    drive,
+    drive_for,
+    in_turns,
+    summary,
+    watched,
+)
 from benchmarks.load.workload import Workload
 from crowdwise.client import Client
 from crowdwise.schemas.annotators import AnnotatorCreate
 from crowdwise.schemas.jobs import Job
 from crowdwise.schemas.projects import ProjectCreate, ProjectUpdate
 
-CYCLES = 800
 SMALL = Workload(1000)
+_WARM_UP_SECONDS = 1
+
+Peers = Mapping[str, Service]
 
 
-def measure(database: str, workload: Workload, files: Path, folder: Path) -> Figures:
+def measure(database: str, workload: Workload, files: Path, folder: Path, peers: Peers) -> Figures:
     with _filled(database, workload, files, folder) as project:
-        project.figures |= project.work("1 client", CYCLES)
-        project.figures |= project.work("8 clients", CYCLES, CLIENTS)
+        for clients in (1, CLIENTS):
+            project.figures |= in_turns({"crowdwise": project.service, **peers}, clients)
         project.retrain_again()
         project.export()
         project.restart()
@@ -35,20 +48,18 @@ def measure(database: str, workload: Workload, files: Path, folder: Path) -> Fig
         return project.figures
 
 
-def measure_against_small(database: str, workload: Workload, files: Path, folder: Path) -> Figures:
-    """The two sizes take turns, since a machine's speed drifts by more than they may differ."""
+def measure_against_small(
+    database: str, workload: Workload, files: Path, folder: Path, peers: Peers
+) -> Figures:
     SMALL.write(folder)
     with (
         _filled(database, workload, files, folder / "large") as large,
         _filled(database, SMALL, folder, folder / "small") as small,
     ):
-        turns = [(large.work("", 40), small.work("", 40)) for _ in range(12)]
-        ours, theirs = ([turn[": p50, ms"] for turn in side] for side in zip(*turns, strict=True))
-        large.figures |= {
-            "1 client: p50, ms": median(ours),
-            "1 client at 1,000 items: p50, ms": median(theirs),
-            "API memory, MB": large.deployment.api.memory_info().rss / MEGABYTE,
-        }
+        sizes = {"crowdwise": large.service, "at 1,000 items": small.service}
+        # Longer turns would use up the small project.
+        large.figures |= in_turns(sizes | peers, clients=1, seconds=0.5)
+        large.figures["API memory, MB"] = large.deployment.api.memory_info().rss / MEGABYTE
         large.export()
         return large.figures
 
@@ -91,20 +102,21 @@ class _Project:
                 self._manager.import_file(self._id, files / f"{kind}.csv")
         with watched(self.figures, "first retrain", self.deployment.trainer):
             self._retrain()
-        self.work("warm-up", 50)
+        drive_for(_WARM_UP_SECONDS, self.service)
 
-    def work(self, name: str, cycles: int, clients: int = 1) -> Figures:
-        each = [self._cycle(first, clients) for first in range(clients)]
-        return drive(name, each, lambda done: done < cycles // clients, self.deployment.pids)
+    @property
+    def service(self) -> Service:
+        return Service(
+            lambda n: [self._cycle(first, n) for first in range(n)], self.deployment.pids
+        )
 
     def retrain_again(self) -> None:
         with watched(self.figures, "later retrain", self.deployment.trainer):
             self._retrain()
         with ThreadPoolExecutor(1) as thread:
-            training, pids = thread.submit(self._retrain), self.deployment.pids
-            self.figures |= drive(
-                "during a retrain", [self._cycle(0, 1)], lambda _: not training.done(), pids
-            )
+            training = thread.submit(self._retrain)
+            during = drive(self.service, 1, lambda: not training.done())
+            self.figures |= summary("during a retrain", during)
             training.result()
         self.figures["API memory, MB"] = self.deployment.api.memory_info().rss / MEGABYTE
 
@@ -127,12 +139,12 @@ class _Project:
         self.figures["start to first task and answer, s"] = time.perf_counter() - began
 
     def go_without_redis_and_postgresql(self) -> None:
-        self.work("warm-up", 50)
+        drive_for(_WARM_UP_SECONDS, self.service)
+        self.figures |= summary("Redis up", drive_for(5, self.service))
         self.deployment.stop_redis()
         # So that requests do have news for the broker.
         self._manager.update_project(self._id, ProjectUpdate(retrain_every=20))
-        without = self.work("Redis down", CYCLES // 4)
-        self.figures["Redis down: p50, ms"] = without["Redis down: p50, ms"]
+        self.figures |= summary("Redis down", drive_for(5, self.service))
 
         self.deployment.cluster.stop()
         seconds, connection = [], Connection(self.deployment.url, f"Bearer {self._tokens[0]}")
