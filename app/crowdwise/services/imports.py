@@ -52,10 +52,9 @@ def add(
     has_content = any(getattr(entry, field) for entry in intake.items for field in items.CONTENT)
     add_items = partial(items.add, fill_empty=True) if has_content else _add_by_id
     new_items = in_chunks(partial(add_items, db, project_id), intake.items, intake.item_places)
-    answered: set[int] = set()
-    add_answers = partial(imported_answers.store, db, project_id, answered)
-    new_answers = in_chunks(add_answers, intake.answers, intake.answer_places)
-    imported_answers.apply(db, project_id, answered)
+    importer = imported_answers.Importer(db, project_id)
+    new_answers = in_chunks(importer.store, intake.answers, intake.answer_places)
+    importer.finish()
     return Imported(
         items=new_items, answers=new_answers, columns=intake.columns, notes=intake.notes
     )

@@ -155,9 +155,8 @@ def _insert(
     bulk.insert(db, Item, {"project_id": [project.id] * len(new), "name": names, **contents})
     ids = lookup.item_ids(db, project.id, names)
     tag(db, {ids[entry.id]: entry.tags for entry in new})
-    here = situation.reload(db, project.id)
-    for some in rows.chunks(new, assessment.CHUNK_SIZE):
-        _insert_states(db, here, [_NewState.of(project, ids[entry.id], entry) for entry in some])
+    states = [_NewState.of(project, ids[entry.id], entry) for entry in new]
+    _insert_states(db, situation.reload(db, project.id), states)
 
 
 class _NewState(NamedTuple):
@@ -179,10 +178,15 @@ class _NewState(NamedTuple):
 
 def _insert_states(db: Connection, here: Situation, states: list[_NewState]) -> None:
     """Assessed before they are stored, which spares writing each row and its indexes twice."""
-    beliefs = pairs.Beliefs.blank(here, len(states))
-    assessed = assessment.assess(db, here, cast(list[ItemState], states), beliefs)
-    given = dict(zip(_NewState._fields, zip(*states, strict=True), strict=True))
-    bulk.insert(db, ItemState, {**given, **assessed})
+    columns: dict[str, list[Any]] = defaultdict(list)
+    for some in rows.chunks(states, assessment.CHUNK_SIZE):
+        beliefs = pairs.Beliefs.blank(here, len(some))
+        assessed = assessment.assess(db, here, cast(list[ItemState], some), beliefs)
+        for name, values in assessed.items():
+            columns[name] += values
+    if states:
+        given = dict(zip(_NewState._fields, zip(*states, strict=True), strict=True))
+        bulk.insert(db, ItemState, {**given, **columns})
 
 
 def _shuffle_key(seed: int, name: str) -> float:

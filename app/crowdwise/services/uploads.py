@@ -24,9 +24,7 @@ def enqueue(
         db, Job, project_id=project_id, kind=kind, state="queued", arguments=arguments
     )
     for position, content in enumerate(iter(partial(file.read, _CHUNK_BYTES), b"")):
-        rows.create_many(
-            db, UploadChunk, [{"job_id": job_id, "position": position, "content": content}]
-        )
+        rows.creating(UploadChunk, job_id=job_id, position=position, content=content).run(db)
     return job_id
 
 

@@ -1,4 +1,4 @@
-"""How PostgreSQL stores the queues and the plans. No row changes."""
+"""How PostgreSQL stores the queues, the plans and uploads. No row changes."""
 
 from alembic import op
 
@@ -17,3 +17,5 @@ def upgrade() -> None:
     # Annotators would wait while PostgreSQL tried to compress megabytes of floats.
     for column in ("arrays", "classifier"):
         op.execute(f"ALTER TABLE plans ALTER {column} SET STORAGE EXTERNAL")
+    # An upload is kept only until its job has ended.
+    op.execute("ALTER TABLE upload_chunks ALTER content SET STORAGE EXTERNAL")
