@@ -16,6 +16,13 @@ from tests.support.redis import private_redis
 from tests.support.servers import celery_worker, serve
 
 APIS, WORKERS = ("api-1", "api-2"), ("worker-1", "worker-2")
+# Lets a test stop a transaction just after an insert, when it has written and not committed.
+_GATES = """
+CREATE FUNCTION wait_at_gate() RETURNS trigger LANGUAGE plpgsql AS
+    'BEGIN PERFORM pg_advisory_xact_lock_shared(TG_RELID::bigint); RETURN NULL; END';
+CREATE TRIGGER gate AFTER INSERT ON answers EXECUTE FUNCTION wait_at_gate();
+CREATE TRIGGER gate AFTER INSERT ON checkpoints EXECUTE FUNCTION wait_at_gate();
+"""
 
 
 class Stack:
@@ -53,15 +60,19 @@ class Stack:
     def connect(self, **options) -> psycopg.Connection:
         return psycopg.connect(self.database_url, **options)
 
-    def wait_until_blocked(self, statement: str) -> str:
-        """Gives the name of the process whose statement, starting so, waits for a lock."""
-        query = (
-            "SELECT application_name FROM pg_stat_activity "
-            "WHERE wait_event_type = 'Lock' AND starts_with(query, %s)"
-        )
+    @contextmanager
+    def gate_closed(self, table: str) -> Iterator[None]:
+        """Whoever inserts into `table` then waits until this block ends."""
+        with self.connect() as db:
+            db.execute("SELECT pg_advisory_xact_lock(%s::regclass::bigint)", [table])
+            yield
+
+    def process_at_gate(self) -> str:
+        """Waits for one, and gives its name."""
+        query = "SELECT application_name FROM pg_stat_activity WHERE wait_event = 'advisory'"
         with self.connect(autocommit=True) as db:
-            wait_until(lambda: db.execute(query, [statement]).fetchone(), f"{statement} to wait")
-            return db.execute(query, [statement]).fetchone()[0]
+            wait_until(lambda: db.execute(query).fetchone(), "a process to reach the gate")
+            return db.execute(query).fetchone()[0]
 
 
 @contextmanager
@@ -70,6 +81,8 @@ def whole_stack(folder: Path) -> Iterator[Stack]:
         stack = Stack(folder, cluster)
         try:
             migrate.upgrade(stack.database)
+            with stack.connect() as db:
+                db.execute(_GATES)
             stack.start("redis")
             list(threads.map(stack.start, (*APIS, *WORKERS)))
             yield stack

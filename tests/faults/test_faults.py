@@ -50,10 +50,9 @@ def skip_the_silence(database):
 
 
 def test_an_api_process_is_killed_in_mid_answer(stack, crowd):
-    with stack.connect() as blocker:
-        blocker.execute("LOCK TABLE ledger IN SHARE MODE")
-        # By now it holds the project's lock, and has marked the task as answered.
-        victim = stack.wait_until_blocked("INSERT INTO ledger")
+    with stack.gate_closed("answers"):
+        # By now it holds the project's lock, and has written the answer and its payment.
+        victim = stack.process_at_gate()
         kill_with_children(stack.processes[victim])
     crowd.wait_for_answers()
     stack.start(victim)
@@ -63,10 +62,9 @@ def test_an_api_process_is_killed_in_mid_answer(stack, crowd):
 
 
 def test_a_worker_is_killed_in_mid_retrain(stack, crowd):
-    with stack.connect() as blocker:
-        blocker.execute("LOCK TABLE checkpoints IN SHARE MODE")
+    with stack.gate_closed("checkpoints"):
         # By now it holds the project's lock, and has replaced the plan.
-        victim = stack.wait_until_blocked("INSERT INTO checkpoints")
+        victim = stack.process_at_gate()
         [job] = running_jobs(stack.database, crowd.project)
         kill_with_children(stack.processes[victim])
 
@@ -148,10 +146,9 @@ def test_a_server_that_is_told_to_stop_finishes_the_request_under_way(stack):
         project = Project(http, stack, items=1)
         annotator = project.hire()
         task = annotator.take()
-        with stack.connect() as blocker:
-            blocker.execute("LOCK TABLE answers IN SHARE MODE")
+        with stack.gate_closed("answers"):
             answering = thread.submit(annotator.answer, task)
-            server = stack.processes[stack.wait_until_blocked("INSERT INTO answers")]
+            server = stack.processes[stack.process_at_gate()]
             server.terminate()
             wait_until(lambda: not is_healthy(stack.url), "the server to stop listening")
 
@@ -181,10 +178,9 @@ def test_a_worker_that_is_told_to_stop_finishes_its_job_and_begins_no_other(stac
     worker, log = stack.processes["worker-1"], stack.folder / "worker-1.log"
     with connect() as http:
         first, second = Project(http, stack, items=1), Project(http, stack, items=1)
-        with stack.connect() as blocker:
-            blocker.execute("LOCK TABLE checkpoints IN SHARE MODE")
+        with stack.gate_closed("checkpoints"):
             job_ids = [ok(each.post("retrain"), 202)["id"] for each in (first, second)]
-            stack.wait_until_blocked("INSERT INTO checkpoints")
+            stack.process_at_gate()
             worker.terminate()
             wait_until(lambda: "Stopping once" in log.read_text(), "the worker to hear")
         worker.wait(30)
