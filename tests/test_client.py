@@ -4,7 +4,7 @@ import subprocess
 import sys
 from decimal import Decimal
 
-import httpx
+import httpx2
 import pytest
 
 from crowdwise.client import Client, CrowdwiseError
@@ -42,8 +42,8 @@ def mocked():
 
     def connect(handler):
         client = Client("http://127.0.0.1", "token")
-        transport = httpx.MockTransport(handler)
-        client._http = httpx.Client(base_url="http://127.0.0.1", transport=transport)
+        transport = httpx2.MockTransport(handler)
+        client._http = httpx2.Client(base_url="http://127.0.0.1", transport=transport)
         return client
 
     return connect
@@ -184,7 +184,7 @@ def test_batches_keep_within_the_count_and_the_size(mocked, count, text):
 
     def record(request):
         bodies.append(request.content)
-        return httpx.Response(201, json={"added": 0, "duplicates": 0})
+        return httpx2.Response(201, json={"added": 0, "duplicates": 0})
 
     mocked(record).add_items(1, (ItemCreate(id=str(n), text=text) for n in range(count)))
 
@@ -227,12 +227,12 @@ def test_entries_of_the_wrong_type_are_named(client, project_id):
 def test_a_broken_download_leaves_the_last_export(mocked, tmp_path):
     def chunks():
         yield b"id,label\n"
-        raise httpx.ReadError("connection reset")
+        raise httpx2.ReadError("connection reset")
 
     file = tmp_path / "labels.csv"
     file.write_text("the last export")
     with pytest.raises(CrowdwiseError, match="no complete reply"):
-        mocked(lambda _: httpx.Response(200, content=chunks())).export_labels(1, file)
+        mocked(lambda _: httpx2.Response(200, content=chunks())).export_labels(1, file)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["the last export"]
 
 
@@ -257,13 +257,14 @@ def test_an_unreachable_server_is_named():
 )
 def test_a_reply_from_something_else_is_explained(mocked, status, cause):
     with pytest.raises(CrowdwiseError, match=cause):
-        mocked(lambda _: httpx.Response(status, html="<h1>Hello</h1>")).get_project(1)
+        mocked(lambda _: httpx2.Response(status, html="<h1>Hello</h1>")).get_project(1)
 
 
 @pytest.mark.parametrize(
     ("url", "token", "cause"),
     [
         ("localhost:8000", "token", "must look like http://"),
+        ("http://a.xn--b.c_", "token", "URL is invalid"),
         ("http://localhost", "", "token is empty"),
         ("http://localhost", "two\nlines", "not printable"),
     ],
@@ -293,7 +294,7 @@ def test_waiting_for_a_job_ends_with_the_cause(mocked, state, limits, cause):
         "finished_at": None,
     }
     with pytest.raises(CrowdwiseError, match=cause):
-        mocked(lambda _: httpx.Response(200, json=job)).wait_for_job(4, **limits)
+        mocked(lambda _: httpx2.Response(200, json=job)).wait_for_job(4, **limits)
 
 
 def test_closing_a_borrowed_client_leaves_the_connections_open(client, project_id):

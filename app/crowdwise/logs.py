@@ -16,7 +16,7 @@ def configure(settings: Settings) -> None:
             JsonFormatter(fields, reserved_attrs=[*RESERVED_ATTRS, "color_message"])
         )
     logging.basicConfig(format=fields, handlers=[handler], force=True)
-    # Not the root's level: at INFO, httpx would log each webhook's address, which can be a secret.
+    # Not the root's level: at INFO, httpx2 logs each webhook's address, which can be a secret.
     for name in ("crowdwise", "crowdwise_worker", "uvicorn", "celery.worker", "celery.apps"):
         logging.getLogger(name).setLevel(logging.INFO)
     # It would log every message, and a message says nothing. The jobs log themselves.

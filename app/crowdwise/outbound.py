@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import NamedTuple
 
-import httpx
+import httpx2
 
 from crowdwise.errors import InvalidError
 from crowdwise.settings import Settings
@@ -29,14 +30,14 @@ class Reply(NamedTuple):
     """Seconds, and 0 if the reply names none."""
 
 
-def is_allowed(address: httpx.URL, hosts: Sequence[str]) -> bool:
+def is_allowed(address: httpx2.URL, hosts: Sequence[str]) -> bool:
     """An entry without a port allows 80 for http and 443 for https."""
     if address.scheme not in _USUAL_PORTS:
         return False
-    host = f"[{address.host}]" if ":" in address.host else address.host
-    names = [f"{host}:{address.port or _USUAL_PORTS[address.scheme]}", f"{host}:*"]
+    ports = [f":{address.port or _USUAL_PORTS[address.scheme]}", ":*"]
     if address.port is None:
-        names.append(host)
+        ports.append("")
+    names = [host + port for host in _spellings(address) for port in ports]
     return any(
         name.endswith(entry[1:]) if entry.startswith("*.") else name == entry
         for entry in hosts
@@ -44,8 +45,16 @@ def is_allowed(address: httpx.URL, hosts: Sequence[str]) -> bool:
     )
 
 
+def _spellings(address: httpx2.URL) -> set[str]:
+    """An international name may be listed in its own letters or in its xn-- form."""
+    hosts = {address.raw_host.decode()}
+    with suppress(UnicodeError):
+        hosts.add(address.host)
+    return {f"[{host}]" if ":" in host else host for host in hosts}
+
+
 def check_endpoint(url: str) -> None:
-    address = httpx.URL(url)
+    address = httpx2.URL(url)
     if not is_allowed(address, Settings().endpoint_hosts):
         raise InvalidError(
             f"{address.netloc.decode()} is not in CROWDWISE_ENDPOINT_HOSTS, "
@@ -54,8 +63,8 @@ def check_endpoint(url: str) -> None:
 
 
 @cache
-def client() -> httpx.Client:
-    return httpx.Client(
+def client() -> httpx2.Client:
+    return httpx2.Client(
         # A compressed reply could unpack to far more than the limit in one step.
         headers={"Accept-Encoding": "identity", "User-Agent": "crowdwise"},
         # A proxy named in the environment cannot reach this machine's loopback.
@@ -65,7 +74,7 @@ def client() -> httpx.Client:
 
 def left_until(deadline: float) -> float:
     if (left := deadline - time.monotonic()) <= 0:
-        raise httpx.ReadTimeout("the deadline has passed")
+        raise httpx2.ReadTimeout("the deadline has passed")
     return left
 
 
@@ -80,9 +89,9 @@ def post_json(url: str, body: bytes, headers: Mapping[str, str], seconds: float)
                 if len(content := content + chunk) > _LONGEST_REPLY:
                     break
                 left_until(deadline)
-    except httpx.TimeoutException as error:
+    except httpx2.TimeoutException as error:
         raise NoReplyError(f"no reply came within {seconds:g} seconds") from error
-    except (httpx.HTTPError, UnicodeError) as error:
+    except (httpx2.HTTPError, UnicodeError) as error:
         raise NoReplyError(f"the endpoint cannot be reached: {error}") from error
     retry_after = _seconds(response.headers.get("retry-after", "0"))
     return Reply(response.status_code, content, min(max(retry_after, 0), _LONGEST_RETRY_SECONDS))

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 
 from benchmarks.load.measuring import (
     CLIENTS,
@@ -106,7 +106,7 @@ def _fill(url: str, client: Connection, workload: Workload, files: Path, figures
     project = client.call("POST", "/api/projects/", settings, status=201)["id"]
     began = time.perf_counter()
     with (files / "items.csv").open("rb") as file:
-        httpx.post(
+        httpx2.post(
             f"{url}/api/projects/{project}/import",
             headers={"Authorization": client.authorization},
             files={"items.csv": file},

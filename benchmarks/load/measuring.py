@@ -22,7 +22,7 @@ MEGABYTE = 10**6
 
 
 class Connection:
-    """The standard library's client, since httpx would take a good share of the CPU."""
+    """The standard library's client, since httpx2 would take a good share of the CPU."""
 
     def __init__(self, url: str, authorization: str) -> None:
         self._http = HTTPConnection(url.removeprefix("http://"), timeout=600)

@@ -8,7 +8,7 @@ from itertools import cycle as endlessly
 from pathlib import Path
 from typing import Any
 
-import httpx
+import httpx2
 
 from benchmarks.load.deployment import Deployment, deployed
 from benchmarks.load.measuring import (
@@ -125,7 +125,7 @@ class _Project:
         headers = {"Authorization": f"Bearer {self.deployment.token}"}
         with (
             watched(self.figures, "export", [self.deployment.api]),
-            httpx.stream("GET", address, headers=headers, timeout=600, trust_env=False) as file,
+            httpx2.stream("GET", address, headers=headers, timeout=600, trust_env=False) as file,
         ):
             lines = sum(chunk.count(b"\n") for chunk in file.iter_bytes())
         if lines != self._workload.items + 1:

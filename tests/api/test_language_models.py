@@ -2,7 +2,7 @@ import threading
 from datetime import timedelta
 from email.utils import format_datetime
 
-import httpx
+import httpx2
 import pytest
 from pydantic import ValidationError
 
@@ -237,7 +237,7 @@ def test_the_key_goes_to_its_own_host_and_nowhere_else(new_project, new_endpoint
 def test_a_key_is_not_sent_in_the_clear_unless_its_port_was_given(monkeypatch):
     monkeypatch.setenv("CROWDWISE_LLM_KEYS", "a.example=one, b.example:80=two")
     urls = ("https://a.example", "http://a.example", "https://a.example:8443", "http://b.example")
-    assert [chat.key_for(httpx.URL(url)) for url in urls] == ["one", None, None, "two"]
+    assert [chat.key_for(httpx2.URL(url)) for url in urls] == ["one", None, None, "two"]
 
     monkeypatch.setenv("CROWDWISE_LLM_KEYS", KEY.replace("=", ""))
     with pytest.raises(ValidationError, match="HOST=KEY") as refusal:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from decimal import Decimal
 from itertools import count
 
-import httpx
+import httpx2
 
 from crowdwise.client import Client
 from crowdwise.db.database import Database
@@ -49,7 +49,7 @@ class Crowd:
                 if response.status_code != 503:
                     return ok(response)
                 self.setbacks["503"] += 1
-            except httpx.TransportError:
+            except httpx2.TransportError:
                 self.setbacks["no reply"] += 1
             self._given_up.wait(rng.random())
         return {"status": "done"}

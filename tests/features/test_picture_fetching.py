@@ -3,7 +3,7 @@ from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
-import httpx
+import httpx2
 import pytest
 from pydantic import ValidationError
 
@@ -116,7 +116,16 @@ def test_a_fetch_has_limits(new_host, monkeypatch, path, cause):
 )
 def test_an_entry_allows_one_host_and_port(url, allowed):
     listed = Settings(picture_hosts="Img.example.org, *.cdn.example.net,store.example:9000")
-    assert is_allowed(httpx.URL(url), listed.picture_hosts) == allowed
+    assert is_allowed(httpx2.URL(url), listed.picture_hosts) == allowed
+
+
+@pytest.mark.parametrize("entry", ["img.bücher.example", "img.xn--bcher-kva.example"])
+@pytest.mark.parametrize("host", ["img.bücher.example", "img.xn--bcher-kva.example"])
+def test_an_international_name_is_allowed_in_either_spelling(entry, host):
+    listed = Settings(picture_hosts=entry).picture_hosts
+    assert is_allowed(httpx2.URL(f"https://{host}/a"), listed)
+    assert not is_allowed(httpx2.URL("https://img.bucher.example/a"), listed)
+    assert not is_allowed(httpx2.URL("https://img.xn--.example_/a"), listed)
 
 
 def test_a_url_in_place_of_a_host_is_refused():

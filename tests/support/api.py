@@ -6,24 +6,24 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-import httpx
+import httpx2
 from sqlalchemy import update
 
 from crowdwise.db import tables
 from crowdwise.jobs.runner import run_pending
 
 
-def connect() -> httpx.Client:
-    limits = httpx.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=2)
-    return httpx.Client(timeout=60, trust_env=False, limits=limits)
+def connect() -> httpx2.Client:
+    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=2)
+    return httpx2.Client(timeout=60, trust_env=False, limits=limits)
 
 
-def ok(response: httpx.Response, status: int = 200):
+def ok(response: httpx2.Response, status: int = 200):
     assert response.status_code == status, response.text
     return response.json()
 
 
-def refused(response: httpx.Response, status: int, cause: str = "") -> bool:
+def refused(response: httpx2.Response, status: int, cause: str = "") -> bool:
     assert cause in ok(response, status)["detail"]
     return True
 
@@ -44,23 +44,23 @@ def at_once(calls: Iterable[Callable[[], object]]) -> list:
 class Caller:
     """Someone with a token. A path that does not begin with a slash is under `home`."""
 
-    def __init__(self, http: httpx.Client, url: str, token: str, home: str = "") -> None:
+    def __init__(self, http: httpx2.Client, url: str, token: str, home: str = "") -> None:
         self.http, self.url, self.token, self.home = http, url, token, home
 
-    def send(self, method: str, path: str = "", **options) -> httpx.Response:
+    def send(self, method: str, path: str = "", **options) -> httpx2.Response:
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
         headers |= options.pop("headers", {})
         full = path if path.startswith("/") else f"{self.home}/{path}".removesuffix("/")
         return self.http.request(method, f"{self.url}/api/v1{full}", headers=headers, **options)
 
-    def get(self, path: str = "", **query) -> httpx.Response:
+    def get(self, path: str = "", **query) -> httpx2.Response:
         return self.send("GET", path, params=query)
 
-    def post(self, path: str, **body) -> httpx.Response:
-        # Unlike httpx, this lets NaN and lone surrogates through.
+    def post(self, path: str, **body) -> httpx2.Response:
+        # Unlike httpx2, this lets NaN and lone surrogates through.
         return self.send("POST", path, content=json.dumps(body) if body else None)
 
-    def patch(self, path: str = "", **body) -> httpx.Response:
+    def patch(self, path: str = "", **body) -> httpx2.Response:
         return self.send("PATCH", path, content=json.dumps(body))
 
     def listed(self, path: str) -> list[dict]:
@@ -85,10 +85,10 @@ class Annotator(Caller):
         super().__init__(project.http, project.url, invited["token"], project.home)
         self.id, self.path = invited["id"], f"annotators/{invited['id']}"
 
-    def answer(self, task: dict, label: str = "spam") -> httpx.Response:
+    def answer(self, task: dict, label: str = "spam") -> httpx2.Response:
         return self.post(f"/tasks/{task['id']}/answer", label=label)
 
-    def skip(self, task: dict) -> httpx.Response:
+    def skip(self, task: dict) -> httpx2.Response:
         return self.post(f"/tasks/{task['id']}/skip")
 
     def label(self, label: str = "spam") -> dict:
@@ -106,7 +106,7 @@ class Annotator(Caller):
 class Project(Caller):
     """A manager at work on a new project."""
 
-    def __init__(self, http: httpx.Client, server, items=0, **settings) -> None:
+    def __init__(self, http: httpx2.Client, server, items=0, **settings) -> None:
         super().__init__(http, server.url, server.token)
         usual = {"name": "Mail", "classes": ["spam", "ham"], "budget": "100"}
         quiet = {"routing": "open", "retrain_every": 0}
@@ -126,10 +126,10 @@ class Project(Caller):
     def hire_model(self, endpoint, price: str = "1", **llm) -> Annotator:
         return self.hire(price, llm={"base_url": endpoint.url, "model": "tiny"} | llm)
 
-    def limit(self, annotator: Annotator, item_ids: list[str] | None) -> httpx.Response:
+    def limit(self, annotator: Annotator, item_ids: list[str] | None) -> httpx2.Response:
         return self.send("PUT", f"{annotator.path}/eligible-items", json={"item_ids": item_ids})
 
-    def bring(self, *answers: tuple[str, str, str]) -> httpx.Response:
+    def bring(self, *answers: tuple[str, str, str]) -> httpx2.Response:
         """Imports (item, annotator, label)s."""
         keys = ("item_id", "annotator", "label")
         return self.post("answers", answers=[dict(zip(keys, a, strict=True)) for a in answers])

@@ -2,7 +2,7 @@
 
 import io
 
-import httpx
+import httpx2
 import numpy as np
 from PIL import Image
 
@@ -21,7 +21,7 @@ def picture(label: str, shade: int = 0, size=(24, 16)) -> bytes:
 
 
 def upload(project, content: bytes) -> str:
-    request = httpx.Request("POST", project.url, files={"file": ("picture.png", content)})
+    request = httpx2.Request("POST", project.url, files={"file": ("picture.png", content)})
     kind = {"Content-Type": request.headers["Content-Type"]}
     return ok(project.send("POST", "pictures", content=request.read(), headers=kind), 201)["digest"]
 

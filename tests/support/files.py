@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 
-import httpx
+import httpx2
 from PIL import Image
 
 from crowdwise.jobs.runner import run_pending
@@ -25,7 +25,7 @@ def zipped(files: dict[str, bytes | str]) -> bytes:
     return content.getvalue()
 
 
-def upload(caller, path: str, content: bytes | str, name="mail.csv", **form) -> httpx.Response:
+def upload(caller, path: str, content: bytes | str, name="mail.csv", **form) -> httpx2.Response:
     full = path if path.startswith("/") else f"{caller.home}/{path}"
     return caller.http.post(
         f"{caller.url}/api/v1{full}",

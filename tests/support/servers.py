@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import httpx
+import httpx2
 import uvicorn
 
 from crowdwise.api.app import create_app
@@ -48,8 +48,8 @@ def environment(settings: Mapping[str, str]) -> dict[str, str]:
 
 def is_healthy(url: str) -> bool:
     try:
-        return httpx.get(f"{url}/health", trust_env=False, verify=False).is_success
-    except httpx.TransportError:
+        return httpx2.get(f"{url}/health", trust_env=False, verify=False).is_success
+    except httpx2.TransportError:
         return False
 
 

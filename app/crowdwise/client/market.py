@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
-import httpx
+import httpx2
 
 from crowdwise.client.transport import API, FilePath, Transport, project_path
 from crowdwise.schemas.audits import Audit, AuditAnswer, AuditCreate, AuditProgress
@@ -22,8 +22,8 @@ from crowdwise.schemas.recruiting import (
 from crowdwise.schemas.webhooks import Delivery, IssuedWebhook, Webhook, WebhookCreate
 
 
-def _query(**values: object) -> httpx.QueryParams:
-    return httpx.QueryParams({k: str(value) for k, value in values.items() if value is not None})
+def _query(**values: object) -> httpx2.QueryParams:
+    return httpx2.QueryParams({k: str(value) for k, value in values.items() if value is not None})
 
 
 class Market(Transport):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
-import httpx
+import httpx2
 from pydantic import BaseModel, ValidationError
 
 from crowdwise.schemas.common import MAX_BATCH, Added, Page, Problem
@@ -49,11 +49,11 @@ class Transport:
     def __init__(self, url: str, token: str, *, timeout: float = 120) -> None:
         self._headers = _headers(token)
         self._owns_connections = True
-        self._http = httpx.Client(
+        self._http = httpx2.Client(
             base_url=_server_url(url),
             timeout=timeout,
             # Servers drop a connection idle for five seconds; never reuse one as they do.
-            limits=httpx.Limits(max_keepalive_connections=20, keepalive_expiry=2),
+            limits=httpx2.Limits(max_keepalive_connections=20, keepalive_expiry=2),
             # A proxy named in the environment cannot reach this machine's loopback.
             mounts={"all://127.0.0.1": None, "all://localhost": None},
         )
@@ -108,16 +108,16 @@ class Transport:
     @contextmanager
     def _open(
         self, method: str, path: str, body: bytes | None = None, **form: Any
-    ) -> Iterator[httpx.Response]:
+    ) -> Iterator[httpx2.Response]:
         headers = self._headers if form else self._headers | {"Content-Type": "application/json"}
         try:
             with self._http.stream(method, path, content=body, headers=headers, **form) as response:
                 if not response.is_success:
                     raise CrowdwiseError(_cause(response), response.status_code)
                 yield response
-        except httpx.RequestError as error:
+        except httpx2.RequestError as error:
             server = self._http.base_url.netloc.decode()
-            unreachable = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            unreachable = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
             trouble = "cannot reach" if unreachable else "got no complete reply from"
             raise CrowdwiseError(f"{trouble} the server at {server}: {error}") from error
 
@@ -142,7 +142,7 @@ class Transport:
         given = {name: value for name, value in filters.items() if value is not None}
         cursor: int | None = 0
         while cursor is not None:
-            query = httpx.QueryParams(cursor=cursor, limit=_PAGE_SIZE, **given)
+            query = httpx2.QueryParams(cursor=cursor, limit=_PAGE_SIZE, **given)
             page = self._call(shape, "GET", f"{path}?{query}")
             yield from page.results
             cursor = page.next_cursor
@@ -185,18 +185,19 @@ class Transport:
             )
 
 
-def _server_url(url: str) -> httpx.URL:
+def _server_url(url: str) -> httpx2.URL:
     try:
-        parsed = httpx.URL(url)
-    except httpx.InvalidURL as error:
+        parsed = httpx2.URL(url)
+        host = parsed.host
+    except (httpx2.InvalidURL, UnicodeError) as error:
         raise CrowdwiseError(f"the server's URL is invalid: {error}") from error
-    if parsed.scheme not in ("http", "https") or not parsed.host:
+    if parsed.scheme not in ("http", "https") or not host:
         raise CrowdwiseError("the server's URL must look like http://HOST:PORT or https://HOST")
     return parsed
 
 
 def _headers(token: str) -> dict[str, str]:
-    # Checked here because httpx would quote the token in its own error.
+    # Checked here because httpx2 would quote the token in its own error.
     token = token.strip()
     if not (token and token.isascii() and token.isprintable()):
         raise CrowdwiseError("the token is empty, or holds characters that are not printable ASCII")
@@ -240,7 +241,7 @@ def batches(key: str, entries: Iterable[BaseModel]) -> Iterator[bytes]:
         yield envelope % b",".join(batch)
 
 
-def _cause(refusal: httpx.Response) -> str:
+def _cause(refusal: httpx2.Response) -> str:
     try:
         return Problem.model_validate_json(refusal.read()).detail
     except ValidationError:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-import httpx
+import httpx2
 from pydantic import BaseModel, Field, ValidationError
 
 from crowdwise import outbound
@@ -49,7 +49,7 @@ def ask(model: LanguageModel, messages: list[dict[str, Any]], classes: Sequence[
     url = f"{model.base_url.rstrip('/')}/chat/completions"
     options = {k: v for k, v in (_DEFAULTS | model.parameters).items() if v is not None}
     body = json.dumps(options | {"model": model.model, "messages": messages}).encode()
-    key = key_for(httpx.URL(url))
+    key = key_for(httpx2.URL(url))
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     try:
         reply = outbound.post_json(url, body, headers, CALL_SECONDS)
@@ -70,7 +70,7 @@ def ask(model: LanguageModel, messages: list[dict[str, Any]], classes: Sequence[
     return Outcome(prompts.class_in(said, classes) or unusable, _usage(reply.body))
 
 
-def key_for(address: httpx.URL) -> str | None:
+def key_for(address: httpx2.URL) -> str | None:
     """Over plain HTTP only where the operator gave the port, and so meant it."""
     for host, key in Settings().llm_keys.items():
         has_port = host.rpartition(":")[2].isdecimal()

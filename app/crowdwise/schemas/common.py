@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import Annotated, Any, Generic, TypeVar
 
-import httpx
+import httpx2
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -62,9 +62,10 @@ def _whole_millionths(amount: Decimal) -> Decimal:
 
 def _plain_address(url: str) -> str:
     try:
-        address = httpx.URL(url)
-        valid = address.scheme in ("http", "https") and address.host and (address.port or 0) < 2**16
-    except (httpx.InvalidURL, UnicodeError):
+        address = httpx2.URL(url)
+        on_the_web = address.scheme in ("http", "https") and address.raw_host
+        valid = on_the_web and (address.port or 0) < 2**16
+    except (httpx2.InvalidURL, UnicodeError):
         valid = False
     if not valid or "#" in url:
         raise ValueError("give a web address that starts with http:// or https://, and has no #")
