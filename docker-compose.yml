@@ -64,7 +64,7 @@ services:
         - CMD
         - python
         - -c
-        - import httpx; httpx.get("http://127.0.0.1:8000/health", trust_env=False).raise_for_status()
+        - import httpx2; httpx2.get("http://127.0.0.1:8000/health", trust_env=False).raise_for_status()
       interval: 10s
       timeout: 10s
       start_period: 60s
