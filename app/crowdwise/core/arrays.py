@@ -29,11 +29,13 @@ class Votes:
     # Made by the knowledge base, not by the annotator.
     copied: Bools
     by_model: Bools
+    swapped: Bools
+    """Its author saw a pair's second candidate first. `label` is in the item's own order."""
 
     @classmethod
     def of_people(cls, item: Ints, annotator: Ints, label: Ints) -> "Votes":
         never = np.zeros(len(item), dtype=bool)
-        return cls(item, annotator, label, never, never)
+        return cls(item, annotator, label, never, never, never)
 
     @cached_property
     def share(self) -> Floats:
@@ -51,6 +53,13 @@ class Votes:
     def __len__(self) -> int:
         return len(self.item)
 
+    def on_variables(self, labels: Ints) -> "Votes":
+        """A vote for each of `labels` (V, K). Variable k of item n is row nK + k."""
+        count = labels.shape[1]
+        item, *rest = self._columns if count == 1 else (c.repeat(count) for c in self._columns)
+        rows = item if count == 1 else item * count + np.arange(len(item)) % count
+        return Votes(rows, rest[0], labels.ravel(), *rest[2:])
+
     def where(self, keep: Bools) -> "Votes":
         return Votes(*(column[keep] for column in self._columns))
 
@@ -59,7 +68,7 @@ class Votes:
 
     @property
     def _columns(self) -> tuple[Any, ...]:
-        return self.item, self.annotator, self.label, self.copied, self.by_model
+        return self.item, self.annotator, self.label, self.copied, self.by_model, self.swapped
 
 
 def softmax(logits: Floats) -> Floats:

@@ -83,6 +83,7 @@ class NewCopies:
             answers.label[self.original],
             copied,
             ~copied,
+            ~copied,
         )
 
 

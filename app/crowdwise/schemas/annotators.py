@@ -17,6 +17,7 @@ from crowdwise.schemas.common import (
     unchanged,
 )
 from crowdwise.schemas.language_models import NO_PRICE, LanguageModel, ModelStatus
+from crowdwise.schemas.questions import Question
 
 PauseReason = Literal["manager", "at_chance", "model_failed", "entry_test"]
 EntryTest = Literal["pending", "passed", "failed"]
@@ -146,6 +147,7 @@ class Me(Reply):
     project_name: str
     instructions: str
     classes: list[str]
+    questions: list[Question] = Field(default=[])
     class_descriptions: dict[str, str]
     currency: str
     reviewer: bool

@@ -13,23 +13,22 @@ from crowdwise.schemas.common import (
     Reply,
     Request,
     example,
+    left_out_when_null,
 )
+from crowdwise.schemas.questions import Said, Value
 
 AnswerSource = Literal["annotator", "knowledge_base", "import"]
 SetAside = Literal["rejected", "annotator_rejected", "reopened"]
 
 
-class Choice(Request):
+class Choice(Said):
     model_config = example(label="spam")
 
-    label: Name
 
-
-class ImportedAnswer(Request):
+class ImportedAnswer(Said):
     item_id: ItemId
     annotator: Name
     """A name. An unknown one is recorded, and gets no tasks until it is added as an annotator."""
-    label: Name
     answered_at: Moment | None = None
     """Null for now."""
 
@@ -46,7 +45,10 @@ class Answer(Reply):
     annotator: str
     model: str | None
     """The language model that gave it. Null for a person's answer."""
-    label: str
+    label: str | None
+    """Null for tags, and with several questions."""
+    values: dict[str, Value] | None = left_out_when_null()
+    """By question, unless the project was made with `classes`."""
     probability: float | None = None
     """A language model's own, where its endpoint gives it. It is not calibrated."""
     merged_from: str | None

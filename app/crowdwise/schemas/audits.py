@@ -3,7 +3,18 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from crowdwise.schemas.common import MAX_ID, Amount, ItemId, Money, Name, Reply, Request, example
+from crowdwise.schemas.common import (
+    MAX_ID,
+    Amount,
+    ItemId,
+    Money,
+    Name,
+    Reply,
+    Request,
+    example,
+    left_out_when_null,
+)
+from crowdwise.schemas.questions import USUAL_NAME, GivenValue, Value
 from crowdwise.schemas.reports import Estimate
 from crowdwise.schemas.tasks import TaskItem
 
@@ -17,13 +28,15 @@ class AuditCreate(Request):
     """The auditor. Null leaves it to the managers, unpaid."""
     price: Money | None = None
     """For each of the auditor's answers. Null: their usual price."""
+    question: Name | None = left_out_when_null()
+    """The one whose labels are judged. Null: the first."""
 
 
 class AuditAnswer(Request):
     model_config = example(item_id="mail/2", label="ham")
 
     item_id: ItemId
-    label: Name | None
+    label: GivenValue | None
     """Null for an item that the auditor cannot judge."""
 
 
@@ -35,12 +48,13 @@ class AuditProgress(Reply):
     size: int
     answered: int
     price: Amount
+    question: str = USUAL_NAME
 
 
 class Disagreement(Reply):
     item_id: str
-    delivered: str | None
-    audited: str
+    delivered: Value | None
+    audited: Value
 
 
 class AuditResult(Reply):
@@ -57,6 +71,7 @@ class AuditResult(Reply):
 class Audit(Reply):
     id: int
     state: Literal["open", "finished"]
+    question: str = USUAL_NAME
     annotator_id: int | None
     price: Amount
     size: int

@@ -5,7 +5,17 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from crowdwise.schemas.audits import AuditProgress
-from crowdwise.schemas.common import MAX_ID, Amount, Money, Name, Reply, Request, example
+from crowdwise.schemas.common import (
+    MAX_ID,
+    Amount,
+    Money,
+    Name,
+    Reply,
+    Request,
+    example,
+    left_out_when_null,
+)
+from crowdwise.schemas.questions import USUAL_NAME
 
 MAX_JUDGES = 50
 
@@ -44,6 +54,8 @@ class CertificateCreate(Panel):
     """The share of the labels that is to be proved right."""
     confidence: Confidence = 0.95
     """The least chance, over the draw, that the claim is true."""
+    question: Name | None = left_out_when_null()
+    """The one whose labels are certified. Null: the first."""
 
 
 class EstimateQuery(Request):
@@ -52,6 +64,7 @@ class EstimateQuery(Request):
     annotator_id: Annotated[int, Field(ge=0, le=MAX_ID)] | None = None
     """The judge, for their usual price."""
     price: Money | None = None
+    question: Name | None = None
 
 
 class ExpectedWork(Reply):
@@ -119,6 +132,7 @@ class Since(Reply):
 
 class Certificate(Reply):
     id: int
+    question: str = USUAL_NAME
     attempt: int
     """Its place among the project's certificates, from 1."""
     state: CertificateState

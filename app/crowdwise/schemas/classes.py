@@ -1,22 +1,27 @@
-from crowdwise.schemas.common import Name, Request, example
+from crowdwise.schemas.common import Name, Request, example, left_out_when_null
 
 # Each annotator has a table of classes × classes.
 MAX_CLASSES = 300
 
 
-class NewClass(Request):
+class _OfQuestion(Request):
+    question: Name | None = left_out_when_null()
+    """Null: the first."""
+
+
+class NewClass(_OfQuestion):
     model_config = example(name="newsletter")
 
     name: Name
 
 
-class Renaming(Request):
+class Renaming(_OfQuestion):
     model_config = example(name="digest")
 
     name: Name
 
 
-class Merge(Request):
+class Merge(_OfQuestion):
     model_config = example(name="digest", into="spam")
 
     name: Name

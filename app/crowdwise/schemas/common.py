@@ -148,6 +148,10 @@ def unchanged() -> Any:
     return Field(default=None, json_schema_extra=_drop_default)
 
 
+def left_out_when_null() -> Any:
+    return Field(default=None, exclude_if=lambda value: value is None)
+
+
 Entry = TypeVar("Entry")
 
 

@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from crowdwise.schemas.common import Amount, Money, Reply, Request
+from crowdwise.schemas.common import Amount, Money, Name, Reply, Request
 from crowdwise.schemas.reports import Accuracy, Estimate
 
 
@@ -11,6 +11,8 @@ class ForecastQuery(Request):
     """How much more spending the curve covers. Null: what is left, or as much again as is spent."""
     target: Annotated[float, Field(gt=0, le=1)] | None = None
     """An accuracy to find the cost of."""
+    question: Name | None = None
+    """The one whose accuracy is forecast. Null: the first."""
 
 
 class ForecastPoint(Reply):

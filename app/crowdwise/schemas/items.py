@@ -23,9 +23,12 @@ from crowdwise.schemas.common import (
     Storable,
     Tags,
     example,
+    left_out_when_null,
     unchanged,
 )
+from crowdwise.schemas.contents import Candidates, Fields, Messages, Text, TextFormat
 from crowdwise.schemas.predictions import ModelKind, ModelPrediction
+from crowdwise.schemas.questions import Gold, QuestionLabel, Said, Value
 
 MAX_FEATURES = 5000
 MAX_VECTOR_WIDTH = 8192
@@ -33,7 +36,6 @@ MAX_VECTOR_WIDTH = 8192
 MAX_FEATURE_MAGNITUDE = 1e100
 
 FeatureValue = bool | int | float | str | None
-Text = Annotated[str, StringConstraints(max_length=1_000_000), Storable]
 _text: TypeAdapter[str] = TypeAdapter(Text)
 
 
@@ -93,6 +95,13 @@ class Content(Request):
     """The `digest` of a picture uploaded to this project."""
     vector: Vector | None = None
     """Your own embedding, of one length throughout the project. Annotators do not see it."""
+    fields: Fields | None = left_out_when_null()
+    messages: Messages | None = left_out_when_null()
+    candidates: Candidates | None = left_out_when_null()
+    """The two texts that a question of the kind `pair` compares."""
+    audio_url: ImageUrl | None = left_out_when_null()
+    text_format: TextFormat | None = left_out_when_null()
+    """How `text`, `messages` and `candidates` are shown. Null: plain."""
 
     @model_validator(mode="after")
     def _one_picture(self) -> Self:
@@ -103,8 +112,8 @@ class Content(Request):
 
 class ItemCreate(Content):
     id: ItemId
-    gold: Name | None = None
-    """The true class, where it is known."""
+    gold: Gold | None = None
+    """The true class, where it is known; or true values by question, for all or for some."""
     tags: Tags = Field(default=[])
     priority: Priority = 0
     """Higher goes first."""
@@ -126,7 +135,7 @@ class ItemBatch(Request):
 class ItemUpdate(Request):
     model_config = example(priority=5, tags=["urgent"])
 
-    gold: Name | None = None
+    gold: Gold | None = None
     tags: Tags = unchanged()
     priority: Priority = unchanged()
     withdrawn: bool = unchanged()
@@ -154,18 +163,29 @@ class Item(Reply):
     picture: str | None
     vector: list[float] | None
     extra: dict[str, FeatureValue] | None
+    fields: Fields | None = left_out_when_null()
+    messages: Messages | None = left_out_when_null()
+    candidates: Candidates | None = left_out_when_null()
+    audio_url: str | None = left_out_when_null()
+    text_format: TextFormat | None = left_out_when_null()
     withdrawn: bool
     state: ItemStatus
     """settled: at the target confidence. full: no place is left for another answer."""
     disputed: bool
     """People's live answers differ."""
     gold: str | None
+    gold_values: dict[str, Value] | None = left_out_when_null()
+    """The gold by question, in a project that has `labels`."""
     reviewed_by: str | None
     """The reviewer who decided it. Null for a manager's decision."""
     tags: list[str]
     priority: int
     label: str | None
+    """Null for tags, and with several questions."""
+    labels: dict[str, QuestionLabel] | None = left_out_when_null()
+    """By question, unless the project was made with `classes`."""
     confidence: float | None
+    """With several questions, that of the least sure of the required ones."""
     confidence_basis: ConfidenceBasis | None = None
     """unchecked: the model's own, which is usually too high. calibrated: by random verdicts."""
     source: LabelSource
@@ -188,6 +208,9 @@ class ItemFilter(Request):
     search: Annotated[str, StringConstraints(max_length=500), Storable] | None = None
     """A part of the id or the text, in any case."""
     label: Name | None = None
+    """Has this class, or this tag among others."""
+    question: Name | None = None
+    """The one that `label` is about. Null: the first."""
     state: ItemStatus | None = None
     source: LabelSource | None = None
     tag: Name | None = None
@@ -247,11 +270,10 @@ class ItemDetail(Item):
     """What each imported model says."""
 
 
-class ReviewDecision(Request):
+class ReviewDecision(Said):
     model_config = example(item_id="mail/2", label="ham")
 
     item_id: ItemId
-    label: Name
 
 
 class PredictionRequest(Request):
@@ -261,8 +283,11 @@ class PredictionRequest(Request):
 
 
 class Prediction(Reply):
-    label: str
-    probabilities: dict[str, float]
+    label: str | None
+    """Null for tags, and with several questions."""
+    probabilities: dict[str, float] | None
+    labels: dict[str, QuestionLabel] | None = left_out_when_null()
+    """By question, unless the project was made with `classes`."""
 
 
 class Predictions(Reply):

@@ -15,7 +15,9 @@ from crowdwise.schemas.common import (
     Reply,
     Request,
     example,
+    left_out_when_null,
 )
+from crowdwise.schemas.questions import GivenValue, Value
 
 MAX_MODELS = 20
 
@@ -24,14 +26,17 @@ ModelKind = Literal["classifier", "language_model", "imported"]
 
 class ImportedPrediction(Request):
     item_id: ItemId
-    label: Name | None = None
+    question: Name | None = left_out_when_null()
+    """Null where the project has only one."""
+    label: GivenValue | None = None
     """With `probabilities` it may be left out, and is then the likeliest class."""
     confidence: Probability | None = None
     """The model's own probability for `label`."""
     probabilities: (
         Annotated[dict[Name, Probability], Field(min_length=1, max_length=MAX_CLASSES)] | None
     ) = None
-    """By class. Classes that are left out share what is missing to 1."""
+    """By class. Classes that are left out share what is missing to 1. Tags each have their
+    own, and one that is left out has 0."""
 
     @model_validator(mode="after")
     def _says_one_thing(self) -> Self:
@@ -48,7 +53,8 @@ class PredictionBatch(Request):
     )
 
     model: Name
-    """Any name. A model has one prediction for an item: sending another replaces it."""
+    """Any name. A model has one prediction for an item and a question: sending another
+    replaces it."""
     predictions: list[ImportedPrediction] = Field(max_length=MAX_BATCH)
 
 
@@ -62,7 +68,9 @@ class PredictionsAdded(Added):
 
 class ModelPrediction(Reply):
     model: str
-    label: str
+    question: str | None = left_out_when_null()
+    """Unless the project was made with `classes`."""
+    label: Value
     confidence: float | None
     """As the model gave it, not calibrated."""
 

@@ -1,6 +1,6 @@
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
@@ -17,8 +17,10 @@ from crowdwise.schemas.common import (
     SignedAmount,
     Storable,
     example,
+    left_out_when_null,
     unchanged,
 )
+from crowdwise.schemas.questions import MAX_QUESTIONS, Question, QuestionCreate, distinct_classes
 
 
 def _known_preset(name: str) -> str:
@@ -30,11 +32,11 @@ def _now_by_name(deadline: object) -> object:
     return datetime.now(UTC) if deadline == "now" else deadline
 
 
-def _distinct(classes: list[str]) -> list[str]:
-    for position, name in enumerate(classes):
-        if name in classes[:position]:
-            raise ValueError(f"the class {name!r} is listed twice")
-    return classes
+def _named_apart(questions: list[QuestionCreate]) -> list[QuestionCreate]:
+    names = [each.name for each in questions]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"two questions are named {twice[0]!r}")
+    return questions
 
 
 Routing = Literal["best", "open"]
@@ -43,7 +45,12 @@ GoalAccuracy = Annotated[float, Field(ge=0.5, lt=1, strict=True)]
 Deadline = Annotated[Moment, BeforeValidator(_now_by_name)]
 Preset = Annotated[Name, AfterValidator(_known_preset)]
 Classes = Annotated[
-    list[Name], Field(min_length=2, max_length=MAX_CLASSES), AfterValidator(_distinct)
+    list[Name], Field(min_length=2, max_length=MAX_CLASSES), AfterValidator(distinct_classes)
+]
+Questions = Annotated[
+    list[QuestionCreate],
+    Field(min_length=1, max_length=MAX_QUESTIONS),
+    AfterValidator(_named_apart),
 ]
 Confidence = Annotated[float, Field(gt=0, le=1, strict=True)]
 AnswerLimit = Annotated[int, Field(ge=1, le=1000, strict=True)]
@@ -73,7 +80,10 @@ class ProjectCreate(Request):
     model_config = example(name="Support mail", classes=["spam", "ham"], budget="25.00")
 
     name: Name
-    classes: Classes
+    classes: Classes | None = left_out_when_null()
+    """Short for one question of the kind `choice`, named `label`."""
+    questions: Questions | None = left_out_when_null()
+    """A task asks them all, for one price."""
     budget: Money
     currency: Currency = ""
     """Shown beside amounts, such as USD. Nothing is converted."""
@@ -112,6 +122,12 @@ class ProjectCreate(Request):
     """auto, tfidf, or a sentence model's name or folder. Null: the server's default."""
     image_encoder: Name | None = None
     """pixels, or an image model's name or folder. Null: the server's default."""
+
+    @model_validator(mode="after")
+    def _asks_in_one_way(self) -> Self:
+        if (self.classes is None) == (self.questions is None):
+            raise ValueError("give classes or questions" + ", not both" * bool(self.classes))
+        return self
 
 
 class ProjectUpdate(Request):
@@ -154,6 +170,8 @@ class Project(Reply):
     id: int
     name: str
     classes: list[str]
+    """Those of the first question that is aggregated."""
+    questions: list[Question] = Field(default=[])
     budget: Amount
     spent: Amount
     reserved: Amount

@@ -3,8 +3,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from crowdwise.schemas.common import Reply, Request, Storable, example
+from crowdwise.schemas.common import Reply, Request, Storable, example, left_out_when_null
 from crowdwise.schemas.predictions import ModelPrediction
+from crowdwise.schemas.questions import QuestionLabel, Value
 from crowdwise.schemas.tasks import TaskItem
 
 ReviewReason = Literal["flagged", "skipped", "disputed"]
@@ -30,7 +31,8 @@ class Flag(Reply):
 
 class Vote(Reply):
     annotator: str
-    label: str
+    label: str | None
+    values: dict[str, Value] | None = left_out_when_null()
     too_quick: bool = False
     """It came too quickly for the item to have been read."""
 
@@ -49,6 +51,8 @@ class ReviewItem(TaskItem):
     value: float
     """What a decision is worth. The queue is in this order."""
     label: str | None
+    labels: dict[str, QuestionLabel] | None = left_out_when_null()
+    """By question, unless the project was made with `classes`."""
     confidence: float | None
     answers: list[Vote]
     predictions: list[ModelPrediction] = Field(default=[])

@@ -1,9 +1,10 @@
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from crowdwise.schemas.common import Amount, Reply, example
+from crowdwise.schemas.common import Amount, Reply, example, left_out_when_null
+from crowdwise.schemas.contents import Fields, Messages, TextFormat
 from crowdwise.schemas.items import FeatureValue
 
 Purpose = Literal["routed", "boot", "gold_check"]
@@ -18,20 +19,26 @@ def alias_for(task_id: int) -> str:
     return f"task-{task_id}"
 
 
-def _left_out_when_null() -> Any:
-    return Field(default=None, exclude_if=lambda value: value is None)
+class ShownCandidate(Reply):
+    text: str
 
 
 class TaskItem(Reply):
     id: str
-    text: str | None = _left_out_when_null()
-    features: dict[str, FeatureValue] | None = _left_out_when_null()
-    image_url: str | None = _left_out_when_null()
+    text: str | None = left_out_when_null()
+    features: dict[str, FeatureValue] | None = left_out_when_null()
+    image_url: str | None = left_out_when_null()
     """A web address, or a path on this server that needs the caller's token."""
+    fields: Fields | None = left_out_when_null()
+    messages: Messages | None = left_out_when_null()
+    candidates: list[ShownCandidate] | None = left_out_when_null()
+    """In a task, their order is drawn at random, and `a` in its answer is the first here."""
+    audio_url: str | None = left_out_when_null()
+    text_format: TextFormat | None = left_out_when_null()
 
     def known_as(self, alias: str) -> Self:
         """With another id, unless the id is all that there is to judge by."""
-        has_content = self.text or self.features or self.image_url
+        has_content = any(value for name, value in self if name not in ("id", "text_format"))
         return self.model_copy(update={"id": alias}) if has_content else self
 
 
@@ -42,8 +49,8 @@ class Task(Reply):
     price: Amount
     """For someone paid by the hour, the most that it can pay."""
     expires_at: datetime
-    hourly_rate: Amount | None = _left_out_when_null()
-    max_seconds: float | None = _left_out_when_null()
+    hourly_rate: Amount | None = left_out_when_null()
+    max_seconds: float | None = left_out_when_null()
     """With an hourly rate, the most time that is paid."""
 
 
@@ -76,9 +83,9 @@ class TaskOffered(Reply):
 
     status: Literal["task"]
     task: Task
-    why: Why | None = _left_out_when_null()
+    why: Why | None = left_out_when_null()
     """For managers only."""
-    in_entry_test: bool | None = _left_out_when_null()
+    in_entry_test: bool | None = left_out_when_null()
     """True for a question of the caller's entry test, where a skip counts as wrong."""
 
 
@@ -91,7 +98,7 @@ class Wait(Reply):
     reason: WaitReason
     retry_after: int
     """Seconds."""
-    come_back_at: datetime | None = _left_out_when_null()
+    come_back_at: datetime | None = left_out_when_null()
     """Where the wait is for others' open tasks: when the last of them will have ended."""
 
 
@@ -102,13 +109,13 @@ class Done(Reply):
 
     status: Literal["done"]
     reason: DoneReason
-    detail: DoneDetail | None = _left_out_when_null()
+    detail: DoneDetail | None = left_out_when_null()
     """For an annotator, where `reason` alone would mislead. A daily quota lifts at midnight UTC."""
-    come_back_at: datetime | None = _left_out_when_null()
+    come_back_at: datetime | None = left_out_when_null()
     """Where others are a better buy: when it is worth asking again, in case they leave work."""
-    completion_code: str | None = _left_out_when_null()
+    completion_code: str | None = left_out_when_null()
     """For a participant of Prolific, with the address that takes them back there."""
-    completion_url: str | None = _left_out_when_null()
+    completion_url: str | None = left_out_when_null()
 
 
 NextTask = Annotated[TaskOffered | Wait | Done, Field(discriminator="status")]

@@ -116,7 +116,8 @@ class Pairs:
         )
         row, annotator, kind, label = np.array(answers, dtype=int).reshape(-1, 4).T
         by_model = (annotator[:, None] == self._context.roster.model_ids).any(axis=1)
-        return Votes(row, self._context.skill.columns(annotator), label, kind == _COPY, by_model)
+        column = self._context.skill.columns(annotator)
+        return Votes(row, column, label, kind == _COPY, by_model, kind < 0)
 
     def allowed(self) -> Bools:
         """(items, roster): eligible, not excluded, and not already answered, held or skipped."""

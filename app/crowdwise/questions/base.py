@@ -1,0 +1,160 @@
+"""What every kind of question has, and how one that is aggregated reduces to variables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from crowdwise.core.arrays import Bools, Floats, Ints, Votes
+from crowdwise.errors import InvalidError
+from crowdwise.schemas.questions import Kind, Value
+
+# Posteriors are stored as float32, so they are rounded to this many decimals before comparing.
+PLACES = 6
+_NAMES_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Asked:
+    name: str
+    classes: tuple[str, ...]
+    required: bool = True
+    prompt: str = ""
+
+    kind: ClassVar[Kind]
+
+    def __post_init__(self) -> None:
+        if fault := self.fault():
+            raise InvalidError(f"the question {self.name!r} {fault}")
+
+    def fault(self) -> str | None:
+        return None
+
+
+class Decision(NamedTuple):
+    """For N items."""
+
+    labels: Ints
+    """(N, variables)."""
+    confidence: Floats
+    """(N,): the chance that all of them are right."""
+
+
+@dataclass(frozen=True)
+class Question(Asked):
+    """One that is aggregated. Unless its kind says otherwise, it is one categorical variable.
+
+    A *value* is what the API takes and gives. A *code* is the whole number that is stored for it.
+    An item's prior and posterior have `width` entries: each variable's classes in turn.
+    """
+
+    position: int = 0
+    """Among the project's aggregated questions."""
+    alone: bool = True
+    """There is no other of those."""
+
+    compares: ClassVar[bool] = False
+    """It is about the item's two candidates, which are shown in either order."""
+    fixed_classes: ClassVar[bool] = False
+
+    def fault(self) -> str | None:
+        return "needs at least two classes" if len(self.classes) < 2 else None
+
+    @property
+    def variables(self) -> int:
+        return 1
+
+    @property
+    def class_count(self) -> int:
+        """Of each variable."""
+        return len(self.classes)
+
+    @property
+    def width(self) -> int:
+        return self.variables * self.class_count
+
+    def code(self, value: Value, place: str = "label") -> int:
+        if not isinstance(value, str):
+            raise InvalidError(f"{place}: {self.name!r} takes one class, not a list")
+        return self.index(value, place)
+
+    def index(self, name: str, place: str = "label") -> int:
+        if name not in self.classes:
+            choices = ", ".join(repr(each) for each in self.classes[:_NAMES_SHOWN])
+            more = ", …" if len(self.classes) > _NAMES_SHOWN else ""
+            owner = "this project" if self.alone else f"the question {self.name!r}"
+            raise InvalidError(
+                f"{place}: {name[:200]!r} is not a class of {owner} ({choices}{more})"
+            )
+        return self.classes.index(name)
+
+    def value(self, code: int) -> Value:
+        return self.classes[code]
+
+    def shown(self, code: int | None) -> Value | None:
+        return None if code is None else self.value(code)
+
+    def words(self, code: int) -> str:
+        """For a sentence, or a cell of a table."""
+        return self.classes[code]
+
+    def from_words(self, words: str) -> Value:
+        return words
+
+    def is_code(self, code: int) -> bool:
+        return 0 <= code < len(self.classes)
+
+    def classes_in(self, code: int) -> list[int]:
+        return [code]
+
+    def recoded(self, code: int, heirs: Sequence[int]) -> int:
+        """Once each class has moved to its heir's position."""
+        return heirs[code]
+
+    def mirrored(self, code: int) -> int:
+        """What the same answer means when the candidates change places."""
+        return code
+
+    def split(self, codes: Sequence[int]) -> Ints:
+        """Each variable's class. → (len(codes), variables)."""
+        return np.array(codes, dtype=int).reshape(-1, 1)
+
+    def join(self, labels: Ints) -> list[int]:
+        """The reverse of `split`."""
+        return list(labels[:, 0].tolist())
+
+    def by_variable(self, beliefs: Floats) -> Floats:
+        """(N, width) → (N, variables, class_count)."""
+        return beliefs.reshape(len(beliefs), self.variables, self.class_count)
+
+    def certain(self, codes: Sequence[int]) -> Floats:
+        """The posterior that leaves no doubt. → (len(codes), width)."""
+        chosen = self.split(codes)[:, :, None] == np.arange(self.class_count)
+        return np.asarray(chosen, dtype=float).reshape(len(codes), self.width)
+
+    def decide(self, posterior: Floats) -> Decision:
+        """posterior (N, width)."""
+        chances = self.by_variable(posterior)
+        labels = self._best(chances.astype("<f4").astype(float).round(PLACES))
+        return Decision(
+            labels, np.take_along_axis(chances, labels[:, :, None], 2).prod(axis=(1, 2))
+        )
+
+    def _best(self, chances: Floats) -> Ints:
+        """(N, variables, class_count) → (N, variables)."""
+        best: Ints = chances.argmax(axis=2)
+        return best
+
+    def chances(self, posterior: Floats) -> Floats:
+        """One for each of `classes`. (N, width) → (N, len(classes))."""
+        return posterior
+
+    def beliefs(self, chances: Floats) -> Floats:
+        """The reverse of `chances`."""
+        return chances
+
+    def is_backed(self, votes: Votes, labels: Ints) -> Bools:
+        """Whether these votes, on variables, leave room for each one's label. Both are flat."""
+        backing = votes.item[votes.label == labels[votes.item]]
+        return np.bincount(backing, minlength=len(labels)) > 0

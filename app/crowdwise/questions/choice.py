@@ -1,0 +1,7 @@
+"""One class of several."""
+
+from crowdwise.questions.base import Question
+
+
+class Choice(Question):
+    kind = "choice"

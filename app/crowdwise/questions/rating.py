@@ -1,0 +1,21 @@
+"""One class of several that are in rising order, so that a near miss beats a far one."""
+
+import numpy as np
+
+from crowdwise.core.arrays import Bools, Floats, Ints, Votes
+from crowdwise.questions.base import Question
+
+
+class Rating(Question):
+    kind = "rating"
+
+    def _best(self, chances: Floats) -> Ints:
+        """The median, which is the fewest steps from the truth on average."""
+        median: Ints = (chances.cumsum(axis=2)[:, :, :-1] < 0.5).sum(axis=2)
+        return median
+
+    def is_backed(self, votes: Votes, labels: Ints) -> Bools:
+        """A label between two answers overrules neither."""
+        gap = votes.label - labels[votes.item]
+        below, above = (np.bincount(votes.item, side, len(labels)) for side in (gap <= 0, gap >= 0))
+        return np.asarray((below > 0) & (above > 0))
