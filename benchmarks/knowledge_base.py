@@ -6,7 +6,7 @@ DIR holds uci/NAME.csv. It needs the `neural` extra. Unlike the service, this lo
 knowledge base as each pair is chosen. To be quick it retrains 5 times, and chooses with 25 trees.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from crowdwise.evaluation.scenarios import clara_simulated
 from crowdwise.learning import network
 from crowdwise.learning.item_pool import Pool
 from crowdwise.learning.training_data import TrainingData
+from crowdwise.questions.form import Form
 from crowdwise.schemas.items import ItemCreate
 
 SETS = ("car", "ecoli", "kr-vs-kp", "sonar", "spambase", "vehicle")
@@ -144,11 +145,12 @@ class Loop:
     def fit_annotators(self) -> Floats:
         (items, annotators), answers = self.said.shape, self.votes(self.said != UNASKED)
         columns, none = np.arange(annotators), np.zeros(len(answers), dtype=bool)
+        answers = replace(answers, label=answers.label[:, None])
         data = TrainingData(
             strategy=preset("clara"),
-            class_count=self.class_count,
+            question=Form.of_classes(map(str, range(self.class_count))).question(),
             pool=self.pool,
-            gold=np.full(items, NO_GOLD),
+            gold=np.full((items, 1), NO_GOLD),
             annotator_ids=columns,
             expected_accuracy=np.full(annotators, np.nan),
             answers=answers,

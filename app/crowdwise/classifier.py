@@ -14,6 +14,7 @@ from crowdwise.formats.writing.cells import blocks
 from crowdwise.learning.predictor import Predictor
 from crowdwise.schemas.common import first_cause
 from crowdwise.schemas.items import Content, Prediction
+from crowdwise.schemas.questions import Question
 from crowdwise.settings import Settings
 
 if TYPE_CHECKING:
@@ -38,7 +39,16 @@ class Classifier:
 
     @property
     def classes(self) -> list[str]:
-        return list(self._predictor.classes)
+        """Those of the first question."""
+        return self._predictor.form.classes
+
+    @property
+    def questions(self) -> list[Question] | None:
+        """Those that it answers in `labels`. None for a project that was made with `classes`."""
+        form = self._predictor.form
+        names = {each.name for each in form.questions}
+        described = [Question(**each) for each in form.stored() if each["name"] in names]
+        return None if form.is_plain else described
 
     @property
     def feature_names(self) -> list[str]:

@@ -6,7 +6,7 @@ import pytest
 from crowdwise.db import tables
 from crowdwise.jobs import publish, snapshot
 from crowdwise.jobs.runner import run_pending
-from crowdwise.learning import bayesian_training, weighted_training
+from crowdwise.learning import training
 from crowdwise.services.common import jobs
 from tests.support.api import ago, at_once, ok, refused
 from tests.support.books import check_books
@@ -26,8 +26,7 @@ def train(project):
     """Trains on the project as it is now, and gives the function that publishes the outcome."""
     database = project.server.database
     taken = snapshot.take(database, project.id)
-    method = bayesian_training if taken.data.strategy.is_bayesian else weighted_training
-    return partial(publish.publish, database, taken, method.train(taken.data), lambda _: None)
+    return partial(publish.publish, database, taken, training.train(taken.data), lambda _: None)
 
 
 def test_a_retrain_is_queued_once_and_then_succeeds(project, server):

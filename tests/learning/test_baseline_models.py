@@ -1,5 +1,7 @@
 """Each baseline's annotator model, fitted to a crowd that has the shape it looks for."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,7 @@ from crowdwise.core.strategy import preset
 from crowdwise.learning import weighted_training
 from crowdwise.learning.item_pool import Pool
 from crowdwise.learning.training_data import TrainingData
+from crowdwise.questions.form import Form
 
 ITEMS = 120
 TRUTH = np.arange(ITEMS) % 2
@@ -23,15 +26,15 @@ def trained(name, errs):
     label = TRUTH[item] ^ (errs[item] & (annotator == 0))
     data = TrainingData(
         strategy=preset(name),
-        class_count=2,
+        question=Form.of_classes("ab").question(),
         pool=Pool([(None, {"place": place}) for place in PLACE.tolist()], seed=0),
-        gold=np.full(ITEMS, NO_GOLD),
+        gold=np.full((ITEMS, 1), NO_GOLD),
         annotator_ids=np.arange(4),
         expected_accuracy=np.full(4, np.nan),
-        answers=Votes.of_people(item, annotator, label),
+        answers=Votes.of_people(item, annotator, label[:, None]),
         times=np.arange(len(item)),
         predictions=[],
-        copies=NO_VOTES,
+        copies=replace(NO_VOTES, label=NO_VOTES.label[:, None]),
         may_copy=np.zeros(ITEMS, dtype=bool),
     )
     result = weighted_training.train(data)

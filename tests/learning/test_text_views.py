@@ -5,6 +5,7 @@ from crowdwise.learning import blend, model_file, stored_models
 from crowdwise.learning.embedding import AUTO, Encoders
 from crowdwise.learning.item_pool import Pool
 from crowdwise.learning.predictor import Predictor
+from crowdwise.questions.form import Form
 
 COUNT, TAUGHT = 900, 600
 
@@ -35,7 +36,9 @@ def test_only_the_views_that_predict_held_out_answers_are_kept(telling):
     assert stored_models.views_read(classify.describe()) == telling
     assert np.mean(classify(pool.matrix[TAUGHT:]).argmax(axis=1) == truth[TAUGHT:]) > 0.7
 
-    file = Predictor(list("abc"), [], Encoders(AUTO), pool.encoder, classify.describe()).to_bytes()
+    file = Predictor(
+        Form.of_classes("abc"), [], Encoders(AUTO), pool.encoder, [classify.describe()]
+    ).to_bytes()
     stored = model_file.read(file)
     expected = (2, "auto") if "sentences" in telling else (1, "tfidf")
     assert (stored["version"], stored["encoders"]["text"]) == expected

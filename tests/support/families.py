@@ -1,6 +1,6 @@
 """Generated projects with simulated annotators, and `auto`'s retrain on them without a database."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -10,6 +10,7 @@ from crowdwise.core.strategy import preset
 from crowdwise.learning import bayesian_training
 from crowdwise.learning.item_pool import Pool
 from crowdwise.learning.training_data import TrainingData
+from crowdwise.questions.form import Form
 
 
 @dataclass
@@ -39,17 +40,18 @@ class World:
         """The first `gold` items are gold. `expected` maps annotators to accuracies."""
         count, annotators = len(self.truth), range(self.votes.annotator.max(initial=-1) + 1)
         embeddings = {} if self.vectors is None else {"vector": self.vectors}
+        answers = replace(self.votes, label=self.votes.label[:, None])
         data = TrainingData(
             strategy=preset("auto"),
-            class_count=self.class_count,
+            question=Form.of_classes(map(str, range(self.class_count))).question(),
             pool=Pool([(None, None)] * count, 0, embeddings),
-            gold=np.where(np.arange(count) < gold, self.truth, NO_GOLD),
+            gold=np.where(np.arange(count) < gold, self.truth, NO_GOLD)[:, None],
             annotator_ids=np.array(annotators, dtype=int),
             expected_accuracy=np.array([(expected or {}).get(a, np.nan) for a in annotators]),
-            answers=self.votes,
+            answers=answers,
             times=np.zeros_like(self.votes.item) if times is None else times,
-            predictions=list(predictions),
-            copies=self.votes.where(self.votes.copied),
+            predictions=[each._replace(label=each.label[:, None]) for each in predictions],
+            copies=answers.where(answers.copied),
             may_copy=np.zeros(count, dtype=bool),
         )
         # As in the service. Beside another test worker, more threads take ten times as long.

@@ -14,8 +14,9 @@ from crowdwise.formats.importing import picture_archive
 from crowdwise.formats.importing.picture_archive import Delivery
 from crowdwise.formats.pictures import decoding
 from crowdwise.formats.writing.cells import Table
+from crowdwise.questions.tags import SEPARATOR
 from crowdwise.schemas.imports import ImportOptions, Role
-from crowdwise.schemas.items import Content, ItemCreate
+from crowdwise.schemas.items import Content, ItemCreate, Prediction
 
 
 def predictions_for(
@@ -37,12 +38,28 @@ def predictions_for(
                 yield _content(item, columns, scratch)
 
         predictions = classifier.predict(contents(), place=lambda at: f"{places[at]}: item")
-    rows = (
-        [item.id, each.label, each.probabilities[each.label], *each.probabilities.values()]
-        for item, each in zip(items, predictions, strict=True)
-    )
-    by_class = [f"probability.{name}" for name in classifier.classes]
-    return Table(["id", "label", "confidence", *by_class], rows)
+    rows = ([item.id, *_cells(classifier, p)] for item, p in zip(items, predictions, strict=True))
+    return Table(["id", *_headings(classifier)], rows)
+
+
+def _headings(classifier: Classifier) -> Iterator[str]:
+    if classifier.questions is None:
+        yield from ("label", "confidence", *(f"probability.{c}" for c in classifier.classes))
+    for question in classifier.questions or ():
+        yield from (question.name, f"{question.name}_confidence")
+        yield from (f"{question.name}_probability.{name}" for name in question.classes)
+
+
+def _cells(classifier: Classifier, prediction: Prediction) -> Iterator[Any]:
+    if prediction.labels is None:
+        chances = prediction.probabilities or {}
+        yield from (prediction.label, chances[prediction.label or ""], *chances.values())
+        return
+    for question in classifier.questions or ():
+        said = prediction.labels[question.name]
+        yield SEPARATOR.join(said.label) if isinstance(said.label, list) else said.label
+        yield said.confidence
+        yield from map((said.probabilities or {}).get, question.classes)
 
 
 def _unpack(file: Path, options: ImportOptions) -> AbstractContextManager[Delivery]:

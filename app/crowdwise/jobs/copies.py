@@ -41,7 +41,7 @@ def changes(snapshot: Snapshot, result: TrainingResult, at: Ints) -> Changes | N
             "project_id": snapshot.project.id,
             "item_id": int(snapshot.item_ids[item]),
             "annotator_id": int(data.annotator_ids[data.answers.annotator[original]]),
-            "label": int(data.answers.label[original]),
+            "label": int(data.answers.label[original, 0]),
             "source": "knowledge_base",
             "original_id": int(snapshot.answer_ids[original]),
         }

@@ -20,6 +20,7 @@ from crowdwise.jobs import copies
 from crowdwise.jobs.snapshot import Snapshot
 from crowdwise.learning.predictor import Predictor
 from crowdwise.learning.training_data import TrainingResult
+from crowdwise.questions.form import Form
 from crowdwise.services.common import events, lookup
 from crowdwise.services.projects.predictions import CLASSIFIER_VERSION
 from crowdwise.services.quality import accuracy
@@ -108,11 +109,11 @@ def _classifier_file(snapshot: Snapshot, result: TrainingResult) -> bytes | None
     if result.classify is None:
         return None
     return Predictor(
-        classes=snapshot.project.classes,
+        form=Form.of_classes(snapshot.project.classes),
         feature_names=snapshot.project.feature_names,
         encoders=snapshot.encoders,
         encoder=snapshot.data.pool.encoder,
-        model=result.classify.describe(),
+        models=[result.classify.describe()],
     ).to_bytes()
 
 

@@ -10,7 +10,7 @@ from crowdwise.db.tables import Job, Project, now
 from crowdwise.errors import EncoderError
 from crowdwise.jobs import encode, publish, snapshot, text_turn
 from crowdwise.jobs.text_turn import Turn
-from crowdwise.learning import bayesian_training, stored_models, weighted_training
+from crowdwise.learning import stored_models, training
 from crowdwise.learning.embedding import AUTO, PIXELS, TFIDF, Encoders
 from crowdwise.learning.training_data import TrainingData, TrainingResult
 from crowdwise.services.common import jobs, lookup
@@ -130,8 +130,7 @@ def _train(
     if taken is None:
         return None, []
     report(0.1)
-    method = bayesian_training if taken.data.strategy.is_bayesian else weighted_training
-    result = method.train(taken.data)
+    result = training.train(taken.data)
     publish.publish(database, taken, result, progress.step(1))
     in_use = None if encoders.text == TFIDF else _in_use(encoders.text, taken.data, result)
     return in_use, list(result.warnings)

@@ -15,6 +15,7 @@ from crowdwise.jobs import contents
 from crowdwise.learning.embedding import BUILT_IN, Encoders
 from crowdwise.learning.item_pool import Pool
 from crowdwise.learning.training_data import TrainingData
+from crowdwise.questions.form import Form
 from crowdwise.services.common import lookup
 from crowdwise.services.projects import imported_predictions
 from crowdwise.services.selection import routing_context
@@ -60,7 +61,7 @@ def take(database: Database, project_id: int, encoders: Encoders = BUILT_IN) -> 
     annotator = np.searchsorted(annotator_ids, annotator_id)
     by_model = np.isin(annotator_id, model_ids)
     item = np.searchsorted(item_ids, item_id)
-    votes = Votes(item, annotator, label, copied > 0, by_model, copied < 0)
+    votes = Votes(item, annotator, label[:, None], copied > 0, by_model, copied < 0)
     human_answers = np.bincount(votes.item[~votes.copied & ~by_model], minlength=len(item_ids))
     may_copy = (human_answers >= project.min_human_answers) & (gold == NO_GOLD)
     strategy = lookup.strategy(project)
@@ -68,15 +69,16 @@ def take(database: Database, project_id: int, encoders: Encoders = BUILT_IN) -> 
     outdated = votes.copied & ~wanted
     data = TrainingData(
         strategy=strategy,
-        class_count=len(project.classes),
+        question=Form.of_classes(project.classes).question(),
         pool=_pools[key],
-        gold=gold,
+        gold=gold[:, None],
         annotator_ids=annotator_ids,
         expected_accuracy=np.array([expected.get(each, np.nan) for each in annotator_ids.tolist()]),
         answers=votes.where(~votes.copied),
         times=task_id[~votes.copied],
         predictions=[
-            each._replace(item=np.searchsorted(item_ids, each.item)) for each in predictions
+            each._replace(item=np.searchsorted(item_ids, each.item), label=each.label[:, None])
+            for each in predictions
         ],
         copies=votes.where(votes.copied & wanted),
         may_copy=may_copy,

@@ -26,7 +26,9 @@ def by_class(data: TrainingData) -> tuple[Skill, Floats] | None:
     at_chance = np.zeros(len(accuracy), dtype=bool)
     skill = ClassSkill(data.annotator_ids, accuracy, at_chance, (right + usual) / (asked + 1))
     finest = cells[:, -1] if cells.size else np.zeros(len(cells), dtype=int)
-    density = baselines.information_density(finest, data.with_gold(data.answer_counts))
+    gold = data.leading_gold[:, None] == np.arange(data.class_count)
+    counts = np.where(data.is_gold[:, None], gold, data.answer_counts)
+    density = baselines.information_density(finest, counts)
     return skill, density[:, None]
 
 

@@ -30,17 +30,18 @@ _GOLD_IS_CORRECTIONS = (
 
 
 def train(data: TrainingData) -> TrainingResult:
-    if common_sense.gold_is_corrections(data.answers, data.gold, data.class_count):
+    answers, gold = data.leading(data.answers), data.leading_gold
+    if common_sense.gold_is_corrections(answers, gold, data.class_count):
         result = train(replace(data, gold=np.full_like(data.gold, NO_GOLD)))
         posterior = data.with_gold(result.posterior)
         return replace(result, posterior=posterior, warnings=(_GOLD_IS_CORRECTIONS,))
-    pool, answers, final = data.pool, data.answers, data.strategy.classifier
+    pool, final = data.pool, data.strategy.classifier
     schedule = _BRIEF if len(answers) >= MANY_ANSWERS else _THOROUGH
     no_regions = np.zeros((len(pool), 0), dtype=int)
     seen = Observations(
         answers,
         data.annotator_ids,
-        data.gold,
+        gold,
         data.class_count,
         no_regions,
         data.times,
@@ -66,7 +67,7 @@ def train(data: TrainingData) -> TrainingResult:
         copy_trust=np.array(copying.measure_trust(data, fit, prior)),
     )
     new_copies = copying.find(data, skill, fit.profiles)
-    copies = data.copies + new_copies.as_votes(answers)
+    copies = data.leading(data.copies) + new_copies.as_votes(answers)
     likelihood = fit.item_likelihood * skill.likelihood(fit.profiles, copies)
     posterior = skill.conclude(prior, likelihood, answers)
     return TrainingResult(skill, fit.profiles, prior, posterior, new_copies, classify)

@@ -28,15 +28,16 @@ class Blend:
     scorers: list[Scorer]
     weights: Floats
     bias: Floats
+    """(C,), or (K, C) for several variables."""
 
     def __call__(self, matrix: Matrix) -> Floats:
-        """Class probabilities. (N, D) → (N, C)."""
+        """Class probabilities. (N, D) → (N, width)."""
         parts = (matrix[block] for block in row_blocks(matrix.shape[0]))
         blocks = [[score(part) for score in self.scorers] for part in parts]
         return self.mix(np.concatenate(blocks, axis=1))
 
     def mix(self, scores: Floats) -> Floats:
-        return softmax(np.tensordot(self.weights, scores, 1) + self.bias)
+        return stored_models.mix(scores, self.weights, self.bias)
 
     def describe(self) -> Description:
         described = [scorer.describe() for scorer in self.scorers]
@@ -48,20 +49,24 @@ def quicker(kind: Kind) -> Kind:
 
 
 def train(
-    kind: Kind, pool: Pool, rows: Ints, soft_labels: Floats, likelihood: Floats
+    kind: Kind, pool: Pool, rows: Ints, soft_labels: Floats, likelihood: Floats, variables: int = 1
 ) -> tuple[Blend, Floats]:
     """Learns `soft_labels` on these rows, then calibrates against the answers' `likelihood`.
 
-    Also gives each row's probabilities as if it had been left out. All are (rows, C).
+    Also gives each row's probabilities as if it had been left out. All are (rows, width).
+    Several `variables` share the members, and so cost no more than that many classes.
     """
-    class_count = soft_labels.shape[1]
-    sureness = (soft_labels.max(axis=1) * class_count - 1) / (class_count - 1)
+    by_variable = soft_labels.reshape(len(rows), variables, -1)
+    class_count = by_variable.shape[2]
+    sureness = (by_variable.max(axis=2).mean(axis=1) * class_count - 1) / (class_count - 1)
     weights = np.maximum(sureness, 0.05)
-    frequencies = normalise(weights @ soft_labels + 1)
-    fitted = _fit_members(
-        kind, pool, rows, soft_labels - frequencies, weights, soft_labels.argmax(axis=1)
-    )
-    if kind == "logistic" and isinstance(pool.matrix, np.ndarray):
+    counts = weights @ soft_labels + 1
+    frequencies = normalise(counts if variables == 1 else counts.reshape(variables, -1))
+    targets = soft_labels - frequencies.ravel()
+    # Trees split on the class, or on the tag that stands out most.
+    labels = (soft_labels if variables == 1 else targets[:, 1::2]).argmax(axis=1)
+    fitted = _fit_members(kind, pool, rows, targets, weights, labels)
+    if kind == "logistic" and variables == 1 and isinstance(pool.matrix, np.ndarray):
         # Least squares is pulled by items that are plainly right, and here no kernel or tree makes
         # up for it. The two together are still linear.
         fitted.append(blend_members.logistic(pool.matrix[rows], likelihood, np.log(frequencies)))
@@ -96,24 +101,25 @@ def _fit_members(
 
 
 def _calibrate(scores: Floats, likelihood: Floats, usual_bias: Floats) -> tuple[Floats, Floats]:
-    """The weights (M,) ≥ 0 and bias (C,) under which the answers are most probable.
+    """The weights (M,) ≥ 0 and the bias under which the answers are most probable.
 
-    scores (M, rows, C). No true label is needed: P(answers) = Σ_y P(y | x) P(answers | y).
+    scores (M, rows, width). No true label is needed: P(answers) = Σ_y P(y | x) P(answers | y).
     """
-    count = len(scores)
+    count, shape = len(scores), (-1, *usual_bias.shape)
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
         weights, shift = parameters[:count], parameters[count:]
-        prior = softmax(np.tensordot(weights, scores, 1) + usual_bias + shift)
-        joint = prior * likelihood + 1e-12
-        slope = prior - normalise(joint)
+        logits = np.tensordot(weights, scores, 1) + usual_bias.ravel() + shift
+        prior = softmax(logits.reshape(shape))
+        joint = prior * likelihood.reshape(shape) + 1e-12
+        slope = (prior - normalise(joint)).reshape(logits.shape)
         pull = WEIGHT_PENALTY * weights
-        value = pull @ weights + shift @ shift - np.log(joint.sum(axis=1)).sum()
+        value = pull @ weights + shift @ shift - np.log(joint.sum(axis=-1)).sum()
         by_weight = 2 * pull + np.tensordot(scores, slope, 2)
         return float(value), np.concatenate([by_weight, 2 * shift + slope.sum(axis=0)])
 
-    start = np.concatenate([np.ones(count), np.zeros_like(usual_bias)])
+    start = np.concatenate([np.ones(count), np.zeros(usual_bias.size)])
     # The floor keeps a classifier that has proved nothing yet from calling every item alike.
-    bounds = [(0.05, None)] * count + [(None, None)] * len(usual_bias)
+    bounds = [(0.05, None)] * count + [(None, None)] * usual_bias.size
     best = minimize(loss, start, jac=True, bounds=bounds, options={"maxiter": 50}).x
-    return best[:count], usual_bias + best[count:]
+    return best[:count], usual_bias + best[count:].reshape(usual_bias.shape)

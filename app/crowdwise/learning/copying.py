@@ -64,7 +64,7 @@ def measure_trust(data: TrainingData, fit: Fit, prior: Floats) -> float:
     """How far copies foretell the answers bought for the same items: a posterior mean."""
     if data.strategy.knowledge_base != "audited":
         return 1.0
-    checked = data.copies.where(data.has_votes(data.answers)[data.copies.item])
+    checked = data.leading(data.copies).where(data.has_votes(data.answers)[data.copies.item])
     items, item = np.unique(checked.item, return_inverse=True)
     trusts = np.linspace(0.025, 0.975, 20)
     log_belief = np.log(trusts**2 * (1 - trusts))

@@ -12,7 +12,7 @@ import numpy as np
 from crowdwise.core.arrays import Bools, Floats, normalise
 from crowdwise.core.auto import anchor
 from crowdwise.core.auto.inference import Fit
-from crowdwise.learning import blend, imported_models
+from crowdwise.learning import blend
 from crowdwise.learning.blend import Blend
 from crowdwise.learning.training_data import TrainingData
 
@@ -45,11 +45,9 @@ def with_predictions(data: TrainingData, fit: Fit, priors: Priors) -> Floats:
     people = ~data.answers.by_model
     judged = data.has_votes(data.answers.where(people)) | data.is_gold
     said, apart = _said(data, fit, people), (priors.overall != priors.independent).any(axis=1)
-    prior = imported_models.add_to(priors.overall, data.predictions, said, judged)
+    prior = data.with_predictions(priors.overall, said, judged)
     if apart.any():
-        prior[apart] = imported_models.add_to(priors.independent, data.predictions, said, judged)[
-            apart
-        ]
+        prior[apart] = data.with_predictions(priors.independent, said, judged)[apart]
     return prior
 
 
@@ -67,7 +65,7 @@ def _main_teachers(data: TrainingData) -> Iterator[Bools]:
 
 def _said(data: TrainingData, fit: Fit, counted: Bools) -> Floats:
     """What gold and these answers (V,) say of each item. → (N, C)."""
-    answers = data.answers
+    answers = data.leading(data.answers)
     said = fit.item_likelihood
     if not counted.all():
         said = fit.parameters.likelihood(answers, len(said), answers.weight * counted).of_classes()

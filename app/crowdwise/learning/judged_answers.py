@@ -17,11 +17,11 @@ class Judged(NamedTuple):
 
 def against(data: TrainingData, truth: Ints) -> Judged:
     """The answers to the items whose `truth` (N,) is not NO_GOLD."""
-    answers = data.answers.where(truth[data.answers.item] != NO_GOLD)
+    answers = data.leading(data.answers).where(truth[data.answers.item] != NO_GOLD)
     return Judged(answers, truth[answers.item])
 
 
 def against_majority(data: TrainingData) -> Judged:
     """On a gold item the gold stands in for the majority."""
     majority = clara.majority(data.answer_counts)
-    return against(data, np.where(data.is_gold, data.gold, majority))
+    return against(data, np.where(data.is_gold, data.leading_gold, majority))

@@ -13,12 +13,14 @@ from typing import Any
 import numpy as np
 
 from crowdwise.errors import InvalidError, RefusalError
+from crowdwise.questions.form import Form
 
 FORMAT = "crowdwise-classifier"
 # A file has the lowest version that can hold it, so that older releases read all that they can.
 VERSION = 1
 WITH_SENTENCES = 2
-_NEWEST = WITH_SENTENCES
+WITH_QUESTIONS = 3
+_NEWEST = WITH_QUESTIONS
 _MANIFEST = "classifier.json"
 # No name from a user's data is ever a key, so none can be taken for this one.
 _REFERENCE = "$array"
@@ -26,6 +28,22 @@ _MAX_UNPACKED_BYTES = 4 * 1024**3
 
 # JSON's values and numpy arrays, nested.
 Description = dict[str, Any]
+
+
+def names(form: Form) -> Description:
+    """What a file says of the questions. It can change with no retrain."""
+    return {"classes": form.classes} if form.is_plain else {"questions": form.stored()}
+
+
+def form_of(stored: Description) -> Form:
+    """The reverse of `names`."""
+    try:
+        if stored["version"] < WITH_QUESTIONS:
+            return Form.of_classes(stored["classes"])
+        return Form(stored["questions"])
+    except InvalidError as error:
+        # The fault is the file's, not the caller's.
+        raise ValueError(error) from error
 
 
 def write(description: Description) -> bytes:

@@ -12,7 +12,10 @@ from crowdwise.learning import embedding, model_file, stored_models
 from crowdwise.learning.embedding import TFIDF, Encoders
 from crowdwise.learning.encoding import Encoder
 from crowdwise.learning.model_file import Description
+from crowdwise.questions.base import Question
+from crowdwise.questions.form import Form
 from crowdwise.schemas.items import Content, Prediction
+from crowdwise.schemas.questions import QuestionLabel
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -23,34 +26,41 @@ Pictures = Callable[[int], "Image | None"]
 
 @dataclass(frozen=True)
 class Predictor:
-    classes: list[str]
+    form: Form
     feature_names: list[str]
     encoders: Encoders
     encoder: Encoder
-    model: Description
+    models: list[Description | None]
+    """One for each aggregated question, and None where it has not been learned."""
 
     def to_bytes(self) -> bytes:
         encoders, encoder = self.encoders, self.encoder
-        if encoder.sentences and "sentences" not in stored_models.views_read(self.model):
+        views = {view for each in self.models if each for view in stored_models.views_read(each)}
+        if encoder.sentences and "sentences" not in views:
             # Whoever uses it then needs no sentence model.
             encoders, encoder = encoders._replace(text=TFIDF), replace(encoder, sentences=None)
+        version = model_file.WITH_SENTENCES if encoder.sentences else model_file.VERSION
         parts = {
-            "version": model_file.WITH_SENTENCES if encoder.sentences else model_file.VERSION,
+            "version": version if self.form.is_plain else model_file.WITH_QUESTIONS,
+            **model_file.names(self.form),
+            "feature_names": self.feature_names,
             "encoders": encoders._asdict(),
             "encoder": encoder.describe(),
         }
-        return model_file.write(vars(self) | parts)
+        models = {"model": self.models[0]} if self.form.is_plain else {"models": self.models}
+        return model_file.write(parts | models)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         stored = model_file.read(content)
         with model_file.damage_explained():
+            plain = stored["version"] < model_file.WITH_QUESTIONS
             predictor = cls(
-                classes=stored["classes"],
+                form=model_file.form_of(stored),
                 feature_names=stored["feature_names"],
                 encoders=Encoders(**stored["encoders"]),
                 encoder=Encoder.restore(stored["encoder"]),
-                model=stored["model"],
+                models=[stored["model"]] if plain else stored["models"],
             )
             # Parts that do not fit together show now, and not on someone's first item.
             predictor.predict([Content()], lambda _: None)
@@ -69,13 +79,25 @@ class Predictor:
         matrix = self.encoder.transform(
             [(item.text, item.features) for item in items], self._embed(items, pictures, place)
         )
+        labels = {
+            question.name: _labels(question, stored_models.score(model, matrix))
+            if model
+            else [QuestionLabel(label=None, confidence=None)] * len(items)
+            for question, model in zip(self.form.questions, self.models, strict=True)
+        }
         return [
-            Prediction(
-                label=self.classes[row.index(max(row))],
-                probabilities=dict(zip(self.classes, row, strict=True)),
-            )
-            for row in stored_models.score(self.model, matrix).tolist()
+            self._prediction(dict(zip(labels, row, strict=True)))
+            for row in zip(*labels.values(), strict=True)
         ]
+
+    def _prediction(self, labels: dict[str, QuestionLabel]) -> Prediction:
+        first, *others = labels.values()
+        label = first.label if isinstance(first.label, str) and not others else None
+        return Prediction(
+            label=label,
+            probabilities=None if label is None else first.probabilities,
+            labels=None if self.form.is_plain else labels,
+        )
 
     def _check(self, items: Sequence[Content], place: Callable[[int], str]) -> None:
         known, own = set(self.feature_names), self.encoder.embedded.get("vector")
@@ -129,3 +151,16 @@ class Predictor:
             if image is not None:
                 vectors[position] = embedding.of_picture(self.encoders.image, image)
         return vectors
+
+
+def _labels(question: Question, beliefs: Floats) -> list[QuestionLabel]:
+    labels, confidences = question.decide(beliefs)
+    rows = zip(question.join(labels), confidences.tolist(), question.chances(beliefs), strict=True)
+    return [
+        QuestionLabel(
+            label=question.value(code),
+            confidence=confidence,
+            probabilities=dict(zip(question.classes, chances.tolist(), strict=True)),
+        )
+        for code, confidence, chances in rows
+    ]

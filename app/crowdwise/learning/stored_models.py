@@ -14,12 +14,18 @@ _LEAF = -1
 
 
 def score(model: Description, matrix: Matrix) -> Floats:
-    """(N, D) → (N, C)."""
+    """(N, D) → (N, width)."""
     if model["kind"] == "sentences":
         return score(model["model"], matrix.sentences)
     if model["kind"] == "blend":
         return _blend(model, matrix)
     return _KINDS[model["kind"]](model, view_of(matrix, "words"))
+
+
+def mix(scores: Floats, weights: Floats, bias: Floats) -> Floats:
+    """scores (M, N, width) → (N, width). With a `bias` (K, C), each variable's classes sum to 1."""
+    logits = np.tensordot(weights, scores, 1)
+    return softmax(logits.reshape(-1, *bias.shape) + bias).reshape(logits.shape)
 
 
 def views_read(model: Description) -> set[View]:
@@ -70,7 +76,7 @@ def _kernel(model: Description, matrix: Matrix) -> Floats:
 
 def _blend(model: Description, matrix: Matrix) -> Floats:
     scores = np.array([score(member, matrix) for member in model["members"]])
-    return softmax(np.tensordot(model["weights"], scores, 1) + model["bias"])
+    return mix(scores, model["weights"], model["bias"])
 
 
 def _forest(model: Description, matrix: Matrix) -> Floats:

@@ -13,7 +13,6 @@ from crowdwise.learning import (
     baseline_models,
     blend,
     copying,
-    imported_models,
     judged_answers,
     neighbours,
     stored_models,
@@ -32,8 +31,14 @@ def train(data: TrainingData) -> TrainingResult:
     new_copies = copying.find(data, skill, profiles)
     votes = data.answers + data.copies + new_copies.as_votes(data.answers)
 
-    prior = np.full((len(data.gold), data.class_count), 1 / data.class_count)
-    majority = data.with_gold(skill.combine(prior, profiles, votes).posterior)
+    question = data.question
+    prior = np.full((len(data.gold), question.width), 1 / data.class_count)
+    verdict = skill.combine(
+        prior.reshape(-1, data.class_count),
+        profiles.repeat(question.variables, axis=0),
+        votes.on_variables(votes.label),
+    )
+    majority = data.with_gold(verdict.posterior.reshape(prior.shape))
     # Breaks ties at random, or each would become a training label of the first class.
     noise = np.random.default_rng(data.pool.seed).random(majority.shape) * 1e-9
     rows = data.training_rows(votes, majority + noise)
@@ -43,7 +48,7 @@ def train(data: TrainingData) -> TrainingResult:
     if data.predictions:
         # This classifier has seen its items' answers, so it cannot be weighed against them.
         judged = data.has_votes(votes.where(~votes.by_model & ~votes.copied)) | data.is_gold
-        predicted = imported_models.add_to(np.ones_like(prior), data.predictions, majority, judged)
+        predicted = data.with_predictions(np.ones_like(prior), majority, judged)
         prior = np.where(data.has_prediction[:, None], predicted, prior)
     posterior = np.where(data.has_votes(votes)[:, None], majority, prior)
     return TrainingResult(skill, profiles, prior, posterior, new_copies, classify)
@@ -58,7 +63,7 @@ def _fit_annotators(data: TrainingData) -> tuple[Skill, Floats]:
 
             fitted = network.fit(data)
         case "neighbours":
-            fitted = neighbours.fit(data, judged_answers.against(data, data.gold))
+            fitted = neighbours.fit(data, judged_answers.against(data, data.leading_gold))
         case "majority-neighbours":
             fitted = neighbours.fit(data, judged_answers.against_majority(data))
         case "by-class":
@@ -99,8 +104,8 @@ class _AllClasses:
 
 def _fit_classifier(data: TrainingData, rows: Ints, majority: Floats) -> Scorer:
     kind, pool = data.strategy.classifier, data.pool
-    if kind == "blend":
-        return blend.train(kind, pool, rows, majority, majority)[0]
+    if kind == "blend" or data.question.variables > 1:
+        return blend.train(kind, pool, rows, majority, majority, data.question.variables)[0]
     if kind == "logistic":
         model = LogisticRegression(max_iter=300)
     else:

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from crowdwise.core.arrays import Bools, Floats, Ints, Votes
+from crowdwise.core.auto.bayesian_skill import BayesianSkill
 from crowdwise.errors import InvalidError
 from crowdwise.schemas.questions import Kind, Value
 
@@ -132,6 +133,10 @@ class Question(Asked):
         """The posterior that leaves no doubt. → (len(codes), width)."""
         chosen = self.split(codes)[:, :, None] == np.arange(self.class_count)
         return np.asarray(chosen, dtype=float).reshape(len(codes), self.width)
+
+    def blank_skill(self) -> BayesianSkill:
+        """What `auto` assumes of everyone before its first retrain."""
+        return BayesianSkill.blank(self.class_count)
 
     def decide(self, posterior: Floats) -> Decision:
         """posterior (N, width)."""
