@@ -3,9 +3,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from crowdwise.schemas.common import Added, Name, Reply, Request
+from crowdwise.schemas.common import Added, Name, Reply, Request, left_out_when_null
+from crowdwise.schemas.contents import Candidate, Message, TextField, TextFormat
 from crowdwise.schemas.items import FeatureValue
 from crowdwise.schemas.predictions import PredictionsAdded
+from crowdwise.schemas.questions import Question
 
 Layout = Literal["items", "long", "wide", "label-studio", "doccano", "toloka", "mturk"]
 Role = Literal[
@@ -24,6 +26,13 @@ Role = Literal[
     "confidence",
     "extra",
     "ignore",
+    # Released clients know none of these, so they are found only as `detect_all` says.
+    "field",
+    "messages",
+    "audio",
+    "candidate",
+    "system",
+    "format",
 ]
 OnChange = Literal["refuse", "update", "skip"]
 
@@ -60,12 +69,21 @@ class ImportOptions(Request):
     """Takes a new id for the project's item that has the same content."""
     class_names: dict[Name, Name] = Field(default={}, max_length=10_000)
     """The class that a label in the file stands for."""
+    questions: dict[Name, Name] = Field(default={}, max_length=10_000)
+    """By column, the question that it is about, where its name does not say."""
+    text_format: TextFormat | None = None
+    """How the items' texts are shown."""
+    detect_all: bool = False
+    """Recognises chats and audio too, as a project made with `questions` always does. Without a
+    project, reads the file as one with the proposed `questions` would."""
 
 
 class Column(Reply):
     name: str
     role: Role
     examples: list[FeatureValue]
+    question: str | None = left_out_when_null()
+    """The one that its values are for, unless the project was made with `classes`."""
 
 
 class Sample(Reply):
@@ -77,6 +95,11 @@ class Sample(Reply):
     image_url: str | None
     picture: str | None = None
     """A small copy of a picture that came with the file: WebP, in base64."""
+    fields: list[TextField] | None = left_out_when_null()
+    messages: list[Message] | None = left_out_when_null()
+    candidates: list[Candidate] | None = left_out_when_null()
+    audio_url: str | None = left_out_when_null()
+    text_format: TextFormat | None = left_out_when_null()
 
 
 class Tally(Reply):
@@ -137,6 +160,9 @@ class Preview(Reply):
     """Roles that look right, and are not given unless you ask for them."""
     classes: list[str]
     """Those that the file's gold, answers and predictions name."""
+    questions: list[Question] = Field(default=[])
+    """Without a project: those that the file seems to be for, to make one with. A lone choice is
+    named `label`, as `classes` would make it. A question may still lack classes."""
     notes: list[str]
     """What was assumed or left out."""
     doubts: list[Doubt] = Field(default=[])
