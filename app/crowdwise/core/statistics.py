@@ -6,12 +6,12 @@ import numpy as np
 
 from crowdwise.core.arrays import Floats
 
-_Z_95 = 1.959964
+Z_95 = 1.959964
 
 
 def wilson_interval(share: float, count: float) -> tuple[float, float]:
     """Wilson's 95% interval for a share seen in `count` trials."""
-    padding = _Z_95**2 / count
+    padding = Z_95**2 / count
     centre = share + padding / 2
     reach = math.sqrt(padding * share * (1 - share) + padding**2 / 4)
     return max((centre - reach) / (1 + padding), 0), min((centre + reach) / (1 + padding), 1)
