@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Asked:
     prompt: str = ""
 
     kind: ClassVar[Kind]
+    told_to_models: ClassVar[str] = "Choose one of these classes:"
 
     def __post_init__(self) -> None:
         if fault := self.fault():
@@ -31,6 +32,14 @@ class Asked:
 
     def fault(self) -> str | None:
         return None
+
+    def reply_schema(self) -> dict[str, Any]:
+        """Of a value, as JSON Schema."""
+        return {"type": "string", "enum": list(self.classes)}
+
+    def reply_tokens(self) -> int:
+        """The most that a language model needs for a value. No token is shorter than a byte."""
+        return max(len(name.encode()) for name in self.classes)
 
 
 class Decision(NamedTuple):

@@ -8,6 +8,10 @@ MIRROR = (1, 0, 2)
 
 class Pair(Question):
     kind = "pair"
+    told_to_models = (
+        "Say which of the item's two candidates is better, or that neither is. Their order is "
+        "random, and length is no merit in itself. Choose one of these:"
+    )
     compares = True
     fixed_classes = True
 

@@ -8,6 +8,7 @@ from crowdwise.questions.base import Question
 
 class Rating(Question):
     kind = "rating"
+    told_to_models = "Choose one of these ratings, which are in rising order:"
 
     def _best(self, chances: Floats) -> Ints:
         """The median, which is the fewest steps from the truth on average."""

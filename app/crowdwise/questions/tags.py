@@ -1,6 +1,7 @@
 """Any number of the classes: a yes or a no for each. A code has one bit for each tag."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +15,18 @@ SEPARATOR = ";"
 
 class Tags(Question):
     kind = "tags"
+    told_to_models = "Give a list of all these tags that apply, which may be empty:"
 
     def fault(self) -> str | None:
         if joined := [name for name in self.classes if SEPARATOR in name]:
             return f"has the tag {joined[0]!r}, but tables need {SEPARATOR!r} to keep tags apart"
         return None if self.classes else "needs at least one tag"
+
+    def reply_schema(self) -> dict[str, Any]:
+        return {"type": "array", "items": super().reply_schema()}
+
+    def reply_tokens(self) -> int:
+        return len(str(list(self.classes)).encode())
 
     @property
     def variables(self) -> int:
