@@ -13,13 +13,14 @@ from tests.support.clock import Clock
 from tests.support.endpoints import endpoint
 from tests.support.postgres import private_postgres
 from tests.support.processes import missing
+from tests.support.seaweedfs import private_seaweedfs
 from tests.support.servers import serve, serve_in_thread
 
 # The default downloads a model. A test that wants it asks for it, and is marked slow.
 os.environ["CROWDWISE_TEXT_ENCODER"] = "tfidf"
 
 # Fixtures that start a program which pip does not install.
-NEED_A_PROGRAM = {"browser", "new_postgres_url"}
+NEED_A_PROGRAM = {"browser", "new_postgres_url", "seaweedfs"}
 
 
 def pytest_itemcollected(item):
@@ -37,6 +38,20 @@ def new_postgres_url():
     """A function that makes an empty PostgreSQL database and gives its URL."""
     with private_postgres() as cluster:
         yield cluster.new_database
+
+
+@pytest.fixture(scope="session")
+def seaweedfs(tmp_path_factory):
+    with private_seaweedfs(tmp_path_factory.mktemp("seaweedfs")) as store:
+        yield store
+
+
+@pytest.fixture
+def bucket(seaweedfs, monkeypatch):
+    """Servers in this process may read s3://media, and the folder s3://calls/2027."""
+    for name, value in seaweedfs.settings("media,calls/2027").items():
+        monkeypatch.setenv(name, value)
+    return seaweedfs
 
 
 @pytest.fixture

@@ -67,6 +67,8 @@ def client() -> httpx2.Client:
     return httpx2.Client(
         # A compressed reply could unpack to far more than the limit in one step.
         headers={"Accept-Encoding": "identity", "User-Agent": "crowdwise"},
+        # Each paused audio player may hold a connection to its bucket.
+        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
         # A proxy named in the environment cannot reach this machine's loopback.
         mounts={"all://127.0.0.1": None, "all://localhost": None, "all://[::1]": None},
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import quote, urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, SecretStr
+from pydantic import AfterValidator, BeforeValidator, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
@@ -68,6 +68,21 @@ def _keys_by_host(keys: str | dict[str, str]) -> dict[str, str]:
     return {_host_list(host)[0]: key for host, _, key in pairs if host}
 
 
+def _origin(url: str) -> str:
+    if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-f:.]+\])(:\d+)?/?", url):
+        raise ValueError("must be a host's address with no path, as in https://s3.example.org")
+    return url.removesuffix("/")
+
+
+def _folder_list(folders: str | list[str]) -> list[str]:
+    """Each ends with a slash, or "photos" would allow the bucket "photos-of-staff" too."""
+    entries = folders.split(",") if isinstance(folders, str) else folders
+    paths = [each.strip().removeprefix("s3://").rstrip("/") for each in entries if each.strip()]
+    if not all(re.fullmatch(r"[\w.-]+(/[^*]+)?", path) for path in paths):
+        raise ValueError("must list buckets or folders in them, as in photos,calls/2027")
+    return [f"{path}/" for path in paths]
+
+
 Hosts = Annotated[list[str], NoDecode, BeforeValidator(_host_list)]
 Key = Annotated[SecretStr, AfterValidator(_fits_a_header)]
 DatabaseUrl = Annotated[
@@ -95,6 +110,11 @@ class Settings(BaseSettings):
     admin_token: Key | None = None
     public_url: Annotated[str, _starts_with("http://", "https://")] | None = None
     picture_hosts: Hosts = []
+    s3_endpoint: Annotated[str, AfterValidator(_origin)] | None = None
+    s3_access_key: Key | None = None
+    s3_secret_key: Key | None = None
+    s3_region: str = "us-east-1"
+    s3_buckets: Annotated[list[str], NoDecode, BeforeValidator(_folder_list)] = []
     # For language models and webhooks.
     endpoint_hosts: Hosts = ["127.0.0.1:*", "localhost:*", "[::1]:*"]
     llm_keys: Annotated[dict[str, Key], NoDecode, BeforeValidator(_keys_by_host)] = {}
@@ -102,6 +122,15 @@ class Settings(BaseSettings):
     # For new projects that name none.
     text_encoder: str | None = None
     image_encoder: str | None = None
+
+    @field_validator("s3_buckets")
+    @classmethod
+    def _reachable(cls, buckets: list[str], given: ValidationInfo) -> list[str]:
+        """No endpoint is assumed, and no keys are looked for anywhere else."""
+        for name in ("s3_endpoint", "s3_access_key", "s3_secret_key") if buckets else ():
+            if given.data.get(name, "refused already") is None:
+                raise ValueError(f"needs CROWDWISE_{name.upper()} as well")
+        return buckets
 
     @property
     def embedded_database(self) -> Path:

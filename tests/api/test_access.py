@@ -9,6 +9,7 @@ from tests.support.api import Caller, ok, refused
 
 FOR_ANNOTATORS = {
     "get_picture",
+    "render_texts",
     "next_task",
     "answer_task",
     "skip_task",

@@ -1,6 +1,7 @@
 """Small items of every kind of content, for the classes spam and ham."""
 
 import io
+import wave
 
 import httpx2
 import numpy as np
@@ -58,3 +59,12 @@ def predict(project, *items: dict) -> list[dict]:
 
 def predicted_labels(project, *items: dict) -> list[str]:
     return [prediction["label"] for prediction in predict(project, *items)]
+
+
+def silence(seconds: int) -> bytes:
+    """As a WAV file, of 16 kB a second."""
+    saved = io.BytesIO()
+    with wave.open(saved, "wb") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(16_000 * seconds))
+    return saved.getvalue()

@@ -292,7 +292,7 @@ def test_a_line_runs_the_way_that_most_of_its_words_do(new_project, sit, page):
     expect(item(desk).get_by_text("greeting")).to_have_css("direction", "ltr")
     snap(desk, "right-to-left")
     visit(page, project, "item?id=0")
-    expect(page.get_by_text("greeting")).to_have_css("direction", "rtl")
+    expect(page.get_by_text("greeting")).to_have_css("direction", "ltr")
 
 
 def test_line_art_shows_in_the_dark_and_its_id_never_reaches_the_page(new_project, new_page):

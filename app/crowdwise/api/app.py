@@ -10,6 +10,7 @@ from crowdwise.api import (
     audits,
     certificates,
     classes,
+    contents,
     enrolments,
     exports,
     imports,
@@ -47,7 +48,7 @@ of up to six places. Unknown fields are refused, and every error has a `detail` 
 _RESOURCES = (
     *(tasks, projects, classes, items, pictures, imports, annotators, answers, review),
     *(predictions, reports, audits, models, exports, payouts, archives, recruiting, webhooks),
-    *(tokens, managers, sessions, enrolments, rejections, certificates, model_trials),
+    *(tokens, managers, sessions, enrolments, rejections, certificates, model_trials, contents),
 )
 
 
@@ -71,6 +72,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     for resource in _RESOURCES:
         api.include_router(resource.router)
     app.include_router(api)
+    app.include_router(contents.links)
     monitoring.install(app)
     pages.install(app)
     subpath.install(app)

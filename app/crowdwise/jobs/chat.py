@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx2
 
-from crowdwise import outbound
+from crowdwise import buckets, outbound
 from crowdwise.db.database import Database
 from crowdwise.errors import InvalidError, RefusalError
 from crowdwise.formats.pictures.sending import in_common_format
@@ -52,7 +52,7 @@ def _picture(database: Database, question: Question) -> tuple[str | None, str | 
         )
         media_type, content = in_common_format(content)
     except RefusalError as error:
-        if not item.image_url:
+        if not item.image_url or buckets.holds(item.image_url):
             raise
         return item.image_url, _quote(str(error), None)
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}", None

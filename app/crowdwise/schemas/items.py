@@ -1,8 +1,6 @@
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import (
-    AfterValidator,
     Field,
     PlainValidator,
     StringConstraints,
@@ -26,7 +24,7 @@ from crowdwise.schemas.common import (
     left_out_when_null,
     unchanged,
 )
-from crowdwise.schemas.contents import Candidates, Fields, Messages, Text, TextFormat
+from crowdwise.schemas.contents import Candidates, Fields, MediaUrl, Messages, Text, TextFormat
 from crowdwise.schemas.predictions import ModelKind, ModelPrediction
 from crowdwise.schemas.questions import Gold, QuestionLabel, Said, Value
 
@@ -59,14 +57,7 @@ Features = Annotated[
 ]
 
 
-def _web_address(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or not url.isprintable():
-        raise ValueError("must be a web address that starts with http:// or https://")
-    return url
-
-
-ImageUrl = Annotated[str, StringConstraints(max_length=8000), AfterValidator(_web_address)]
+ImageUrl = MediaUrl
 Digest = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]
 # Stored in single precision, in which squares of larger numbers overflow.
 Vector = Annotated[
@@ -90,7 +81,8 @@ class Content(Request):
     features: Features | None = None
     """Named numbers, categories and nulls."""
     image_url: ImageUrl | None = None
-    """Annotators' browsers load it. The server does so only from hosts that its operator allows."""
+    """Annotators' browsers load it. The server does so only from hosts that its operator allows.
+    Like `audio_url`, it may be `s3://BUCKET/KEY`, in a bucket that the operator allows."""
     picture: Digest | None = None
     """The `digest` of a picture uploaded to this project."""
     vector: Vector | None = None
@@ -99,7 +91,7 @@ class Content(Request):
     messages: Messages | None = left_out_when_null()
     candidates: Candidates | None = left_out_when_null()
     """The two texts that a question of the kind `pair` compares."""
-    audio_url: ImageUrl | None = left_out_when_null()
+    audio_url: MediaUrl | None = left_out_when_null()
     text_format: TextFormat | None = left_out_when_null()
     """How `text`, `messages` and `candidates` are shown. Null: plain."""
 

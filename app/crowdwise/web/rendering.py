@@ -6,7 +6,9 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from crowdwise.schemas.contents import whole_text
 from crowdwise.schemas.managers import MIN_PASSWORD_LENGTH
+from crowdwise.services.common import media_links
 from crowdwise.services.money import budget
 from crowdwise.services.people import studies
 from crowdwise.web import charts, wording
@@ -16,6 +18,7 @@ HEADERS = {
         "default-src 'none'; script-src 'self'; style-src 'self'; "
         # An item's picture is on any host, or is fetched with the token and shown as a blob.
         "img-src 'self' blob: http: https:; "
+        "media-src 'self' http: https:; "
         "connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
     ),
     "Referrer-Policy": "no-referrer",
@@ -31,6 +34,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters["study_currency"] = studies.currency
+_templates.filters |= {"whole_text": whole_text, "linked": media_links.shown}
 _templates.filters |= wording.FILTERS | {"unspent": budget.unspent, "committed": budget.committed}
 _templates.globals |= {
     "STATES": wording.STATES,

@@ -1,10 +1,11 @@
-"""Fetches a picture's URL, from the hosts that the operator allows and from no others."""
+"""Fetches a picture's URL, from the hosts and buckets that the operator allows, and no others."""
 
 import time
 from collections.abc import Sequence
 
 import httpx2
 
+from crowdwise import buckets
 from crowdwise.errors import InvalidError
 from crowdwise.formats.pictures.decoding import check_size
 from crowdwise.outbound import client, is_allowed, left_until
@@ -16,6 +17,9 @@ MAX_REDIRECTS = 5
 def fetch(url: str, hosts: Sequence[str]) -> bytes:
     deadline = time.monotonic() + TIMEOUT_SECONDS
     try:
+        if buckets.holds(url):
+            with buckets.opened(url) as response:
+                return _body(response, deadline)
         address = httpx2.URL(url)
         for _ in range(MAX_REDIRECTS + 1):
             _check_allowed(address, hosts)
