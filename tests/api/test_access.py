@@ -109,6 +109,7 @@ def test_a_task_does_not_show_gold_answers_or_predictions(new_project):
         "project_name": "Mail",
         "instructions": "",
         "classes": ["spam", "ham"],
+        "questions": ok(project.get())["questions"],
         "class_descriptions": {},
         "currency": "",
         "reviewer": False,

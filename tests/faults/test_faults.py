@@ -124,7 +124,7 @@ def test_a_job_is_delivered_many_times(stack, crowd):
 
 def test_an_old_retrain_finishes_after_a_newer_one(stack, crowd):
     old = snapshot.take(stack.database, crowd.project.id)
-    outcome = bayesian_training.train(old.data)
+    outcome = [bayesian_training.train(*old.data)]
     crowd.wait_for_answers()
     crowd.wait_for_training()
 

@@ -26,7 +26,7 @@ def train(project):
     """Trains on the project as it is now, and gives the function that publishes the outcome."""
     database = project.server.database
     taken = snapshot.take(database, project.id)
-    return partial(publish.publish, database, taken, training.train(taken.data), lambda _: None)
+    return partial(publish.publish, database, taken, [training.train(*taken.data)], lambda _: None)
 
 
 def test_a_retrain_is_queued_once_and_then_succeeds(project, server):

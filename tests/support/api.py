@@ -42,6 +42,10 @@ def at_once(calls: Iterable[Callable[[], object]]) -> list:
         return list(threads.map(run, calls))
 
 
+def said(label: str | dict) -> dict:
+    return {"values" if isinstance(label, dict) else "label": label}
+
+
 class Caller:
     """Someone with a token. A path that does not begin with a slash is under `home`."""
 
@@ -86,8 +90,8 @@ class Annotator(Caller):
         super().__init__(project.http, project.url, invited["token"], project.home)
         self.id, self.path = invited["id"], f"annotators/{invited['id']}"
 
-    def answer(self, task: dict, label: str = "spam") -> httpx2.Response:
-        return self.post(f"/tasks/{task['id']}/answer", label=label)
+    def answer(self, task: dict, label: str | dict = "spam") -> httpx2.Response:
+        return self.post(f"/tasks/{task['id']}/answer", **said(label))
 
     def skip(self, task: dict) -> httpx2.Response:
         return self.post(f"/tasks/{task['id']}/skip")
@@ -109,7 +113,8 @@ class Project(Caller):
 
     def __init__(self, http: httpx2.Client, server, items=0, **settings) -> None:
         super().__init__(http, server.url, server.token)
-        usual = {"name": "Mail", "classes": ["spam", "ham"], "budget": "100"}
+        usual = {"name": "Mail", "budget": "100"}
+        usual |= {} if "questions" in settings else {"classes": ["spam", "ham"]}
         quiet = {"routing": "open", "retrain_every": 0}
         self.id = ok(self.post("/projects", **usual | quiet | settings), 201)["id"]
         self.home, self.server, self._hired = f"/projects/{self.id}", server, 0
@@ -135,9 +140,9 @@ class Project(Caller):
         return self.send("PUT", f"{annotator.path}/eligible-items", json={"item_ids": item_ids})
 
     def bring(self, *answers: tuple[str, str, str]) -> httpx2.Response:
-        """Imports (item, annotator, label)s."""
-        keys = ("item_id", "annotator", "label")
-        return self.post("answers", answers=[dict(zip(keys, a, strict=True)) for a in answers])
+        """Imports (item, annotator, label or values)s."""
+        rows = [{"item_id": item, "annotator": who} | said(label) for item, who, label in answers]
+        return self.post("answers", answers=rows)
 
     def predict(self, model: str, *predictions: tuple) -> dict:
         """Imports (item, label)s, each with a confidence or without."""

@@ -9,7 +9,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from crowdwise.db.database import Database
 from crowdwise.db.rows import Window
 from crowdwise.errors import ForbiddenError, UnauthenticatedError
-from crowdwise.schemas.common import MAX_ID, ItemId
+from crowdwise.schemas.common import MAX_ID, ItemId, Name
 from crowdwise.schemas.managers import Session
 from crowdwise.services.accounts import sessions, tokens
 from crowdwise.services.accounts.tokens import Caller
@@ -17,6 +17,7 @@ from crowdwise.settings import Settings
 
 Id = Annotated[int, Path(ge=0, le=MAX_ID)]
 OneItem = Annotated[ItemId | None, Query(description="Only those about this item.")]
+OneQuestion = Annotated[Name | None, Query(description="The question. Left out: the first.")]
 NameInQuery = Annotated[
     ItemId | None,
     Query(description="Takes the place of the path's last step, which cannot be . or .."),

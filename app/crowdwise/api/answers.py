@@ -43,7 +43,7 @@ def correct_answer(
     Annotators correct their own answers, and managers imported ones.
     """
     with store.write() as db:
-        answer = answers.correct(db, answer_id, caller.annotator_id, body.label)
+        answer = answers.correct(db, answer_id, caller.annotator_id, body.given)
     if hide_ids and answer.task_id:
         answer.item_id = alias_for(answer.task_id)
     return answer

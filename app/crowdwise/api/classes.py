@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, NameInQuery, Store
+from crowdwise.api.access import MANAGERS_ONLY, Id, NameInQuery, OneQuestion, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.classes import Merge, NewClass, Renaming
@@ -31,7 +31,7 @@ ClassName = Annotated[str, Depends(_class_name)]
 def add_class(project_id: Id, body: NewClass, store: Store) -> Project:
     """Adds a class after the others, and retrains."""
     with store.write() as db:
-        classes.add(db, project_id, body.name)
+        classes.add(db, project_id, body.name, body.question)
         return projects.get(db, project_id)
 
 
@@ -39,15 +39,17 @@ def add_class(project_id: Id, body: NewClass, store: Store) -> Project:
 def rename_class(project_id: Id, named: ClassName, body: Renaming, store: Store) -> Project:
     """The class keeps its answers, its gold and its position."""
     with store.write() as db:
-        classes.rename(db, project_id, named, body.name)
+        classes.rename(db, project_id, named, body.name, body.question)
         return projects.get(db, project_id)
 
 
 @router.delete("/classes/{class_name:any_text}")
-def remove_class(project_id: Id, named: ClassName, store: Store) -> Project:
+def remove_class(
+    project_id: Id, named: ClassName, store: Store, question: OneQuestion = None
+) -> Project:
     """Only a class that no answer, gold or prediction uses."""
     with store.write() as db:
-        classes.remove(db, project_id, named)
+        classes.remove(db, project_id, named, question)
         return projects.get(db, project_id)
 
 
@@ -55,5 +57,5 @@ def remove_class(project_id: Id, named: ClassName, store: Store) -> Project:
 def merge_classes(project_id: Id, body: Merge, store: Store) -> Project:
     """Moves a class's answers, gold and predictions to another, for good, and retrains."""
     with store.write() as db:
-        classes.merge(db, project_id, body.name, body.into)
+        classes.merge(db, project_id, body.name, body.into, body.question)
         return projects.get(db, project_id)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, Store
+from crowdwise.api.access import MANAGERS_ONLY, Id, OneQuestion, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.common import Page
@@ -21,16 +21,16 @@ router = APIRouter(
 
 
 @router.get("/overview")
-def get_overview(project_id: Id, store: Store) -> Overview:
+def get_overview(project_id: Id, store: Store, question: OneQuestion = None) -> Overview:
     """The money, the labels' estimated accuracy and its history, and items by state and class."""
-    return overview.get(store, project_id)
+    return overview.get(store, project_id, question)
 
 
 @router.get("/accuracy")
-def get_accuracy(project_id: Id, store: Store) -> Accuracy:
+def get_accuracy(project_id: Id, store: Store, question: OneQuestion = None) -> Accuracy:
     """How many of the labels are right, by the random verdicts that still apply, if any."""
     with store.snapshot() as db:
-        return accuracy.of(db, lookup.project(db, project_id))
+        return accuracy.of(db, lookup.project(db, project_id), question)
 
 
 @router.get("/forecast", responses=documented(409))
@@ -43,21 +43,25 @@ def get_forecast(
 
 
 @router.get("/standings")
-def list_standings(project_id: Id, window: Paging, store: Store) -> Page[Standing]:
+def list_standings(
+    project_id: Id, window: Paging, store: Store, question: OneQuestion = None
+) -> Page[Standing]:
     """Each annotator's accuracy, speed and amount owed, and why they get the work they do."""
     with store.snapshot() as db:
-        return standings.page(db, project_id, window)
+        return standings.page(db, project_id, window, question)
 
 
 @router.get("/annotators/{annotator_id}/report")
-def get_annotator_report(project_id: Id, annotator_id: Id, store: Store) -> AnnotatorReport:
+def get_annotator_report(
+    project_id: Id, annotator_id: Id, store: Store, question: OneQuestion = None
+) -> AnnotatorReport:
     """Their standing, their confusion matrix, and the classes and regions where they are strong."""
     with store.snapshot() as db:
-        return standings.report(db, project_id, annotator_id)
+        return standings.report(db, project_id, annotator_id, question)
 
 
 @router.get("/agreement")
-def get_agreement(project_id: Id, store: Store) -> Agreement:
+def get_agreement(project_id: Id, store: Store, question: OneQuestion = None) -> Agreement:
     """Krippendorff's alpha, and the pairs of classes that are most often confused."""
     with store.snapshot() as db:
-        return agreement.get(db, project_id)
+        return agreement.get(db, project_id, question)

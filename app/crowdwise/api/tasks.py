@@ -55,7 +55,7 @@ async def answer_task(
 ) -> Answer:
     """The same answer again changes nothing. A late one counts if money and a place remain."""
     answer = await queues.write(
-        caller, caller.project_id, tasks.answer, task_id, annotator_id, body.label
+        caller, caller.project_id, tasks.answer, task_id, annotator_id, body.given
     )
     return answer.model_copy(update={"item_id": alias_for(task_id)}) if hide_ids else answer
 

@@ -1,6 +1,7 @@
 """The part of a retrain's result that is not about single items, and its stored form."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -11,7 +12,6 @@ from crowdwise.core.arrays import Ints
 from crowdwise.core.auto.bayesian_skill import BayesianSkill
 from crowdwise.core.pacing import NEVER_REACHED
 from crowdwise.core.skill import ClassSkill, EntropySkill, NeighbourSkill, NetworkSkill, Skill
-from crowdwise.core.strategy import Strategy
 
 # Raise this when the arrays change their meaning: a plan in another layout is retrained.
 LAYOUT = 2
@@ -34,10 +34,6 @@ class RoutingPlan:
     sure_enough: float = NEVER_REACHED
     """The confidence at which a project with a goal stops buying for an item."""
 
-    @classmethod
-    def blank(cls, strategy: Strategy, class_count: int) -> "RoutingPlan":
-        return cls((BayesianSkill if strategy.is_bayesian else Skill).blank(class_count))
-
     def to_bytes(self) -> bytes:
         kind = next(name for name, kind in _KINDS.items() if type(self.skill) is kind)
         arrays: dict[str, Any] = {
@@ -56,6 +52,22 @@ class RoutingPlan:
         kind, shortlists = _KINDS[str(arrays.pop("kind"))], arrays.pop("shortlists")
         sure_enough = float(arrays.pop("sure_enough"))
         return cls(kind(**arrays), shortlists, sure_enough)
+
+
+def pack(plans: Sequence[RoutingPlan]) -> bytes:
+    """One for each question."""
+    if len(plans) == 1:
+        return plans[0].to_bytes()
+    buffer = io.BytesIO()
+    np.savez(buffer, *(np.frombuffer(plan.to_bytes(), np.uint8) for plan in plans))
+    return buffer.getvalue()
+
+
+def unpack(stored: bytes, count: int) -> list[RoutingPlan] | None:
+    """None if they are in another layout."""
+    parts = [stored] if count == 1 else map(bytes, np.load(io.BytesIO(stored)).values())
+    plans = [plan for plan in map(RoutingPlan.from_bytes, parts) if plan]
+    return plans if len(plans) == count else None
 
 
 def _compact(array: NDArray[Any]) -> NDArray[Any]:

@@ -13,6 +13,7 @@ from sqlalchemy.engine.interfaces import DBAPIConnection
 
 from crowdwise.db import turns
 from crowdwise.db.prepared import DriverErrors
+from crowdwise.db.tables.codes import split_part
 
 _JOB_QUEUED = "crowdwise_job_queued"
 _SQLITE_BUSY_SECONDS = 60
@@ -121,6 +122,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object, *, durable: boo
     connection.execute("PRAGMA foreign_keys = ON")
     # SQLite's own lowers ASCII alone, so a search for "école" would miss "École".
     connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
+    connection.create_function("split_part", 3, split_part, deterministic=True)
     connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
 
 

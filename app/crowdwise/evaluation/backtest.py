@@ -43,15 +43,16 @@ class _Checker:
     def labels(self, db: Connection) -> tuple[Floats, Bools]:
         """Each item's confidence as it is shown, and whether its label is right."""
         project = lookup.project(db, self.project_id)
-        query = select(Item.name, ItemState.label, ItemState.confidence).join(ItemState)
+        query = select(Item.name, ItemState.codes, ItemState.confidence).join(ItemState)
         found = [row for row in db.execute(query) if row.name in self.truth]
-        stored, curve = np.array([row[2] for row in found]), confidences.calibration(project)
-        right = [row.label == project.classes.index(self.truth[row.name]) for row in found]
+        form, stored = lookup.form(project), np.array([row[2] for row in found])
+        curve = confidences.calibration(project, form.question())
+        right = [form.label(row.codes) == self.truth[row.name] for row in found]
         return curve.of(stored) if curve else stored, np.array(right)
 
     def audit(self, db: Connection, size: int) -> None:
         drawn = audits.draw(db, self.project_id, AuditCreate(size=size))
-        classes = lookup.project(db, self.project_id).classes
+        classes = lookup.form(lookup.project(db, self.project_id)).classes
         query = select(AuditItem.id, Item.name).join(Item).where(AuditItem.audit_id == drawn.id)
         ids, names = zip(*db.execute(query), strict=True)
         said = [classes.index(self.truth[name]) if name in self.truth else None for name in names]

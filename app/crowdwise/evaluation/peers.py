@@ -58,7 +58,7 @@ def least_confident_first(scenario: Scenario, seed: int) -> Result:
     order = random.Random(seed).sample(list(scenario.predictions), len(scenario.predictions))
     order.sort(key=lambda each: each.confidence or 0)
     [expert], count = scenario.crowd.members, int(scenario.budget)
-    labels = {each.item_id: each.label or "" for each in order}
+    labels = {each.item_id: str(each.label) for each in order}
     labels |= {each.item_id: expert.answer(each.item_id) for each in order[:count]}
     confidence = {e.item_id: 1 if at < count else e.confidence or 0 for at, e in enumerate(order)}
     return _mended(_result(scenario, labels, confidence))
@@ -79,7 +79,7 @@ def clean_labels(scenario: Scenario, seed: int) -> Result:
     from cleanlab.rank import get_label_quality_scores
 
     items, classes = scenario.dataset.items, scenario.dataset.classes
-    predicted = {each.item_id: each.label or "" for each in scenario.predictions}
+    predicted = {each.item_id: str(each.label) for each in scenario.predictions}
     labels = np.array([classes.index(predicted[item.id]) for item in items])
     vectors = minilm.embed([item.text or "" for item in items])
     [expert], mended = scenario.crowd.members, np.zeros(len(items), dtype=bool)
@@ -121,7 +121,7 @@ def _active_lab(scenario: Scenario, seed: int) -> Result:
     unbought: list[list[tuple[int, int]]] = [[] for _ in items]
     for answer in draw_answers(scenario, None, seed):
         unbought[rows[answer.item_id]].append(
-            (columns[answer.annotator], classes.index(answer.label))
+            (columns[answer.annotator], classes.index(str(answer.label)))
         )
     terms = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
     matrix = terms.fit_transform([item.text or "" for item in items])

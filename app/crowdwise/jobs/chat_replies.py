@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, OnErrorOmit, ValidationError
 
 from crowdwise.schemas.common import MAX_COUNT
+from crowdwise.services.common import lookup
 from crowdwise.services.work import prompts
 from crowdwise.services.work.llm_requests import (
     THINKING_LIMIT,
@@ -71,7 +72,7 @@ def read(body: bytes, question: Question) -> CallResult:
         return CallResult(Failure("unusable" if usage else "unavailable", cause), usage)
     content, usage = choice.message.content or "", reported_usage(body) or Usage()
     said = content if isinstance(content, str) else "".join(part.text for part in content)
-    if label := prompts.class_in(said, question.project.classes):
+    if label := prompts.class_in(said, lookup.form(question.project).classes):
         return CallResult(label, usage, said, _probability(choice.logprobs, said))
     failure, adjustments = _why_no_class(choice, said, question)
     return CallResult(failure, usage, said, adjustments=adjustments)

@@ -31,8 +31,8 @@ class Changes(NamedTuple):
 
 
 def changes(snapshot: Snapshot, result: TrainingResult, at: Ints) -> Changes | None:
-    """The changes for the snapshot's items at these consecutive positions, or None."""
-    data, new = snapshot.data, result.new_copies
+    """For the items at these consecutive positions, or None. Only a lone question has copies."""
+    data, new = snapshot.data[0], result.new_copies
     first, last = snapshot.item_ids[at[[0, -1]]].tolist()
     outdated = [copy for copy, item in snapshot.outdated_copies.items() if first <= item <= last]
     in_run = (new.item >= at[0]) & (new.item <= at[-1])
@@ -41,7 +41,7 @@ def changes(snapshot: Snapshot, result: TrainingResult, at: Ints) -> Changes | N
             "project_id": snapshot.project.id,
             "item_id": int(snapshot.item_ids[item]),
             "annotator_id": int(data.annotator_ids[data.answers.annotator[original]]),
-            "label": int(data.answers.label[original, 0]),
+            "codes": (int(data.answers.label[original, 0]),),
             "source": "knowledge_base",
             "original_id": int(snapshot.answer_ids[original]),
         }

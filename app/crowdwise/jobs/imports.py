@@ -57,8 +57,10 @@ def _compared(
     report: Report,
     unknown: Sequence[str] = (),
 ) -> Preview:
-    project = rows.replaced(project, classes=[*project.classes, *unknown])
-    with _opened(database, job, options, project.classes, report) as delivery:
+    form = lookup.form(project)
+    form = form.with_classes(form.question(), [*form.classes, *unknown])
+    project = rows.replaced(project, questions=form.stored())
+    with _opened(database, job, options, form.classes, report) as delivery:
         if isinstance(delivery.intake.unfit, UnknownLabelsError) and not unknown:
             raise delivery.intake.unfit
         intake, twins = _against_known_content(database, project, delivery.intake, options)
@@ -79,7 +81,7 @@ def run_import(database: Database, job: Job, report: Report) -> None:
     if options.on_change != "refuse":
         options = _with_former_classes(options, project)
     with _opened(
-        database, job, options, project.classes, lambda done: report(_READ * done)
+        database, job, options, lookup.form(project).classes, lambda done: report(_READ * done)
     ) as delivery:
         intake, _ = _against_known_content(database, project, delivery.intake, options)
         with database.write() as db:
@@ -98,10 +100,8 @@ def run_import(database: Database, job: Job, report: Report) -> None:
 
 
 def _with_former_classes(options: ImportOptions, project: Project) -> ImportOptions:
-    former = project.former_classes.items()
-    heirs = {
-        old: new for old, new in former if old not in project.classes and new in project.classes
-    }
+    former, classes = project.former_classes.items(), lookup.form(project).classes
+    heirs = {old: new for old, new in former if old not in classes and new in classes}
     return options.model_copy(update={"class_names": heirs | options.class_names})
 
 

@@ -83,7 +83,7 @@ def _show(question: Question, outcome: CallResult, cost: int) -> TrialCall:
     return TrialCall(
         item_id=item.name,
         text=item.text and item.text[:_SHOWN_LENGTH],
-        gold=None if item.gold is None else question.project.classes[item.gold],
+        gold=lookup.form(question.project).label(item.gold),
         reply=outcome.said,
         label=result if isinstance(result, str) else None,
         probability=outcome.probability,

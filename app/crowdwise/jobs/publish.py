@@ -5,13 +5,15 @@ keeps its old posterior, and is routed by overall accuracy like an item newer th
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, delete
 
-from crowdwise.core import pacing, shortlists
+from crowdwise.core import pacing, plan, shortlists
 from crowdwise.core.arrays import Bools, Ints
+from crowdwise.core.pacing import NEVER_REACHED
 from crowdwise.core.plan import RoutingPlan
 from crowdwise.db import rows, tables
 from crowdwise.db.database import Database
@@ -19,30 +21,31 @@ from crowdwise.db.tables import ItemState, Project, now
 from crowdwise.jobs import copies
 from crowdwise.jobs.snapshot import Snapshot
 from crowdwise.learning.predictor import Predictor
-from crowdwise.learning.training_data import TrainingResult
-from crowdwise.questions.form import Form
+from crowdwise.learning.training_data import TrainingData, TrainingResult
 from crowdwise.services.common import events, lookup
 from crowdwise.services.projects.predictions import CLASSIFIER_VERSION
 from crowdwise.services.quality import accuracy
-from crowdwise.services.selection import assessment, llm_scheduling, pairs, routing_context
+from crowdwise.services.selection import assessment, beliefs, llm_scheduling, pairs, routing_context
 from crowdwise.services.selection.routing_context import RoutingContext
 
 # Annotators wait for at most one such write.
 _WRITTEN_AT_ONCE = 250
 
 Columns = dict[str, list[Any]]
+# One for each question.
+Results = Sequence[TrainingResult]
 
 
 def publish(
-    database: Database, snapshot: Snapshot, result: TrainingResult, report: Callable[[float], None]
+    database: Database, snapshot: Snapshot, results: Results, report: Callable[[float], None]
 ) -> None:
-    stamp = _switch_plan(database, snapshot, result)
+    stamp = _switch_plan(database, snapshot, results)
     if stamp is None:
         return
     count = len(snapshot.item_ids)
     for start in range(0, count, assessment.CHUNK_SIZE):
         at = np.arange(start, min(start + assessment.CHUNK_SIZE, count))
-        if not _Chunk(database, snapshot, result, at).publish(stamp):
+        if not _Chunk(database, snapshot, results, at).publish(stamp):
             return
         report(start / count)
     with database.write() as db:
@@ -50,35 +53,40 @@ def publish(
         llm_scheduling.schedule_calls(db, snapshot.project.id)
 
 
-def _switch_plan(database: Database, snapshot: Snapshot, result: TrainingResult) -> str | None:
-    """The new plan's stamp, or None if a retrain that saw more has already finished."""
-    data, project_id = snapshot.data, snapshot.project.id
-    wanted = ~data.is_gold
+def _plan(snapshot: Snapshot, data: TrainingData, result: TrainingResult) -> RoutingPlan:
+    wanted, question = ~data.is_gold, data.question
+    _, most_doubtful = beliefs.doubts(question, result.posterior[wanted])
     lists = shortlists.build(
-        result.skill,
-        result.profiles[wanted],
-        result.posterior[wanted],
-        snapshot.item_ids[wanted],
+        result.skill, result.profiles[wanted], most_doubtful, snapshot.item_ids[wanted]
     )
-    sure_enough = pacing.sure_enough(result.posterior, int((~data.answers.by_model).sum()))
-    plan = {
+    variables = result.posterior.reshape(-1, question.class_count)
+    sure_enough = pacing.sure_enough(variables, int((~data.answers.by_model).sum()))
+    # A label's confidence is the product of its variables'.
+    return RoutingPlan(result.skill, lists, min(sure_enough**question.variables, NEVER_REACHED))
+
+
+def _switch_plan(database: Database, snapshot: Snapshot, results: Results) -> str | None:
+    """The new plan's stamp, or None if a retrain that saw more has already finished."""
+    project_id = snapshot.project.id
+    plans = [_plan(snapshot, *each) for each in zip(snapshot.data, results, strict=True)]
+    stored = {
         "id": project_id,
-        "arrays": RoutingPlan(result.skill, lists, sure_enough).to_bytes(),
-        "classifier": _classifier_file(snapshot, result),
+        "arrays": plan.pack(plans),
+        "classifier": _classifier_file(snapshot, results),
         "classifier_version": CLASSIFIER_VERSION,
     }
-    checkpoint = _checkpoint(snapshot, result)
+    checkpoint = _checkpoint(snapshot, results[0])
     stamp, revision = lookup.new_stamp(), snapshot.project.revision
     with database.write() as db:
         before = routing_context.reload(db, project_id)
         if before.project.trained_revision > revision:
             return None
-        at_chance = result.skill.at_chance[result.skill.columns(before.roster.ids)]
+        at_chance = replace(before, plans=plans).at_chance(before.roster.ids)
         for annotator_id in before.roster.ids[before.useful & at_chance & ~before.roster.on_trial]:
             annotator = rows.load(db, tables.Annotator, int(annotator_id))
             events.annotator_paused(db, annotator, "at_chance")
         db.execute(delete(tables.StoredPlan).where(tables.StoredPlan.id == project_id))
-        rows.create(db, tables.StoredPlan, **plan)
+        rows.create(db, tables.StoredPlan, **stored)
         rows.change(
             db, Project, project_id, plan_stamp=stamp, trained_revision=revision, trained_at=now()
         )
@@ -87,10 +95,10 @@ def _switch_plan(database: Database, snapshot: Snapshot, result: TrainingResult)
 
 
 def _checkpoint(snapshot: Snapshot, result: TrainingResult) -> dict[str, Any]:
-    data, project = snapshot.data, snapshot.project
+    data, project = snapshot.data[0], snapshot.project
     answered = data.has_votes(data.answers + data.copies)
-    labelled = answered | _predicted(snapshot, result, slice(None))
-    confidence = np.where(data.is_gold, 1, result.posterior.max(axis=1) * labelled)
+    labelled = answered | _predicted(data, result, slice(None))
+    confidence = np.where(data.is_gold, 1, data.question.decide(result.posterior)[1] * labelled)
     return {
         "project_id": project.id,
         "spent": project.spent,
@@ -99,37 +107,34 @@ def _checkpoint(snapshot: Snapshot, result: TrainingResult) -> dict[str, Any]:
     }
 
 
-def _predicted(snapshot: Snapshot, result: TrainingResult, at: Ints | slice) -> Bools:
-    data = snapshot.data
+def _predicted(data: TrainingData, result: TrainingResult, at: Ints | slice) -> Bools:
     classified = data.pool.has_content[at] & (result.classify is not None)
     return np.asarray(classified | data.has_prediction[at])
 
 
-def _classifier_file(snapshot: Snapshot, result: TrainingResult) -> bytes | None:
-    if result.classify is None:
+def _classifier_file(snapshot: Snapshot, results: Results) -> bytes | None:
+    if not any(result.classify for result in results):
         return None
     return Predictor(
-        form=Form.of_classes(snapshot.project.classes),
+        form=lookup.form(snapshot.project),
         feature_names=snapshot.project.feature_names,
         encoders=snapshot.encoders,
-        encoder=snapshot.data.pool.encoder,
-        models=[result.classify.describe()],
+        encoder=snapshot.data[0].pool.encoder,
+        models=[each.classify.describe() if each.classify else None for each in results],
     ).to_bytes()
 
 
 class _Chunk:
     """Some of the snapshot's items. They are assessed with no lock, and then written."""
 
-    def __init__(
-        self, database: Database, snapshot: Snapshot, result: TrainingResult, at: Ints
-    ) -> None:
-        self._database, self._snapshot, self._result, self._at = database, snapshot, result, at
+    def __init__(self, database: Database, snapshot: Snapshot, results: Results, at: Ints) -> None:
+        self._database, self._snapshot, self._results, self._at = database, snapshot, results, at
         self._missing_copies: set[int] = set()
 
     def publish(self, stamp: str) -> bool:
         """False if the plan has been replaced meanwhile."""
         project_id = self._snapshot.project.id
-        if changes := copies.changes(self._snapshot, self._result, self._at):
+        if changes := copies.changes(self._snapshot, self._results[0], self._at):
             with self._database.write() as db:
                 if lookup.project(db, project_id, lock=True).plan_stamp != stamp:
                     return False
@@ -172,19 +177,24 @@ class _Chunk:
     def _assess(
         self, db: Connection, context: RoutingContext, states: Sequence[ItemState], at: Ints
     ) -> Columns:
-        result, revision = self._result, self._snapshot.project.revision
+        results, revision = self._results, self._snapshot.project.revision
         # Where answers came in during training, the posterior is worked out again on the new prior.
         fitted = np.array(
             [s.revision <= revision and s.id not in self._missing_copies for s in states]
         )
-        beliefs = pairs.Beliefs(result.prior[at], result.posterior[at], result.profiles[at])
-        predicted = _predicted(self._snapshot, result, at)
-        scores = assessment.assess(db, context, states, beliefs, fitted=fitted, predicted=predicted)
+        learned = [
+            beliefs.Beliefs(each, result.prior[at], result.posterior[at], result.profiles[at])
+            for each, result in zip(context.each, results, strict=True)
+        ]
+        predicted = [
+            _predicted(*each, at) for each in zip(self._snapshot.data, results, strict=True)
+        ]
+        scores = assessment.assess(db, context, states, learned, fitted=fitted, predicted=predicted)
         return scores | {
             "plan_stamp": [context.project.plan_stamp] * len(states),
-            "prior": pairs.pack_each(beliefs.prior),
-            "profile": pairs.pack_each(beliefs.profiles),
-            "predicted": predicted.tolist(),
+            "prior": pairs.pack_each(np.hstack([each.prior for each in learned])),
+            "profile": pairs.pack_each(np.hstack([each.profiles for each in learned])),
+            "predicted": np.logical_or.reduce(predicted).tolist(),
         }
 
 

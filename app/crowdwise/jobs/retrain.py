@@ -130,18 +130,27 @@ def _train(
     if taken is None:
         return None, []
     report(0.1)
-    result = training.train(taken.data)
-    publish.publish(database, taken, result, progress.step(1))
-    in_use = None if encoders.text == TFIDF else _in_use(encoders.text, taken.data, result)
-    return in_use, list(result.warnings)
+    results = []
+    for data in taken.data:
+        results.append(training.train(data))
+        report(0.1 + 0.9 * (len(results) - 0.5) / len(taken.data))
+    publish.publish(database, taken, results, progress.step(1))
+    in_use = None if encoders.text == TFIDF else _in_use(encoders.text, taken.data[0], results)
+    return in_use, [
+        warning if data.question.alone else f"{data.question.name}: {warning}"
+        for data, result in zip(taken.data, results, strict=True)
+        for warning in result.warnings
+    ]
 
 
-def _in_use(text_encoder: str, data: TrainingData, result: TrainingResult) -> str:
+def _in_use(text_encoder: str, data: TrainingData, results: list[TrainingResult]) -> str:
     encoder = data.pool.encoder
     if "text" in encoder.embedded:
         return "the sentence model" if text_encoder == AUTO else text_encoder
     if encoder.sentences is None:
         return "none, since no item has text"
-    if result.classify is None:
+    if not (models := [each.classify.describe() for each in results if each.classify]):
         return "the sentence model and TF-IDF, until there are answers to choose by"
-    return _CHOSEN[tuple(sorted(stored_models.views_read(result.classify.describe())))]
+    return _CHOSEN[
+        tuple(sorted({view for each in models for view in stored_models.views_read(each)}))
+    ]

@@ -15,7 +15,8 @@ from crowdwise.jobs import contents
 from crowdwise.learning.embedding import BUILT_IN, Encoders
 from crowdwise.learning.item_pool import Pool
 from crowdwise.learning.training_data import TrainingData
-from crowdwise.questions.form import Form
+from crowdwise.questions.base import Question
+from crowdwise.questions.form import Codes
 from crowdwise.services.common import lookup
 from crowdwise.services.projects import imported_predictions
 from crowdwise.services.selection import routing_context
@@ -28,11 +29,12 @@ _pools: LRUCache[tuple[object, ...], Pool] = LRUCache(2)
 class Snapshot:
     project: Project
     encoders: Encoders
-    data: TrainingData
+    data: list[TrainingData]
+    """One for each question."""
     item_ids: Ints
     """(N,), ascending."""
     answer_ids: Ints
-    """One for each of `data.answers`."""
+    """One for each of the first question's answers."""
     outdated_copies: dict[int, int]
     """The item of each knowledge-base answer that should no longer count, by answer id."""
 
@@ -43,48 +45,59 @@ def take(database: Database, project_id: int, encoders: Encoders = BUILT_IN) -> 
         project = lookup.project(db, project_id)
         if not project.item_count:
             return None
-        items = contents.of_items(project_id, Item.id, func.coalesce(Item.gold, NO_GOLD))
-        item_ids, gold = _columns(db.execute(items).all(), 2)
-        answer_id, item_id, annotator_id, label, copied, orphaned, task_id = _live_answers(
-            db, project_id
-        )
+        context = routing_context.of(db, project)
+        ids, gold = zip(*db.execute(contents.of_items(project_id, Item.id, Item.gold)), strict=True)
+        numbers, said = _live_answers(db, project_id)
         expected = _expected_accuracies(db, project_id)
-        predictions = imported_predictions.read(db, project)
-        model_ids = routing_context.of(db, project).roster.model_ids
+        predictions = [imported_predictions.read(db, project, q) for q in context.form.routed]
         encoded = contents.encoded_count(db, project_id, encoders)
         key = (project.items_stamp, project.seed, encoders, encoded)
         fresh = None if key in _pools else contents.read(db, project_id, encoders)
     if fresh is not None:
         _pools[key] = Pool(fresh.plain, project.seed, fresh.embeddings)
 
+    answer_id, item_id, annotator_id, swapped, copied, orphaned, task_id = numbers
+    item_ids = np.array(ids)
     annotator_ids = np.union1d(annotator_id, np.array(list(expected), dtype=int))
     annotator = np.searchsorted(annotator_ids, annotator_id)
-    by_model = np.isin(annotator_id, model_ids)
+    by_model = np.isin(annotator_id, context.roster.model_ids)
     item = np.searchsorted(item_ids, item_id)
-    votes = Votes(item, annotator, label[:, None], copied > 0, by_model, copied < 0)
-    human_answers = np.bincount(votes.item[~votes.copied & ~by_model], minlength=len(item_ids))
-    may_copy = (human_answers >= project.min_human_answers) & (gold == NO_GOLD)
-    strategy = lookup.strategy(project)
-    wanted = may_copy[votes.item] & (orphaned == 0) & (strategy.knowledge_base != "off")
-    outdated = votes.copied & ~wanted
-    data = TrainingData(
-        strategy=strategy,
-        question=Form.of_classes(project.classes).question(),
-        pool=_pools[key],
-        gold=gold[:, None],
-        annotator_ids=annotator_ids,
-        expected_accuracy=np.array([expected.get(each, np.nan) for each in annotator_ids.tolist()]),
-        answers=votes.where(~votes.copied),
-        times=task_id[~votes.copied],
-        predictions=[
-            each._replace(item=np.searchsorted(item_ids, each.item), label=each.label[:, None])
-            for each in predictions
-        ],
-        copies=votes.where(votes.copied & wanted),
-        may_copy=may_copy,
-    )
+    human_answers = np.bincount(item[(copied == 0) & ~by_model], minlength=len(item_ids))
+    may_copy = (human_answers >= project.min_human_answers) & np.array([not g for g in gold])
+    wanted = may_copy[item] & (orphaned == 0) & (context.strategy.knowledge_base != "off")
+    accuracies = np.array([expected.get(each, np.nan) for each in annotator_ids.tolist()])
+
+    def about(question: Question) -> tuple[TrainingData, Ints]:
+        labels = _labels(question, said)
+        votes = Votes(item, annotator, labels, copied > 0, by_model, swapped > 0)
+        given = ~votes.copied & (labels[:, 0] != NO_GOLD)
+        theirs = predictions[question.position]
+        return TrainingData(
+            strategy=context.strategy,
+            question=question,
+            pool=_pools[key],
+            gold=_labels(question, gold),
+            annotator_ids=annotator_ids,
+            expected_accuracy=accuracies,
+            answers=votes.where(given),
+            times=task_id[given],
+            predictions=[p._replace(item=np.searchsorted(item_ids, p.item)) for p in theirs],
+            copies=votes.where(votes.copied & wanted),
+            may_copy=may_copy,
+        ), answer_id[given]
+
+    data, answer_ids = zip(*map(about, context.form.routed), strict=True)
+    outdated = (copied > 0) & ~wanted
     retired = dict(zip(answer_id[outdated].tolist(), item_id[outdated].tolist(), strict=True))
-    return Snapshot(project, encoders, data, item_ids, answer_id[~votes.copied], retired)
+    return Snapshot(project, encoders, list(data), item_ids, answer_ids[0], retired)
+
+
+def _labels(question: Question, stored: Sequence[Codes | None]) -> Ints:
+    """(len(stored), variables), with rows of NO_GOLD where the question has no value."""
+    codes = list(map(question.code_of, stored))
+    labels = question.split([code or 0 for code in codes])
+    labels[[code is None for code in codes]] = NO_GOLD
+    return labels
 
 
 def _expected_accuracies(db: Connection, project_id: int) -> dict[int, float]:
@@ -92,11 +105,7 @@ def _expected_accuracies(db: Connection, project_id: int) -> dict[int, float]:
     return {id_: accuracy for id_, accuracy in db.execute(query) if accuracy is not None}
 
 
-def _columns(found: Sequence[Sequence[int]], width: int) -> Ints:
-    return np.array([tuple(row) for row in found], dtype=int).reshape(-1, width).T
-
-
-def _live_answers(db: Connection, project_id: int) -> Ints:
+def _live_answers(db: Connection, project_id: int) -> tuple[Ints, list[Codes | None]]:
     """Not those to withdrawn items. A copy of one of those is an orphan."""
     original, source = aliased(Answer), aliased(Item)
     query = (
@@ -104,16 +113,19 @@ def _live_answers(db: Connection, project_id: int) -> Ints:
             Answer.id,
             Answer.item_id,
             Answer.annotator_id,
-            Answer.label,
+            Answer.swapped,
             Answer.source == "knowledge_base",
             original.live.is_(False) | source.withdrawn.is_(True),
             func.coalesce(Answer.task_id, 0),
+            Answer.codes,
         )
         .join(Item, Item.id == Answer.item_id)
         .outerjoin(original, original.id == Answer.original_id)
         .outerjoin(source, source.id == original.item_id)
         .where(Answer.project_id == project_id, Answer.live, ~Item.withdrawn)
     )
-    columns = _columns(db.execute(query).all(), 7)
+    found = db.execute(query).all()
+    columns = np.array([row[:-1] for row in found], dtype=int).reshape(-1, 7).T
     # By item and annotator, so that the order in which answers arrived decides nothing.
-    return columns[:, np.lexsort((columns[2], columns[1]))]
+    order = np.lexsort((columns[2], columns[1]))
+    return columns[:, order], [found[at][-1] for at in order.tolist()]

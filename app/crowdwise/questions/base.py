@@ -9,7 +9,7 @@ import numpy as np
 from crowdwise.core.arrays import Bools, Floats, Ints, Votes
 from crowdwise.core.auto.bayesian_skill import BayesianSkill
 from crowdwise.errors import InvalidError
-from crowdwise.schemas.questions import Kind, Value
+from crowdwise.schemas.questions import USUAL_NAME, Kind, Value
 
 # Posteriors are stored as float32, so they are rounded to this many decimals before comparing.
 PLACES = 6
@@ -67,6 +67,8 @@ class Question(Asked):
     compares: ClassVar[bool] = False
     """It is about the item's two candidates, which are shown in either order."""
     fixed_classes: ClassVar[bool] = False
+    exclusive: ClassVar[bool] = True
+    """A value is exactly one of the classes, so their probabilities sum to 1."""
 
     def fault(self) -> str | None:
         return "needs at least two classes" if len(self.classes) < 2 else None
@@ -84,6 +86,11 @@ class Question(Asked):
     def width(self) -> int:
         return self.variables * self.class_count
 
+    @property
+    def owner(self) -> str:
+        """Whose its classes are, in a message."""
+        return "this project" if self.name == USUAL_NAME else f"the question {self.name!r}"
+
     def code(self, value: Value, place: str = "label") -> int:
         if not isinstance(value, str):
             raise InvalidError(f"{place}: {self.name!r} takes one class, not a list")
@@ -93,9 +100,8 @@ class Question(Asked):
         if name not in self.classes:
             choices = ", ".join(repr(each) for each in self.classes[:_NAMES_SHOWN])
             more = ", …" if len(self.classes) > _NAMES_SHOWN else ""
-            owner = "this project" if self.alone else f"the question {self.name!r}"
             raise InvalidError(
-                f"{place}: {name[:200]!r} is not a class of {owner} ({choices}{more})"
+                f"{place}: {name[:200]!r} is not a class of {self.owner} ({choices}{more})"
             )
         return self.classes.index(name)
 
@@ -111,6 +117,17 @@ class Question(Asked):
 
     def from_words(self, words: str) -> Value:
         return words
+
+    def code_of(self, codes: Sequence[int | None] | None) -> int | None:
+        """Its own, among those of all the questions."""
+        return codes[self.position] if codes else None
+
+    def credit(self, code: int, truth: int) -> float:
+        return float(code == truth)
+
+    def stratum(self, code: int) -> int:
+        """Under len(classes). Labels of one stratum are taken to be wrong about as often."""
+        return code
 
     def is_code(self, code: int) -> bool:
         return 0 <= code < len(self.classes)

@@ -13,12 +13,15 @@ from crowdwise.questions.pair import Pair
 from crowdwise.questions.rating import Rating
 from crowdwise.questions.tags import Tags
 from crowdwise.questions.text import Text
+from crowdwise.schemas.projects import ProjectCreate
 from crowdwise.schemas.questions import USUAL_NAME, Value
 
 KINDS: dict[str, type[Asked]] = {each.kind: each for each in (Choice, Tags, Rating, Pair, Text)}
 
 # One for each aggregated question, and None where it has no value.
 Codes = tuple[int | None, ...]
+# Routing needs a question. Where only free text is asked for, it gets one that nobody answers.
+_STAND_IN = Choice("", ("", " "), required=False)
 # Values by question, or the value of the only one.
 Given = Mapping[str, Value | None] | Value
 
@@ -26,7 +29,7 @@ Given = Mapping[str, Value | None] | Value
 class Filled(NamedTuple):
     """An answer, as it is stored."""
 
-    codes: Codes
+    codes: Codes | None
     texts: dict[str, str] | None = None
 
 
@@ -43,17 +46,23 @@ class Form:
             if issubclass(kind, Question):
                 self.questions.append(kind(*fields, len(self.questions), count == 1))
             self.asked.append(self.questions[-1] if issubclass(kind, Question) else kind(*fields))
+        self.routed: list[Question] = self.questions or [_STAND_IN]
 
     @classmethod
     def of_classes(cls, classes: Iterable[str]) -> Self:
         return cls(_described([Choice(USUAL_NAME, tuple(classes))]))
+
+    @classmethod
+    def of(cls, project: ProjectCreate) -> Self:
+        asked = [each.model_dump() for each in project.questions or ()]
+        return cls(asked) if asked else cls.of_classes(project.classes or ())
 
     def stored(self) -> list[dict[str, Any]]:
         return _described(self.asked)
 
     def with_classes(self, question: Question, classes: Iterable[str]) -> Self:
         changed = replace(question, classes=tuple(classes))
-        return type(self)(_described(changed if each is question else each for each in self.asked))
+        return type(self)(_described(changed if each == question else each for each in self.asked))
 
     @property
     def is_plain(self) -> bool:
@@ -70,16 +79,22 @@ class Form:
     def compares(self) -> bool:
         return any(each.compares for each in self.questions)
 
+    @property
+    def may_copy(self) -> bool:
+        """Whether an answer can stand for a near-duplicate of its item."""
+        only = self.routed[0]
+        return self.asked == [only] and only.exclusive and not only.compares
+
     @cached_property
     def deciding(self) -> list[Question]:
         """An item is settled, or is gold, when it is so in these."""
-        return [each for each in self.questions if each.required] or self.questions
+        return [each for each in self.questions if each.required] or self.routed
 
     @cached_property
     def spans(self) -> list[slice]:
         """Each question's part of an item's prior and posterior."""
-        ends = list(accumulate(each.width for each in self.questions))
-        return [slice(end - q.width, end) for q, end in zip(self.questions, ends, strict=True)]
+        ends = accumulate(each.width for each in self.routed)
+        return [slice(end - q.width, end) for q, end in zip(self.routed, ends, strict=True)]
 
     def question(self, name: str | None = None, place: str = "question") -> Question:
         """An aggregated one: the first, unless it is named."""
@@ -109,8 +124,7 @@ class Form:
 
     def gold(self, given: Given | None, place: str = "gold") -> Codes | None:
         """It may be for some of the questions. A text is ignored."""
-        codes = () if given is None else self._filled(given, place).codes
-        return codes if any(code is not None for code in codes) else None
+        return None if given is None else self._filled(given, place).codes
 
     def is_gold(self, gold: Codes | None) -> bool:
         return gold is not None and all(gold[each.position] is not None for each in self.deciding)
@@ -118,7 +132,7 @@ class Form:
     def with_code(self, codes: Codes | None, question: Question, code: int | None) -> Codes | None:
         changed = list(codes or [None] * len(self.questions))
         changed[question.position] = code
-        return tuple(changed) if any(each is not None for each in changed) else None
+        return packed(changed)
 
     def _filled(self, given: Given, place: str) -> Filled:
         codes: list[int | None] = [None] * len(self.questions)
@@ -128,7 +142,7 @@ class Form:
                 codes[asked.position] = asked.code(value, at)
             elif isinstance(asked, Text) and (text := asked.text(value, at)):
                 texts[asked.name] = text
-        return Filled(tuple(codes), texts or None)
+        return Filled(packed(codes), texts or None)
 
     def _each_value(self, given: Given, place: str) -> list[tuple[Asked, Value, str]]:
         if isinstance(given, Mapping):
@@ -136,15 +150,13 @@ class Form:
             return [(q, value, f"{place}.{q.name}") for q, value in named if value is not None]
         if len(only := self.questions or self.asked) > 1:
             names = ", ".join(repr(each.name) for each in self.asked)
-            raise InvalidError(
-                f"{place}: give values by question, since there are several: {names}"
-            )
+            raise InvalidError(f"{place}: give a value for each question by its name ({names})")
         return [(only[0], given, place)]
 
     def values(self, filled: Filled) -> dict[str, Value]:
         """In the questions' order. Those that have none are left out."""
         said: dict[str, Value] = {**(filled.texts or {})}
-        for question, code in zip(self.questions, filled.codes, strict=True):
+        for question, code in zip(self.questions, filled.codes or (), strict=False):
             if code is not None:
                 said[question.name] = question.value(code)
         return {each.name: said[each.name] for each in self.asked if each.name in said}
@@ -165,14 +177,28 @@ class Form:
 
     def mirrored(self, filled: Filled) -> Filled:
         """Between the order in which swapped candidates were shown, and the item's own."""
-        each = zip(self.questions, filled.codes, strict=True)
-        return filled._replace(codes=tuple(None if c is None else q.mirrored(c) for q, c in each))
+        each = zip(self.questions, filled.codes or (), strict=False)
+        return filled._replace(codes=packed([c if c is None else q.mirrored(c) for q, c in each]))
+
+    def credit(self, codes: Codes | None, gold: Codes | None) -> float:
+        """How right an answer is, from 0 to 1, in the questions to which both have a value."""
+        each = zip(self.questions, codes or (), gold or (), strict=False)
+        marks = [
+            q.credit(ours, true) for q, ours, true in each if ours is not None and true is not None
+        ]
+        return sum(marks) / max(len(marks), 1)
 
 
-def agrees(codes: Codes | None, gold: Codes | None) -> bool:
-    """In every question to which both have a value. There must be one."""
-    both = [pair for pair in zip(codes or (), gold or (), strict=False) if None not in pair]
-    return bool(both) and all(ours == theirs for ours, theirs in both)
+def packed(codes: Sequence[int | None]) -> Codes | None:
+    """None stands for no value at all."""
+    return None if codes.count(None) == len(codes) else tuple(codes)
+
+
+def overlaid(old: Codes | None, new: Codes | None) -> Codes | None:
+    """`new`, with `old` for the questions that it leaves out."""
+    if not (old and new):
+        return new or old
+    return tuple(was if code is None else code for was, code in zip(old, new, strict=True))
 
 
 def _described(asked: Iterable[Asked]) -> list[dict[str, Any]]:

@@ -10,6 +10,10 @@ class Rating(Question):
     kind = "rating"
     told_to_models = "Choose one of these ratings, which are in rising order:"
 
+    def credit(self, code: int, truth: int) -> float:
+        """Nothing from half of the scale away."""
+        return max(1 - 2 * abs(code - truth) / (len(self.classes) - 1), 0)
+
     def _best(self, chances: Floats) -> Ints:
         """The median, which is the fewest steps from the truth on average."""
         median: Ints = (chances.cumsum(axis=2)[:, :, :-1] < 0.5).sum(axis=2)

@@ -16,6 +16,7 @@ SEPARATOR = ";"
 class Tags(Question):
     kind = "tags"
     told_to_models = "Give a list of all these tags that apply, which may be empty:"
+    exclusive = False
 
     def fault(self) -> str | None:
         if joined := [name for name in self.classes if SEPARATOR in name]:
@@ -49,6 +50,13 @@ class Tags(Question):
 
     def from_words(self, words: str) -> Value:
         return [name.strip() for name in words.split(SEPARATOR) if name.strip()]
+
+    def credit(self, code: int, truth: int) -> float:
+        """The share that both have, of the tags that either has."""
+        return (code & truth).bit_count() / (code | truth).bit_count() if code | truth else 1
+
+    def stratum(self, code: int) -> int:
+        return min(code.bit_count(), len(self.classes) - 1)
 
     def is_code(self, code: int) -> bool:
         return 0 <= code < 1 << len(self.classes)

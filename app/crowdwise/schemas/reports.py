@@ -7,6 +7,7 @@ from crowdwise.schemas.annotators import Annotator
 from crowdwise.schemas.common import Amount, Reply
 from crowdwise.schemas.items import ItemStatus, LabelSource
 from crowdwise.schemas.projects import Project
+from crowdwise.schemas.questions import USUAL_NAME
 from crowdwise.schemas.tasks import TaskItem
 
 Workload = Literal[
@@ -39,6 +40,8 @@ class Estimate(Reply):
 class Accuracy(Reply):
     """How many of today's labels are right. Every page and command gives this account."""
 
+    question: str = USUAL_NAME
+    """For tags, a label is right only if it has every true tag and no other."""
     estimate: Estimate | None
     """The mean confidence, with gold as 1 and no label as 0. Null with no items.
 

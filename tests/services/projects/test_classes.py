@@ -88,7 +88,7 @@ def test_changes_that_make_no_sense_are_refused(project):
 def test_a_retrain_on_the_old_classes_is_never_published(project):
     database = project.server.database
     taken = snapshot.take(database, project.id)
-    outcome = bayesian_training.train(taken.data)
+    outcome = [bayesian_training.train(*taken.data)]
     ok(project.post("class-merges", name="spam", into="ham"))
 
     publish.publish(database, taken, outcome, lambda _: None)

@@ -160,8 +160,9 @@ def test_a_retrain_leaves_out_withdrawn_items_and_copies_of_their_answers(new_pr
     project.retrain()
     ok(project.patch("items/gone", withdrawn=True))
     taken = snapshot.take(project.server.database, project.id)
-    assert (len(taken.data.pool), taken.data.answers.label.tolist()) == (2, [1])
-    assert (len(taken.data.copies), len(taken.outdated_copies)) == (0, 1)
+    [data] = taken.data
+    assert (len(data.pool), data.answers.label.tolist()) == (2, [[1]])
+    assert (len(data.copies), len(taken.outdated_copies)) == (0, 1)
 
 
 def test_the_api_starts_without_torch_or_scikit_learn():

@@ -12,7 +12,10 @@ CLASSES = ["a", "b", "c"]
 
 def stored(project):
     with project.server.database.snapshot() as db:
-        return imported_predictions.read(db, lookup.project(db, project.id))
+        row = lookup.project(db, project.id)
+        return [
+            each.on_variables() for each in imported_predictions.read(db, row, lookup.question(row))
+        ]
 
 
 def revision_and_retrains(project):

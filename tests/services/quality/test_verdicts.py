@@ -15,7 +15,8 @@ def labelled(new_project):
 
 def pool(project):
     with project.server.database.snapshot() as db:
-        return verdicts.pool(db, lookup.project(db, project.id))
+        row = lookup.project(db, project.id)
+        return verdicts.pool(db, row, lookup.question(row))
 
 
 def test_an_audit_counts_once_it_has_ended_even_early(labelled):

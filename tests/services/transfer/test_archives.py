@@ -17,6 +17,7 @@ from crowdwise.jobs.runner import run_pending
 from crowdwise.services.common import jobs
 from crowdwise.services.transfer import archives
 from tests.support.api import Annotator, Project, ok, refused
+from tests.support.archives import restored, upload
 from tests.support.audits import draw, judge
 from tests.support.books import check_books
 from tests.support.files import import_file
@@ -27,6 +28,7 @@ VERSION_1 = Path(__file__).with_name("archive-version-1.zip")
 VERSION_2 = Path(__file__).with_name("archive-version-2.zip")
 VERSION_3 = Path(__file__).with_name("archive-version-3.zip")
 VERSION_4 = Path(__file__).with_name("archive-version-4.zip")
+WITH_QUESTIONS = Path(__file__).with_name("archive-version-5-questions.zip")
 
 # A new table or column must be listed here, or go into a new version of the layout.
 LEFT_OUT = {
@@ -47,7 +49,7 @@ REBUILT = {
         calibration sent_home_at proof_outlook""",
     "item_states": """id is_gold withdrawn places_taken place_limit open_tasks human_answers
         copied_answers revision plan_stamp prior profile predicted posterior confidence stage rank
-        need score label disputed model_answers imported_predictions overruled""",
+        need score codes confidences disputed model_answers imported_predictions overruled""",
     "annotators": """earned paid answer_count imported_count boot_exhausted waiting_since failures
         fault retry_at paused_by_faults adjustments""",
     "tasks": "slot",
@@ -66,13 +68,8 @@ REBUILT = {
 STORED_ELSEWHERE = {
     "item_states": {"priority", "shuffle_key", "least_places"},
     "pictures": {"content"},
+    "answers": {"codes"},
 }
-
-
-def upload(caller, path, content, **form):
-    headers = {"Authorization": f"Bearer {caller.token}"}
-    url = f"{caller.url}/api/v1{path}"
-    return caller.http.post(url, headers=headers, files={"file": content}, data=form)
 
 
 def full_project(http, server):
@@ -129,17 +126,6 @@ def full_project(http, server):
     certificate = ok(project.post("certificates", target=0.5, annotator_id=first.id), 201)
     ok(project.post(f"certificates/{certificate['id']}/close"))
     project.retrain()
-    return project
-
-
-def restored(http, server, content, **form):
-    project = Project(http, server)
-    job = ok(upload(project, "/restores", content, **form), 202)
-    run_pending(server.database)
-    job = ok(project.get(f"/jobs/{job['id']}"))
-    assert job["state"] == "succeeded", job["error"]
-    project.id = job["result"]["project_id"]
-    project.home = f"/projects/{project.id}"
     return project
 
 
@@ -223,6 +209,24 @@ def test_the_fourth_version_still_restores(http, server):
     ]
     assert project.listed("annotators")[0]["expected_accuracy"] == 0.9
     check_books(project)
+
+
+def test_the_fifth_version_still_restores_with_its_questions(http, server):
+    project = restored(http, server, WITH_QUESTIONS.read_bytes())
+
+    item = project.item()
+    assert (item["gold_values"], item["candidates"][1]["system"]) == ({"severity": "2"}, "m2")
+    assert [each["values"] for each in item["answers"]] == [
+        {"topics": ["bug", "login"], "severity": "4", "better": "b", "why": "Clearer."}
+    ]
+    assert item["predictions"][0]["label"] == ["login"]
+    for cause, content in {
+        "label is not one of the classes": edited("answers", "[6,", "[8,", WITH_QUESTIONS),
+        "gold does not fit the questions": edited("items", "[null,1,", "[1,", WITH_QUESTIONS),
+        "its question is missing": edited("predictions", 'ion":0', 'ion":3', WITH_QUESTIONS),
+    }.items():
+        with pytest.raises(AssertionError, match=cause):
+            restored(http, server, content)
 
 
 @pytest.mark.neural

@@ -27,7 +27,7 @@ _MOST_ROUNDS = 500
 @dataclass(frozen=True)
 class Sample:
     posterior: Floats
-    """(N, C)."""
+    """(N, variables, C). A label is right if all its variables are."""
     labelled: Bools
     """(N,): an answer or the classifier speaks for the item."""
     answers: Ints
@@ -52,12 +52,12 @@ class Path(NamedTuple):
 
 def play_out(sample: Sample, target: float, rng: np.random.Generator) -> Path:
     """Buys until every item is full or has reached the `target` confidence."""
-    count, class_count = sample.posterior.shape
+    count, variables, class_count = sample.posterior.shape
     rows, taken = np.arange(count), np.zeros(count, dtype=int)
     worth = np.pad(sample.worth, ((0, 0), (0, 1)))
-    truth = _draw(sample.posterior, rng)
+    truth = _draw(sample.posterior.reshape(-1, class_count), rng).reshape(count, variables)
     evidence = normalise(sample.posterior ** (1 / _hedging(sample.answers)))
-    confidence = sample.posterior.max(axis=1)
+    confidence = sample.posterior.max(axis=2).prod(axis=1)
     cost, points = 0.0, []
     for _ in range(_MOST_ROUNDS):
         guessed = sample.labelled & (sample.answers + taken == 0)
@@ -67,13 +67,14 @@ def play_out(sample: Sample, target: float, rng: np.random.Generator) -> Path:
         best = np.argsort(-value)[: max(int(_ROUND_SHARE * count), 1)]
         if not len(bought := best[value[best] > 0]):
             break
-        accuracy = sample.accuracy[bought, taken[bought]].clip(0.01, 0.99)
-        said = _draw(_given(truth[bought], accuracy, class_count), rng)
-        evidence[bought] = normalise(evidence[bought] * _given(said, accuracy, class_count))
+        accuracy = sample.accuracy[bought, taken[bought]].clip(0.01, 0.99).repeat(variables)
+        said = _draw(_given(truth[bought].ravel(), accuracy, class_count), rng)
+        likelihood = _given(said, accuracy, class_count).reshape(-1, variables, class_count)
+        evidence[bought] = normalise(evidence[bought] * likelihood)
         cost += sample.price[bought, taken[bought]].sum()
         taken[bought] += 1
         hedged = evidence[bought] ** _hedging(sample.answers[bought] + taken[bought])
-        confidence[bought] = normalise(hedged).max(axis=1)
+        confidence[bought] = normalise(hedged).max(axis=2).prod(axis=1)
     return Path(*(np.array(points) / count).T)
 
 
@@ -127,7 +128,7 @@ def majority_accuracy(
 
 
 def _hedging(answers: Ints) -> Floats:
-    powers: Floats = np.maximum(answers, 1)[:, None] ** -SHARED_ERROR
+    powers: Floats = np.maximum(answers, 1)[:, None, None] ** -SHARED_ERROR
     return powers
 
 

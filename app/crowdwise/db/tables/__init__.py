@@ -1,7 +1,8 @@
 """The schema. Its constraints enforce the invariants in docs/explanation/design.md.
 
-Money is in integer millionths. A class is its position in `Project.classes`. A `stamp` is a
-random value that changes with what it covers, so that a process may cache by it.
+Money is in integer millionths. A value is a code, which its question explains, and a question is
+its position among the aggregated ones. A `stamp` is a random value that changes with what it
+covers, so that a process may cache by it.
 """
 
 from crowdwise.db.tables.accounts import (

@@ -13,9 +13,11 @@ from crowdwise.db.tables.base import (
     Flag,
     ItemId,
     Key,
+    LaterCounter,
     ProjectId,
     index_where,
 )
+from crowdwise.db.tables.codes import CodeText
 from crowdwise.schemas.certificates import CertificateState, PickedAs, StopReason
 
 
@@ -28,6 +30,7 @@ class Certificate(Base):
 
     id: Mapped[Key]
     project_id: Mapped[ProjectId] = mapped_column(index=True)
+    question: Mapped[LaterCounter]
     target: Mapped[float]
     confidence: Mapped[float]
     state: Mapped[CertificateState]
@@ -71,7 +74,7 @@ class CertificateItem(Base):
     certificate_id: Mapped[int] = mapped_column(ForeignKey("certificates.id"))
     item_id: Mapped[ItemId] = mapped_column(index=True)
     # The item's label and the model's own confidence in it, when this row was made.
-    delivered: Mapped[int | None]
+    delivered: Mapped[int | None] = mapped_column(CodeText)
     confidence: Mapped[float]
     # Its position in the frozen order, surest first. Null if it was picked before the freeze.
     place: Mapped[int | None]
@@ -80,11 +83,11 @@ class CertificateItem(Base):
     turn: Mapped[float | None]
     judge_id: Mapped[int | None] = mapped_column(ForeignKey("certificate_judges.id"))
     # The verdict. Null, once answered, where the judge could not tell.
-    label: Mapped[int | None]
+    label: Mapped[int | None] = mapped_column(CodeText)
     # The verdict was another class. It is stored so that a merge of classes erases no evidence.
     corrected: Mapped[Flag]
     answered_at: Mapped[datetime | None]
-    # Set when it is proved. The label is a class's name, which no later change of classes touches.
+    # Set when it is proved. The label is in words, which no later change of classes touches.
     certified: Mapped[Flag]
     certified_label: Mapped[str | None]
 

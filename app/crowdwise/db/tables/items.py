@@ -24,6 +24,9 @@ from crowdwise.db.tables.base import (
     ProjectId,
     index_where,
 )
+from crowdwise.db.tables.codes import CodesText, CodeText, NumbersText
+from crowdwise.questions.form import Codes
+from crowdwise.schemas.contents import TextFormat
 from crowdwise.schemas.items import FeatureValue
 
 # explore: no answers yet. relabel: some answers. busy: has an open task. Settled and closed items
@@ -56,7 +59,13 @@ class Item(Base):
     vector: Mapped[bytes | None]
     # Kept and exported; never shown to annotators or to a model.
     extra: Mapped[dict[str, FeatureValue] | None] = mapped_column(Json)
-    gold: Mapped[int | None]
+    fields: Mapped[list[dict[str, str]] | None] = mapped_column(Json)
+    messages: Mapped[list[dict[str, str]] | None] = mapped_column(Json)
+    candidates: Mapped[list[dict[str, str]] | None] = mapped_column(Json)
+    audio_url: Mapped[str | None]
+    text_format: Mapped[TextFormat | None]
+    # It may be for some of the questions only. The item then stays at work, and is not `is_gold`.
+    gold: Mapped[Codes | None] = mapped_column(CodesText)
     reviewed: Mapped[Flag]
     # The reviewer's name. Null for a manager's decision.
     reviewed_by: Mapped[str | None]
@@ -108,13 +117,17 @@ class ImportedPrediction(Base):
     """What a model from elsewhere says of an item. It has no confidence beside probabilities."""
 
     __tablename__ = "imported_predictions"
-    __table_args__ = (UniqueConstraint("item_id", "model"), Index(None, "project_id", "model"))
+    __table_args__ = (
+        UniqueConstraint("item_id", "model", "question"),
+        Index(None, "project_id", "model"),
+    )
 
     id: Mapped[Key]
     project_id: Mapped[ProjectId]
     item_id: Mapped[ItemId]
     model: Mapped[str]
-    label: Mapped[int]
+    question: Mapped[LaterCounter]
+    label: Mapped[int] = mapped_column(CodeText)
     confidence: Mapped[float | None]
     # One for each class, as little-endian float32.
     probabilities: Mapped[bytes | None]
@@ -160,15 +173,18 @@ class ItemState(Base):
     revision: Mapped[Counter]
 
     # Written by a retrain. The profile means something only to the plan with this stamp.
+    # Arrays have each question's part in turn.
     plan_stamp: Mapped[str | None]
     prior: Mapped[bytes | None]
     profile: Mapped[bytes | None]
     predicted: Mapped[Flag]
 
     posterior: Mapped[bytes | None]
-    # The posterior's likeliest class. Null with neither an answer nor a prediction.
-    label: Mapped[int | None]
+    # Its labels. A question with neither an answer nor a prediction has none.
+    codes: Mapped[Codes | None] = mapped_column(CodesText)
+    # The least among the questions that decide. Where there are several, each has its own too.
     confidence: Mapped[float] = mapped_column(default=0.0)
+    confidences: Mapped[tuple[float, ...] | None] = mapped_column(NumbersText)
     # Its live answers, other than copies, differ.
     disputed: Mapped[bool] = mapped_column(server_default=false())
     # People have answered it, and none of them chose its label.

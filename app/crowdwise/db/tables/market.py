@@ -16,6 +16,7 @@ from crowdwise.db.tables.base import (
     LaterCounter,
     ProjectId,
 )
+from crowdwise.db.tables.codes import CodeText
 
 
 class JoinLink(Base):
@@ -51,6 +52,7 @@ class Audit(Base):
 
     id: Mapped[Key]
     project_id: Mapped[ProjectId] = mapped_column(index=True)
+    question: Mapped[LaterCounter]
     # Null when the managers audit.
     annotator_id: Mapped[AnnotatorId | None]
     price: Mapped[int]
@@ -68,10 +70,10 @@ class AuditItem(Base):
     audit_id: Mapped[int] = mapped_column(ForeignKey("audits.id"), index=True)
     item_id: Mapped[ItemId] = mapped_column(index=True)
     # The item's label when it was drawn, and that label's uncalibrated confidence.
-    delivered: Mapped[int | None]
+    delivered: Mapped[int | None] = mapped_column(CodeText)
     confidence: Mapped[float | None]
     # Null, once answered, where the auditor could not tell.
-    label: Mapped[int | None]
+    label: Mapped[int | None] = mapped_column(CodeText)
     answered_at: Mapped[datetime | None]
 
 

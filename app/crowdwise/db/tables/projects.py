@@ -45,7 +45,7 @@ class Project(Base):
 
     id: Mapped[Key]
     name: Mapped[str]
-    classes: Mapped[list[str]] = mapped_column(Json)
+    questions: Mapped[list[dict[str, Any]]] = mapped_column(Json)
     created_at: Mapped[Created]
     # A digest of the key that its request carried, so that a repeat of the request finds it.
     idempotency_key: Mapped[str | None] = mapped_column(index=True, unique=True)
@@ -62,8 +62,8 @@ class Project(Base):
     seed: Mapped[int]
     retrain_every: Mapped[int | None]
     target_confidence: Mapped[float | None]
-    # What random verdicts make of the confidences: a cache, which is null until there are some.
-    calibration: Mapped[dict[str, Any] | None] = mapped_column(Json)
+    # What random verdicts make of each question's confidences, by its name: a cache.
+    calibration: Mapped[dict[str, dict[str, Any]] | None] = mapped_column(Json)
     goal: Mapped[Goal | None]
     goal_accuracy: Mapped[float] = mapped_column(server_default="0.95")
     judge_price: Mapped[int | None]

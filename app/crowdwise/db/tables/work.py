@@ -28,6 +28,8 @@ from crowdwise.db.tables.base import (
     ProjectId,
     index_where,
 )
+from crowdwise.db.tables.codes import CodesText
+from crowdwise.questions.form import Codes
 from crowdwise.schemas.annotators import EntryTest
 from crowdwise.schemas.answers import AnswerSource, SetAside
 from crowdwise.schemas.tasks import Purpose, TaskState
@@ -139,6 +141,8 @@ class Task(Base):
     slot: Mapped[LaterCounter]
     purpose: Mapped[Purpose]
     state: Mapped[TaskState]
+    # The item's second candidate is shown first.
+    swapped: Mapped[LaterFlag]
     # The most that it can cost, which is reserved; once it is answered, what it did cost.
     price: Mapped[int]
     hourly_rate: Mapped[int | None]
@@ -163,7 +167,7 @@ TASK_IS_OPEN = Task.state == literal_column("'open'")
 
 
 class Answer(Base):
-    """Only `live` and `set_aside` change; and `label`, when classes are merged and renumbered."""
+    """Only `live` and `set_aside` change; and `codes`, when classes are merged and renumbered."""
 
     __tablename__ = "answers"
     __table_args__ = (
@@ -182,7 +186,11 @@ class Answer(Base):
     project_id: Mapped[ProjectId]
     item_id: Mapped[ItemId]
     annotator_id: Mapped[AnnotatorId]
-    label: Mapped[int]
+    # A pair's is in the item's own order, whether or not its author saw the candidates `swapped`.
+    codes: Mapped[Codes | None] = mapped_column(CodesText)
+    swapped: Mapped[LaterFlag]
+    # The free texts, by question.
+    texts: Mapped[dict[str, str] | None] = mapped_column(Json)
     # The class that was chosen, if it has since been merged into another.
     merged_from: Mapped[str | None]
     # A language model's own, for the class that it chose, where its endpoint gives it.

@@ -5,18 +5,22 @@ from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
-from crowdwise.errors import RefusalError
+from crowdwise.errors import InvalidError, RefusalError
 from crowdwise.formats.archive import layout
 from crowdwise.formats.archive.reader import Archive, damaged
 from crowdwise.formats.pictures import decoding
+from crowdwise.questions.base import Question
+from crowdwise.questions.form import Codes, Form, packed
 from crowdwise.schemas.common import first_cause
 from crowdwise.schemas.language_models import LanguageModel
 from crowdwise.schemas.predictions import MAX_MODELS
+from crowdwise.schemas.projects import ProjectCreate
 
 
 class _FaultError(Exception):
@@ -32,6 +36,7 @@ class Survey:
     """The ids and the totals of an archive whose records agree."""
 
     project: layout.Project
+    form: Form
 
     def __init__(self, archive: Archive, report: Callable[[float], None]) -> None:
         self._archive, self._report = archive, report
@@ -46,6 +51,7 @@ class Survey:
         self.annotator_totals: dict[int, Counter[str]] = defaultdict(Counter)
         self.places_taken: Counter[int] = Counter()
         self.predictions: Counter[int] = Counter()
+        self._judged: dict[tuple[type[layout.Record], int], Question] = {}
         self._models: set[str] = set()
         self._unanswered = self._uncharged = 0
         self._check_records()
@@ -71,6 +77,7 @@ class Survey:
             layout.Answer: self._answer,
             layout.LedgerEntry: self._charge,
             layout.PayoutLine: self._payout_line,
+            layout.Audit: self._audit,
             layout.AuditItem: self._audit_item,
             layout.Certificate: self._certificate,
             layout.CertificateItem: self._audit_item,
@@ -108,6 +115,13 @@ class Survey:
 
     def _project(self, project: layout.Project) -> None:
         self.project = project
+        asked = project.model_dump(include={"classes", "questions"}, exclude_none=True)
+        try:
+            self.form = Form.of(ProjectCreate(name=project.name, budget=Decimal(0), **asked))
+        except ValidationError as error:
+            raise InvalidError(
+                f"the archive's settings are invalid: {first_cause(error)}"
+            ) from None
         self._features, self._extras = set(project.feature_names), set(project.extra_names)
         distinct = len(self._features) + len(self._extras)
         _require(distinct == len(project.feature_names + project.extra_names), "a name repeats")
@@ -123,7 +137,7 @@ class Survey:
         self._digests.add(picture.digest)
 
     def _item(self, item: layout.Item) -> None:
-        _require((item.gold or 0) < len(self.project.classes), "gold is not one of the classes")
+        gold = self._codes(item.gold, "gold")
         _require(item.picture is None or item.picture in self._digests, "its picture is missing")
         _require(self._features.issuperset(item.features or ()), "a feature is not listed")
         _require(self._extras.issuperset(item.extra or ()), "an extra is not listed")
@@ -132,16 +146,18 @@ class Survey:
             _require(np.isfinite(np.frombuffer(item.vector, "<f4")).all(), "a number is not finite")
         self.lowest_priority = min(self.lowest_priority, item.priority)
         self.totals["item_count"] += not item.withdrawn
-        self.totals["gold_count"] += not item.withdrawn and item.gold is not None
+        self.totals["gold_count"] += not item.withdrawn and self.form.is_gold(gold)
 
     def _prediction(self, prediction: layout.Prediction) -> None:
-        class_count = len(self.project.classes)
-        _require(prediction.label < class_count, "label is not one of the classes")
-        if (packed := prediction.probabilities) is not None:
+        question = self._question(prediction.question)
+        class_count = len(question.classes)
+        _require(question.is_code(prediction.label), "label is not one of the classes")
+        if (stored := prediction.probabilities) is not None:
             _require(prediction.confidence is None, "it has a confidence and probabilities")
-            _require(len(packed) == 4 * class_count, "it needs a probability for each class")
-            chances = np.frombuffer(packed, "<f4").tolist()
-            whole = min(chances) >= 0 and abs(sum(chances) - 1) < 1e-3
+            _require(len(stored) == 4 * class_count, "it needs a probability for each class")
+            chances = np.frombuffer(stored, "<f4").tolist()
+            whole = abs(sum(chances) - 1) < 1e-3 or not question.exclusive
+            whole &= all(0 <= chance <= 1.001 for chance in chances)
             _require(whole, "its probabilities do not sum to 1")
         self._models.add(prediction.model)
         _require(len(self._models) <= MAX_MODELS, f"a project has at most {MAX_MODELS} models")
@@ -156,14 +172,36 @@ class Survey:
             raise _FaultError(f"llm.{first_cause(error)}") from None
 
     def _certificate(self, certificate: layout.Certificate) -> None:
+        self._judged[layout.Certificate, certificate.id] = self._question(certificate.question)
         check = (certificate.share, certificate.tolerated, certificate.missed)
         _require(check.count(None) in (0, len(check)), "a part of its check is missing")
         proved = certificate.state == "proved"
         _require(proved == bool(certificate.digest), "it has a digest only if it is proved")
 
+    def _audit(self, audit: layout.Audit) -> None:
+        self._judged[layout.Audit, audit.id] = self._question(audit.question)
+
     def _audit_item(self, drawn: layout.AuditItem | layout.CertificateItem) -> None:
-        highest = max(drawn.delivered or 0, drawn.label or 0)
-        _require(highest < len(self.project.classes), "a label is not one of the classes")
+        if isinstance(drawn, layout.AuditItem):
+            question = self._judged[layout.Audit, drawn.audit_id]
+        else:
+            question = self._judged[layout.Certificate, drawn.certificate_id]
+        known = (question.is_code(code or 0) for code in (drawn.delivered, drawn.label))
+        _require(all(known), "a label is not one of the classes")
+
+    def _question(self, position: int) -> Question:
+        _require(position < len(self.form.questions), "its question is missing")
+        return self.form.questions[position]
+
+    def _codes(self, stored: layout.Codes | None, what: str) -> Codes | None:
+        codes, questions = layout.each_code(stored), self.form.questions
+        if codes is not None:
+            _require(
+                len(codes) == len(questions) and packed(codes), f"{what} does not fit the questions"
+            )
+            known = (q.is_code(code or 0) for q, code in zip(questions, codes, strict=True))
+            _require(all(known), f"{what} is not one of the classes")
+        return codes
 
     def _task(self, task: layout.Task) -> None:
         for contender in task.why.annotators:
@@ -180,7 +218,7 @@ class Survey:
             self.annotator_totals[task.annotator_id]["answer_count"] += 1
 
     def _answer(self, answer: layout.Answer) -> None:
-        _require(answer.label < len(self.project.classes), "label is not one of the classes")
+        _require(self._codes(answer.label, "label") or answer.texts, "it says nothing")
         _require(not (answer.live and answer.set_aside), "it is both live and set aside")
         if answer.task_id is not None:
             task = self.position(layout.Task, answer.task_id)

@@ -2,7 +2,7 @@
 
 Every later release must open these files. So the records are spelled out here, not derived from
 the tables: a new field needs a default and a new `VERSION`, and none may be renamed or dropped.
-Money is in millionths, and a class is its position in `classes`.
+Money is in millionths, and a value is its code.
 """
 
 from datetime import UTC, date, datetime
@@ -20,6 +20,7 @@ from crowdwise.schemas.common import (
     Probability,
     Tags,
 )
+from crowdwise.schemas.contents import Candidates, Fields, Messages, Text, TextFormat
 from crowdwise.schemas.items import (
     MAX_FEATURES,
     MAX_VECTOR_WIDTH,
@@ -27,12 +28,11 @@ from crowdwise.schemas.items import (
     Features,
     ImageUrl,
     Priority,
-    Text,
 )
-from crowdwise.schemas.recruiting import Code
+from crowdwise.schemas.recruiting import Code as StudyCode
 
 FORMAT = "crowdwise-archive"
-VERSION = 4
+VERSION = 5
 MANIFEST = "manifest.json"
 PICTURE_FOLDER = "pictures/"
 
@@ -40,6 +40,9 @@ Id = Annotated[int, Field(ge=1, le=MAX_ID)]
 Total = Annotated[int, Field(ge=0, le=MAX_ID)]
 Millionths = Annotated[int, Field(ge=0, le=MAX_COUNT * MILLIONTHS)]
 Names = Annotated[list[Name], Field(max_length=MAX_FEATURES)]
+# A lone question's code, or else one for each aggregated question.
+Code = Annotated[int, Field(ge=0)]
+Codes = Code | list[Code | None]
 Purpose = Literal["routed", "boot", "gold_check"]
 Time = Annotated[
     AwareDatetime,
@@ -67,9 +70,19 @@ class Record(BaseModel):
     )
 
 
+class Question(Record):
+    name: Name
+    kind: Name
+    classes: list[Name]
+    required: bool
+    prompt: Text
+
+
 class Project(Record):
     name: Name
-    classes: list[Name]
+    classes: list[Name] | None = None
+    """Before version 5, in place of `questions`."""
+    questions: list[Question] | None = None
     created_at: Time
     budget: Millionths
     strategy: Name
@@ -137,7 +150,7 @@ class Item(Record):
     picture: Digest | None
     vector: bytes | None
     extra: Features | None
-    gold: Count | None
+    gold: Codes | None
     reviewed: bool
     withdrawn: bool
     priority: Priority
@@ -147,6 +160,11 @@ class Item(Record):
     content_import_id: Id | None = None
     gold_import_id: Id | None = None
     least_places: Count = 0
+    fields: Fields | None = None
+    messages: Messages | None = None
+    candidates: Candidates | None = None
+    audio_url: ImageUrl | None = None
+    text_format: TextFormat | None = None
 
 
 class Tag(Record):
@@ -157,9 +175,10 @@ class Tag(Record):
 class Prediction(Record):
     item_id: Id
     model: Name
-    label: Count
+    label: Code
     confidence: Probability | None
     probabilities: bytes | None
+    question: Count = 0
     import_id: Id | None = None
 
 
@@ -171,8 +190,8 @@ class JoinLink(Record):
     max_tasks: Count
     test_size: Count
     pass_mark: Annotated[float, Field(ge=0, le=1)]
-    completion_code: Code | None
-    failure_code: Code | None
+    completion_code: StudyCode | None
+    failure_code: StudyCode | None
     created_at: Time
     reward: Millionths | None = None
     fee: Annotated[float, Field(ge=0, le=1)] = 0
@@ -182,7 +201,7 @@ class JoinLink(Record):
 
 
 class EarlierStudy(Record):
-    study_id: Code | None
+    study_id: StudyCode | None
     answers: Count
     earned: Millionths
 
@@ -219,9 +238,9 @@ class Annotator(Record):
     unusable_replies: Count = 0
     join_link_id: Id | None = None
     entry_test: Literal["pending", "passed", "failed"] | None = None
-    participant_id: Code | None = None
-    study_id: Code | None = None
-    session_id: Code | None = None
+    participant_id: StudyCode | None = None
+    study_id: StudyCode | None = None
+    session_id: StudyCode | None = None
     expected_accuracy: Probability | None = None
     import_id: Id | None = None
     rejected: bool = False
@@ -271,13 +290,14 @@ class Task(Record):
     milliseconds: Total | None = None
     paid_milliseconds: Total | None = None
     reading_milliseconds: Total | None = None
+    swapped: bool = False
 
 
 class Answer(Record):
     id: Id
     item_id: Id
     annotator_id: Id
-    label: Count
+    label: Codes | None
     merged_from: Name | None
     source: Literal["annotator", "knowledge_base", "import"]
     task_id: Id | None
@@ -287,6 +307,8 @@ class Answer(Record):
     created_at: Time
     set_aside: Literal["rejected", "annotator_rejected", "reopened"] | None = None
     probability: Probability | None = None
+    texts: dict[Name, Text] | None = None
+    swapped: bool = False
     import_id: Id | None = None
 
 
@@ -334,14 +356,15 @@ class Audit(Record):
     item_count: Annotated[Count, Field(ge=1)]
     created_at: Time
     items_ever: Count | None = None
+    question: Count = 0
 
 
 class AuditItem(Record):
     id: Id
     audit_id: Id
     item_id: Id
-    delivered: Count | None
-    label: Count | None
+    delivered: Code | None
+    label: Code | None
     answered_at: Time | None
     confidence: Probability | None = None
 
@@ -368,6 +391,7 @@ class Certificate(Record):
     digest: Digest | None
     created_at: Time
     ended_at: Time | None
+    question: Count = 0
 
 
 class CertificateJudge(Record):
@@ -383,16 +407,16 @@ class CertificateJudge(Record):
 class CertificateItem(Record):
     certificate_id: Id
     item_id: Id
-    delivered: Count | None
+    delivered: Code | None
     confidence: Annotated[float, Field(ge=0, lt=2)]
     place: Count | None
     picked_as: Literal["random", "doubtful", "check", "finish", "earlier"] | None
     judge_id: Id | None
-    label: Count | None
+    label: Code | None
     corrected: bool
     answered_at: Time | None
     certified: bool
-    certified_label: Name | None
+    certified_label: Text | None
 
 
 # In an order in which a record refers only to those before it.
@@ -451,3 +475,7 @@ REFERENCES: dict[str, type[Record]] = {
     "replaces_id": Answer,
     "original_id": Answer,
 }
+
+
+def each_code(codes: Codes | None) -> tuple[int | None, ...] | None:
+    return None if codes is None else (codes,) if isinstance(codes, int) else tuple(codes)

@@ -25,10 +25,10 @@ from crowdwise.db.tables import (
     Webhook,
 )
 from crowdwise.errors import InvalidError, NotFoundError
+from crowdwise.questions.base import Question
+from crowdwise.questions.form import Form
 
 Owned = TypeVar("Owned", Annotator, Answer, Audit, Certificate, JoinLink, Payout, Webhook)
-
-_NAMES_SHOWN = 20
 
 
 def locking_query(which: ColumnElement[bool], *extra_columns: Any) -> Prepared[Any]:
@@ -67,16 +67,28 @@ def no_project(project_id: int) -> NotFoundError:
     return NotFoundError(f"there is no project {project_id}")
 
 
-def strategy(project: Project) -> Strategy:
-    return replace(preset(project.strategy), **project.strategy_parts)
+def form(project: Project) -> Form:
+    return Form(project.questions)
 
 
-def class_index(project: Project, label: str, place: str = "label") -> int:
-    if label not in project.classes:
-        choices = ", ".join(repr(name) for name in project.classes[:_NAMES_SHOWN])
-        more = ", …" if len(project.classes) > _NAMES_SHOWN else ""
-        raise InvalidError(f"{place}: {label!r} is not a class of this project ({choices}{more})")
-    return project.classes.index(label)
+def question(project: Project, name: str | None = None) -> Question:
+    """An aggregated one: the first, unless it is named."""
+    return form(project).question(name)
+
+
+def question_of(project: Project, about: Audit | Certificate) -> Question:
+    return form(project).questions[about.question]
+
+
+def strategy(project: Project, asked: Form | None = None) -> Strategy:
+    chosen, asked = (
+        replace(preset(project.strategy), **project.strategy_parts),
+        asked or form(project),
+    )
+    if not asked.questions:
+        # No answer makes a free text surer, so each item gets one unless the manager says more.
+        return replace(chosen, annotator_model="none", overlap=chosen.overlap or 1)
+    return chosen if asked.may_copy else replace(chosen, knowledge_base="off")
 
 
 def owned(db: Connection, table: type[Owned], project_id: int, row_id: int, noun: str) -> Owned:

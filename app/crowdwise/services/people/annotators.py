@@ -229,7 +229,8 @@ def me(db: Connection, annotator_id: int) -> shapes.Me:
         project_id=project.id,
         project_name=project.name,
         instructions=project.instructions,
-        classes=project.classes,
+        classes=lookup.form(project).classes,
+        questions=project.questions,
         class_descriptions=project.class_descriptions,
         currency=project.currency,
         reviewer=annotator.reviewer,
@@ -299,7 +300,7 @@ def show(context: RoutingContext, annotator: Annotator) -> shapes.Annotator:
         "pause_reason": pause_reason,
         **_pay(annotator),
         "estimated_accuracy": round(float(skill.accuracy[column]), 4) if judged else None,
-        "at_chance": bool(skill.at_chance[column]),
+        "at_chance": context.is_at_chance(annotator.id),
     }
     return shapes.Annotator.model_validate(rows.as_dict(annotator) | derived)
 

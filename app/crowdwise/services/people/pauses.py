@@ -12,7 +12,7 @@ TRIAL_ANSWERS = 30
 
 def _is_paused_at_chance(context: RoutingContext, annotator: Annotator) -> bool:
     """Derived from the current plan and not stored, so a retrain can lift this pause."""
-    at_chance = bool(context.skill.at_chance[context.column_of(annotator.id)])
+    at_chance = context.is_at_chance(annotator.id)
     takes_tasks = not (annotator.imported or annotator.removed)
     return at_chance and takes_tasks and not routing_context.is_on_trial(annotator)
 

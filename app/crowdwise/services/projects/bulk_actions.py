@@ -17,7 +17,7 @@ from crowdwise.services.work import boot, leases, setting_aside
 
 def apply(db: Connection, project_id: int, body: BulkAction) -> BulkOutcome:
     project = leases.lock_and_expire(db, project_id).project
-    query = item_status.matching(project, body.where or ItemFilter(), Item.id, Item.name)
+    query = item_status.matching(db, project, body.where or ItemFilter(), Item.id, Item.name)
     if body.item_ids is None:
         names = {row.id: row.name for row in db.execute(query)}
     else:

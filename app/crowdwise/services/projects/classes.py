@@ -1,7 +1,17 @@
-"""Changing a project's classes while it runs. Answers and gold refer to a class by position."""
+"""Changing a project's classes while it runs. Codes refer to a class by its position."""
 
-from sqlalchemy import ColumnElement, Connection, case, delete, exists, func, or_, select, update
-from sqlalchemy.orm import InstrumentedAttribute
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    and_,
+    delete,
+    func,
+    select,
+    update,
+)
 
 from crowdwise.db import rows
 from crowdwise.db.tables import (
@@ -19,62 +29,70 @@ from crowdwise.db.tables import (
     StoredPlan,
 )
 from crowdwise.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
+from crowdwise.questions.base import Question
 from crowdwise.schemas.classes import MAX_CLASSES
 from crowdwise.services.common import lookup
 from crowdwise.services.projects import imported_predictions
 from crowdwise.services.selection import assessment, retrains, routing_context, stages
 
 
-def add(db: Connection, project_id: int, name: str) -> None:
-    project = lookup.project(db, project_id, lock=True)
-    if name in project.classes:
-        raise ConflictError(f"{name!r} is already a class of this project")
-    if len(project.classes) >= MAX_CLASSES:
-        raise TooLargeError(f"a project has at most {MAX_CLASSES} classes")
-    count = len(project.classes)
-    imported_predictions.reshape(db, project, range(count), count + 1)
-    _start_over(db, project, [*project.classes, name])
+def add(db: Connection, project_id: int, name: str, asked: str | None = None) -> None:
+    project, question = _lock(db, project_id, asked)
+    if name in question.classes:
+        raise ConflictError(f"{name!r} is already a class of {question.owner}")
+    if (count := len(question.classes)) >= MAX_CLASSES:
+        raise TooLargeError(f"a question has at most {MAX_CLASSES} classes")
+    imported_predictions.reshape(db, project_id, question, range(count), count + 1)
+    _store(db, project, question, [*question.classes, name])
+    _start_over(db, project)
 
 
-def rename(db: Connection, project_id: int, old: str, new: str) -> None:
-    project = lookup.project(db, project_id, lock=True)
-    _position(project, old)
-    if new != old and new in project.classes:
-        raise ConflictError(f"{new!r} is already a class of this project; merge the two instead")
-    classes = [new if name == old else name for name in project.classes]
-    described = {new if k == old else k: text for k, text in project.class_descriptions.items()}
-    rows.change(db, Project, project_id, classes=classes, class_descriptions=described)
+def rename(db: Connection, project_id: int, old: str, new: str, asked: str | None = None) -> None:
+    project, question = _lock(db, project_id, asked)
+    _position(project, question, old)
+    if new != old and new in question.classes:
+        raise ConflictError(
+            f"{new!r} is already a class of {question.owner}; merge the two instead"
+        )
+    classes = [new if name == old else name for name in question.classes]
+    _store(db, project, question, classes, {old: new})
     _remember(db, project, old, new)
 
 
-def merge(db: Connection, project_id: int, name: str, into: str) -> None:
-    project = lookup.project(db, project_id, lock=True)
-    gone = lookup.class_index(project, name, "name")
-    kept = lookup.class_index(project, into, "into")
+def merge(db: Connection, project_id: int, name: str, into: str, asked: str | None = None) -> None:
+    project, question = _lock(db, project_id, asked)
+    gone, kept = question.index(name, "name"), question.index(into, "into")
     if gone == kept:
         raise InvalidError("a class cannot be merged into itself")
-    given = update(Answer).where(Answer.project_id == project_id, Answer.label == gone)
-    db.execute(given.values(merged_from=func.coalesce(Answer.merged_from, name)))
+    answers = _Holder(Answer.codes, Answer.project_id == project_id, question)
+    for chunk in rows.chunks(answers.rows_with(db, gone)):
+        given = update(Answer).where(Answer.id.in_(chunk))
+        db.execute(given.values(merged_from=func.coalesce(Answer.merged_from, name)))
     _remember(db, project, name, into)
-    _drop(db, project, gone, kept)
+    _drop(db, project, question, gone, kept)
 
 
-def remove(db: Connection, project_id: int, name: str) -> None:
-    project = lookup.project(db, project_id, lock=True)
-    gone = _position(project, name)
-    answered = exists().where(Answer.project_id == project_id, Answer.label == gone)
-    gold = exists().where(Item.project_id == project_id, ITEMS_IN_ORDER, Item.gold == gone)
-    audited = (exists().where(theirs, column == gone) for theirs, column in _judged(project))
-    if db.scalar(select(or_(answered, gold, *audited))):
+def remove(db: Connection, project_id: int, name: str, asked: str | None = None) -> None:
+    project, question = _lock(db, project_id, asked)
+    gone = _position(project, question, name)
+    *judged, predicted = _holders(project, question)
+    if any(holder.rows_with(db, gone) for holder in judged):
         raise ConflictError(
             f"answers, gold or audits use the class {name!r}; merge it into another"
         )
-    predicted = exists().where(
-        ImportedPrediction.project_id == project_id, ImportedPrediction.label == gone
-    )
-    if db.scalar(select(predicted)):
+    if predicted.rows_with(db, gone):
         raise ConflictError(f"an imported model predicts the class {name!r}; merge it into another")
-    _drop(db, project, gone, gone)
+    _drop(db, project, question, gone, gone)
+
+
+def _lock(db: Connection, project_id: int, asked: str | None) -> tuple[Project, Question]:
+    project = lookup.project(db, project_id, lock=True)
+    question = lookup.question(project, asked)
+    if question.fixed_classes:
+        raise ConflictError(
+            f"the classes of {question.name!r} are fixed, since it is a {question.kind}"
+        )
+    return project, question
 
 
 def _remember(db: Connection, project: Project, old: str, new: str) -> None:
@@ -82,51 +100,93 @@ def _remember(db: Connection, project: Project, old: str, new: str) -> None:
     rows.change(db, Project, project.id, former_classes=heirs | {old: new})
 
 
-def _judged(
-    project: Project,
-) -> list[tuple[ColumnElement[bool], InstrumentedAttribute[int | None]]]:
-    """The project's rows in audits and certificates, with each column that holds a class."""
-    audits = AuditItem.audit_id.in_(select(Audit.id).filter_by(project_id=project.id))
-    ours = select(Certificate.id).filter_by(project_id=project.id)
-    certificates = CertificateItem.certificate_id.in_(ours)
-    return [
-        *((audits, column) for column in (AuditItem.delivered, AuditItem.label)),
-        *((certificates, column) for column in (CertificateItem.delivered, CertificateItem.label)),
+class _Holder(NamedTuple):
+    """A column that holds the question's codes, alone or among the other questions'."""
+
+    column: Any
+    theirs: ColumnElement[bool]
+    question: Question
+
+    def _stored(self, db: Connection) -> Iterator[tuple[int, Any, int]]:
+        query = select(self.column.class_.id, self.column).where(self.theirs)
+        for row_id, held in db.execute(query.where(self.column.is_not(None))).all():
+            code = held if isinstance(held, int) else self.question.code_of(held)
+            if code is not None:
+                yield row_id, held, code
+
+    def rows_with(self, db: Connection, position: int) -> list[int]:
+        classes_in = self.question.classes_in
+        return [row_id for row_id, _, code in self._stored(db) if position in classes_in(code)]
+
+    def recode(self, db: Connection, heirs: Sequence[int]) -> None:
+        changed, at = {}, self.question.position
+        for row_id, held, code in self._stored(db):
+            if (new := self.question.recoded(code, heirs)) != code:
+                changed[row_id] = (
+                    new if isinstance(held, int) else (*held[:at], new, *held[at + 1 :])
+                )
+        for ids in rows.chunks(list(changed)):
+            rows.change_many(
+                db, self.column.class_, ids, {self.column.key: [changed[i] for i in ids]}
+            )
+
+
+def _holders(project: Project, question: Question) -> list[_Holder]:
+    """Predictions come last."""
+    ours = {"project_id": project.id, "question": question.position}
+    audits = AuditItem.audit_id.in_(select(Audit.id).filter_by(**ours))
+    certificates = CertificateItem.certificate_id.in_(select(Certificate.id).filter_by(**ours))
+    predictions = and_(
+        *(getattr(ImportedPrediction, name) == value for name, value in ours.items())
+    )
+    held = [
+        (Answer.codes, Answer.project_id == project.id),
+        (Item.gold, (Item.project_id == project.id) & ITEMS_IN_ORDER),
+        *((column, audits) for column in (AuditItem.delivered, AuditItem.label)),
+        *((column, certificates) for column in (CertificateItem.delivered, CertificateItem.label)),
+        (ImportedPrediction.label, predictions),
     ]
+    return [_Holder(column, theirs, question) for column, theirs in held]
 
 
-def _position(project: Project, name: str) -> int:
-    if name not in project.classes:
+def _position(project: Project, question: Question, name: str) -> int:
+    if name not in question.classes:
         raise NotFoundError(f"project {project.id} has no class {name!r}")
-    return project.classes.index(name)
+    return question.classes.index(name)
 
 
-def _drop(db: Connection, project: Project, gone: int, heir: int) -> None:
+def _drop(db: Connection, project: Project, question: Question, gone: int, heir: int) -> None:
     """Reassigns class `gone` to `heir`, and renumbers the classes after it."""
-    if len(project.classes) <= 2:
-        raise ConflictError("a project needs at least two classes")
-
-    def renumbered(column: InstrumentedAttribute[int | None]) -> ColumnElement[int]:
-        return case((column == gone, heir - (heir > gone)), else_=column - 1)
-
-    for table in (Answer, ImportedPrediction):
-        later = update(table).where(table.project_id == project.id, table.label >= gone)
-        db.execute(later.values(label=renumbered(table.label)))
-    heirs: list[int | None] = [old - (old > gone) for old in range(len(project.classes))]
-    heirs[gone] = None if heir == gone else heirs[heir]
-    imported_predictions.reshape(db, project, heirs, len(heirs) - 1)
-    items = update(Item).where(Item.project_id == project.id, ITEMS_IN_ORDER, Item.gold >= gone)
-    db.execute(items.values(gold=renumbered(Item.gold)))
-    for theirs, column in _judged(project):
-        audited = update(column.class_).where(theirs, column >= gone)
-        db.execute(audited.values({column: renumbered(column)}))
-    _start_over(db, project, project.classes[:gone] + project.classes[gone + 1 :])
+    left = question.classes[:gone] + question.classes[gone + 1 :]
+    try:
+        _store(db, project, question, left)
+    except InvalidError as error:
+        raise ConflictError(str(error)) from None
+    heirs = [old - (old > gone) for old in range(len(question.classes))]
+    heirs[gone] = heirs[heir]
+    for holder in _holders(project, question):
+        holder.recode(db, heirs)
+    takers = [None if old == gone == heir else new for old, new in enumerate(heirs)]
+    imported_predictions.reshape(db, project.id, question, takers, len(left))
+    _start_over(db, project)
 
 
-def _start_over(db: Connection, project: Project, classes: list[str]) -> None:
+def _store(
+    db: Connection,
+    project: Project,
+    question: Question,
+    classes: Sequence[str],
+    renamed: dict[str, str] | None = None,
+) -> None:
+    form, texts = lookup.form(project).with_classes(question, classes), project.class_descriptions
+    texts = texts | {new: texts[old] for old, new in (renamed or {}).items() if old in texts}
+    in_use = {name for each in form.asked for name in each.classes}
+    kept = {name: text for name, text in texts.items() if name in in_use}
+    rows.change(db, Project, project.id, questions=form.stored(), class_descriptions=kept)
+
+
+def _start_over(db: Connection, project: Project) -> None:
     """Everything learned has a column for each class, so none of it can be kept."""
-    kept = {name: text for name, text in project.class_descriptions.items() if name in classes}
-    rows.change(db, Project, project.id, classes=classes, class_descriptions=kept)
     forget_models(db, project)
     retrains.request(db, project.id)
 
@@ -140,8 +200,8 @@ def forget_models(db: Connection, project: Project) -> None:
         db, Project, project.id, revision=revision, trained_revision=revision, plan_stamp=None
     )
     theirs = ItemState.project_id == project.id
-    unlearned = update(ItemState).where(theirs).values(prior=None, posterior=None, label=None)
-    db.execute(unlearned.values(predicted=False, confidence=0))
+    unlearned = update(ItemState).where(theirs).values(prior=None, posterior=None, codes=None)
+    db.execute(unlearned.values(predicted=False, confidence=0, confidences=None))
 
     answered = select(ItemState.id).where(theirs, ANSWERS_ON_ITEM > 0)
     context = routing_context.reload(db, project.id)

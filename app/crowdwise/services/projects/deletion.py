@@ -42,8 +42,10 @@ def remove_rows(db: Connection, project_id: int, job_id: int) -> None:
             db.execute(delete(table).where(theirs, *spared))
     budget.close(db, project_id)
     blank: dict[str, Any] = dict.fromkeys(("name", "instructions", "currency"), "")
-    blank |= {name: [] for name in ("classes", "feature_names", "extra_names")}
-    rows.change(db, Project, project_id, class_descriptions={}, former_classes={}, **blank)
+    blank |= {name: [] for name in ("questions", "feature_names", "extra_names")}
+    rows.change(
+        db, Project, project_id, calibration=None, class_descriptions={}, former_classes={}, **blank
+    )
 
 
 def _of_project(table: Table, project_id: int) -> ColumnElement[bool] | None:

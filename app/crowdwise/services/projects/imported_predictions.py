@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, case, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, case, delete, func, select, update
 
 from crowdwise.core.arrays import Floats, normalise
 from crowdwise.core.predictions import ModelPredictions
@@ -13,7 +15,10 @@ from crowdwise.db import rows
 from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import Annotator, Answer, ImportedPrediction, Item, ItemState, Project
+from crowdwise.db.tables.codes import code_in
 from crowdwise.errors import InvalidError, NotFoundError, TooLargeError
+from crowdwise.questions.base import PLACES, Question
+from crowdwise.questions.form import Form
 from crowdwise.schemas import predictions as shapes
 from crowdwise.services.common import lookup
 from crowdwise.services.selection import pairs, retrains
@@ -49,10 +54,13 @@ def store(
     if len({model, *_names(db, project_id)}) > shapes.MAX_MODELS:
         raise TooLargeError(f"a project has at most {shapes.MAX_MODELS} imported models")
     item_ids = lookup.item_ids(db, project_id, (entry.item_id for entry in entries))
-    given: dict[int, _Said] = {}
+    form = lookup.form(project)
+    # By item and question.
+    given: dict[tuple[int, int], _Said] = {}
     for position, entry in enumerate(entries):
-        said = _said(project, entry, place(position))
-        if given.setdefault(item_ids[entry.item_id], said) != said:
+        question = _question(form, entry, place(position))
+        said = _said(question, entry, place(position))
+        if given.setdefault((item_ids[entry.item_id], question.position), said) != said:
             raise InvalidError(
                 f"{place(position)}: item {entry.item_id!r} has two different predictions; "
                 "give each model its own name"
@@ -60,23 +68,26 @@ def store(
 
     added = replaced = 0
     for chunk in rows.chunks(sorted(given)):
-        stored = _ON_ITEMS.every(db, items=chunk)
-        earlier = {row.item_id: row for row in stored if row.model == model}
+        stored = _ON_ITEMS.every(db, items=sorted({item_id for item_id, _ in chunk}))
+        earlier = {(row.item_id, row.question): row for row in stored if row.model == model}
         changed = {
-            row.id: given[item_id]
-            for item_id, row in earlier.items()
-            if (row.label, row.confidence, row.probabilities) != given[item_id]
+            row.id: given[key]
+            for key in chunk
+            if (row := earlier.get(key))
+            and (row.label, row.confidence, row.probabilities) != given[key]
         }
         if changed:
             columns = dict(zip(_Said._fields, zip(*changed.values(), strict=True), strict=True))
             columns["import_id"] = (import_id,) * len(changed)
             rows.change_many(db, ImportedPrediction, list(changed), columns)
-        new = [item_id for item_id in chunk if item_id not in earlier]
+        new = [key for key in chunk if key not in earlier]
         shared = {"project_id": project_id, "model": model, "import_id": import_id}
-        new_rows = [shared | {"item_id": item_id} | given[item_id]._asdict() for item_id in new]
+        keys = ({"item_id": item_id, "question": position} for item_id, position in new)
+        new_rows = [shared | key | given[at]._asdict() for key, at in zip(keys, new, strict=True)]
         rows.create_many(db, ImportedPrediction, new_rows)
-        counts = Counter(row.item_id for row in stored)
-        rows.change_many(db, ItemState, new, {"imported_predictions": [counts[i] + 1 for i in new]})
+        counts = Counter(row.item_id for row in stored) + Counter(item_id for item_id, _ in new)
+        grown = sorted({item_id for item_id, _ in new})
+        rows.change_many(db, ItemState, grown, {"imported_predictions": [counts[i] for i in grown]})
         added, replaced = added + len(new), replaced + len(changed)
     if added or replaced:
         retrains.after_new_evidence(db, project_id)
@@ -84,36 +95,51 @@ def store(
     return shapes.PredictionsAdded(added=added, replaced=replaced, duplicates=repeated)
 
 
-def _said(project: Project, entry: shapes.ImportedPrediction, place: str) -> _Said:
-    label = None if entry.label is None else lookup.class_index(project, entry.label, place)
+def _question(form: Form, entry: shapes.ImportedPrediction, place: str) -> Question:
+    if entry.question is None and len(form.questions) > 1:
+        raise InvalidError(f"{place}: name its question, since the project has several")
+    return form.question(entry.question, f"{place}.question")
+
+
+def _said(question: Question, entry: shapes.ImportedPrediction, place: str) -> _Said:
+    label = None if entry.label is None else question.code(entry.label, place)
     if entry.probabilities is None:
         assert label is not None
         return _Said(label, entry.confidence, None)
-    chances = _whole(project, entry.probabilities, place)
-    return _Said(int(chances.argmax()) if label is None else label, None, pairs.pack(chances))
+    chances = _whole(question, entry.probabilities, place)
+    if label is None:
+        [label] = question.join(question.decide(question.beliefs(chances[None])).labels)
+    return _Said(label, None, pairs.pack(chances))
 
 
-def _whole(project: Project, given: dict[str, float], place: str) -> Floats:
-    """A probability for every class, summing to 1."""
-    total, absent = sum(given.values()), len(project.classes) - len(given)
-    if unknown := given.keys() - project.classes:
-        lookup.class_index(project, min(unknown), place)
+def _whole(question: Question, given: dict[str, float], place: str) -> Floats:
+    """A probability for every class."""
+    if unknown := given.keys() - question.classes:
+        question.index(min(unknown), place)
+    if not question.exclusive:
+        return np.array([given.get(name, 0.0) for name in question.classes])
+    total, absent = sum(given.values()), len(question.classes) - len(given)
     slack = min(_ROUNDING * (len(given) + 1), _MOST_ROUNDING)
     if total > 1 + slack or (total < 1 - slack and not absent):
         raise InvalidError(f"{place}: the probabilities sum to {total:.3g}, and must sum to 1")
     rest = max(1 - total, 0) / max(absent, 1)
-    return normalise(np.array([given.get(name, rest) for name in project.classes]))
+    return normalise(np.array([given.get(name, rest) for name in question.classes]))
 
 
 def remove(db: Connection, project_id: int, model: str) -> None:
     lookup.project(db, project_id, lock=True)
-    theirs = (ImportedPrediction.project_id == project_id) & (ImportedPrediction.model == model)
-    its_items = ItemState.id.in_(select(ImportedPrediction.item_id).where(theirs))
-    one_fewer = update(ItemState).values(imported_predictions=ItemState.imported_predictions - 1)
-    if not db.execute(one_fewer.where(its_items)).rowcount:
+    if not remove_where(db, project_id, ImportedPrediction.model == model):
         raise NotFoundError(f"project {project_id} has no predictions of a model named {model!r}")
-    db.execute(delete(ImportedPrediction).where(theirs))
     retrains.after_new_evidence(db, project_id)
+
+
+def remove_where(db: Connection, project_id: int, which: ColumnElement[bool]) -> int:
+    table = ImportedPrediction
+    theirs = (table.project_id == project_id) & which
+    lost = select(func.count()).where(table.item_id == ItemState.id, theirs).scalar_subquery()
+    its_items = update(ItemState).where(ItemState.id.in_(select(table.item_id).where(theirs)))
+    db.execute(its_items.values(imported_predictions=ItemState.imported_predictions - lost))
+    return db.execute(delete(table).where(theirs)).rowcount
 
 
 def _names(db: Connection, project_id: int) -> list[str]:
@@ -132,49 +158,64 @@ def _present(project_id: int, *columns: Any) -> Any:
     return query.where(ImportedPrediction.project_id == project_id, ~Item.withdrawn)
 
 
-def read(db: Connection, project: Project) -> list[ModelPredictions]:
+def read(db: Connection, project: Project, question: Question) -> list[ModelPredictions]:
     """Each model's predictions for the items that are not withdrawn, by its name."""
     said = (getattr(ImportedPrediction, name) for name in ("item_id", *_Said._fields))
-    query = _present(project.id, *said).order_by(ImportedPrediction.item_id)
-    models, width = [], len(project.classes)
+    query = _present(project.id, *said).where(ImportedPrediction.question == question.position)
+    models, query = [], query.order_by(ImportedPrediction.item_id)
     for name in _names(db, project.id):
         if found := db.execute(query.where(ImportedPrediction.model == name)).all():
-            item_ids, labels, confidences, packed = zip(*found, strict=True)
-            label, sure = np.array(labels), np.array(confidences, dtype=float)
-            chances = pairs.unpack(packed, width, np.nan).astype(np.float32)
-            lone = np.flatnonzero(~np.isnan(sure))
-            chances[lone] = (1 - sure[lone, None]) / (width - 1)
-            chances[lone, label[lone]] = sure[lone]
-            models.append(ModelPredictions(name, np.array(item_ids), label, chances))
+            item_ids, codes, confidences, packed = zip(*found, strict=True)
+            chances = question.beliefs(pairs.unpack(packed, len(question.classes), np.nan))
+            # A confidence is in the whole label, and each variable takes an equal part of it.
+            sure = np.array(confidences, dtype=float)[:, None] ** (1 / question.variables)
+            spread = np.where(
+                question.certain(codes), sure, (1 - sure) / (question.class_count - 1)
+            )
+            chances = np.where(np.isnan(sure), chances, spread).astype(np.float32)
+            models.append(
+                ModelPredictions(name, np.array(item_ids), question.split(codes), chances)
+            )
     return models
 
 
 def on_items(
     db: Connection, project: Project, item_ids: Sequence[int]
 ) -> dict[int, list[shapes.ModelPrediction]]:
-    found = defaultdict(list)
-    for row in sorted(_ON_ITEMS.every(db, items=item_ids), key=lambda row: row.model):
-        confidence = row.confidence
+    found, form = defaultdict(list), lookup.form(project)
+    for row in sorted(_ON_ITEMS.every(db, items=item_ids), key=attrgetter("model", "question")):
+        question, confidence = form.questions[row.question], row.confidence
         if row.probabilities:
-            chance = float(np.frombuffer(row.probabilities, "<f4")[row.label])
-            confidence = round(chance, pairs.PLACES)
-        label = project.classes[row.label]
-        shown = shapes.ModelPrediction(model=row.model, label=label, confidence=confidence)
+            chances = question.beliefs(pairs.unpack([row.probabilities], len(question.classes), 0))
+            chosen = chances[question.certain([row.label]) > 0]
+            confidence = round(float(chosen.prod()), PLACES)
+        shown = shapes.ModelPrediction(
+            model=row.model,
+            question=None if form.is_plain else question.name,
+            label=question.value(row.label),
+            confidence=confidence,
+        )
         found[row.item_id].append(shown)
     return found
 
 
 def models(db: Connection, project_id: int) -> shapes.ImportedModels:
-    lookup.project(db, project_id)
+    form = lookup.form(lookup.project(db, project_id))
+
+    def for_its_question(column: Any) -> ColumnElement[int]:
+        codes = {each.position: code_in(column, each) for each in form.routed}
+        return case(codes, value=ImportedPrediction.question)
+
+    said, gold = for_its_question(Answer.codes), for_its_question(Item.gold)
     same = (
         select(func.count(Answer.id))
         .join(Annotator)
-        .where(Answer.item_id == Item.id, Answer.label == ImportedPrediction.label, Answer.live)
+        .where(Answer.item_id == Item.id, said == ImportedPrediction.label, Answer.live)
         .where(Answer.source != "knowledge_base", Annotator.llm.is_(None))
         .scalar_subquery()
     )
     agrees = case(
-        (Item.gold.is_not(None), Item.gold == ImportedPrediction.label),
+        (gold.is_not(None), gold == ImportedPrediction.label),
         (ItemState.human_answers > 0, 2 * same > ItemState.human_answers),
     )
     sums = func.count(), func.count(agrees), func.count(case((agrees, 1)))
@@ -189,18 +230,19 @@ def models(db: Connection, project_id: int) -> shapes.ImportedModels:
     return shapes.ImportedModels(results=results)
 
 
-def reshape(db: Connection, project: Project, heirs: Sequence[int | None], width: int) -> None:
-    """Moves each class's probability to its heir among `width` new classes; with none it is lost.
-
-    `project` still has the old classes.
-    """
+def reshape(
+    db: Connection, project_id: int, question: Question, heirs: Sequence[int | None], width: int
+) -> None:
+    """Moves each class's probability to its heir among `width` classes; with none it is lost."""
     move = np.array([[heir == new for new in range(width)] for heir in heirs], dtype=float)
-    query = select(ImportedPrediction.id).where(
-        ImportedPrediction.project_id == project.id, ImportedPrediction.probabilities.is_not(None)
+    query = select(ImportedPrediction.id).filter_by(
+        project_id=project_id, question=question.position
     )
+    query = query.where(ImportedPrediction.probabilities.is_not(None))
     packed = select(ImportedPrediction.id, ImportedPrediction.probabilities)
     for chunk in rows.chunks(db.scalars(query).all()):
         found = db.execute(packed.where(ImportedPrediction.id.in_(chunk))).all()
         moved = pairs.unpack([row.probabilities for row in found], len(heirs), np.nan) @ move
-        kept = [pairs.pack(row / row.sum()) if row.any() else None for row in moved]
+        scale = np.sum if question.exclusive else partial(np.maximum, 1)
+        kept = [pairs.pack(row / scale(row)) if row.any() else None for row in moved]
         rows.change_many(db, ImportedPrediction, [row.id for row in found], {"probabilities": kept})

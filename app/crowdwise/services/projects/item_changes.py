@@ -6,6 +6,7 @@ from sqlalchemy import Connection, delete, select
 
 from crowdwise.db import rows
 from crowdwise.db.tables import Item, ItemState, ItemTag, Project
+from crowdwise.questions.form import Codes
 from crowdwise.schemas.items import ItemUpdate
 from crowdwise.services.common import lookup
 from crowdwise.services.projects import items
@@ -22,7 +23,7 @@ def update(db: Connection, project_id: int, name: str, changes: ItemUpdate) -> N
     if "priority" in sent:
         set_priority(db, project, [item.id], changes.priority)
     if "gold" in sent:
-        gold = None if changes.gold is None else lookup.class_index(project, changes.gold, "gold")
+        gold = lookup.form(project).gold(changes.gold)
         if gold != item.gold:
             set_gold(db, project, item, gold)
     if "withdrawn" in sent:
@@ -40,7 +41,7 @@ def set_gold(
     db: Connection,
     project: Project,
     item: Item,
-    gold: int | None,
+    gold: Codes | None,
     *,
     reviewed: bool = False,
     reviewer: str | None = None,
@@ -58,8 +59,9 @@ def set_gold(
         gold_import_id=import_id,
     )
     if not item.withdrawn:
-        rows.change(db, ItemState, item.id, is_gold=gold is not None)
-        gained = (gold is not None) - (item.gold is not None)
+        was, is_gold = map(lookup.form(project).is_gold, (item.gold, gold))
+        rows.change(db, ItemState, item.id, is_gold=is_gold)
+        gained = is_gold - was
         rows.change(db, Project, project.id, add={"gold_count": gained})
     _note_change(db, project, [item.id], retrain=retrain)
 
@@ -68,9 +70,10 @@ def set_withdrawn(db: Connection, project_id: int, names: list[str], withdrawn: 
     """Gives how many items changed. Whoever holds a task on one can still finish and be paid."""
     project = lookup.project(db, project_id, lock=True)
     wanted = sorted(lookup.item_ids(db, project_id, names).values())
-    query = select(Item.id, Item.gold.is_not(None)).where(Item.withdrawn != withdrawn)
+    form = lookup.form(project)
+    query = select(Item.id, Item.gold).where(Item.withdrawn != withdrawn)
     is_gold = {
-        item_id: gold
+        item_id: form.is_gold(gold)
         for chunk in rows.chunks(wanted)
         for item_id, gold in db.execute(query.where(Item.id.in_(chunk)))
     }

@@ -7,13 +7,14 @@ from sqlalchemy import Connection, delete, select
 
 from crowdwise.db import rows
 from crowdwise.db.tables import Embedding, Item, ItemState, ItemTag, Project
+from crowdwise.questions.form import overlaid
 from crowdwise.schemas.items import ItemCreate
 from crowdwise.services.common import lookup
 from crowdwise.services.projects import items
 from crowdwise.services.selection import llm_scheduling, retrains
 from crowdwise.services.work import answers, boot
 
-_ENCODED = {"text", "image_url", "picture"}
+_ENCODED = {"text", "fields", "messages", "image_url", "picture"}
 
 
 class Revision(NamedTuple):
@@ -48,15 +49,16 @@ def of_known(
 ) -> Iterator[Revision]:
     """One for each entry whose id the project has, though it may have no changes."""
     stored = {item.name: item for item in items.named(db, project.id, [e.id for e in batch])}
-    ids = [item.id for item in stored.values()]
+    form, ids = lookup.form(project), [item.id for item in stored.values()]
     tags = items.tags_of(db, ids)
     ranked = db.execute(select(ItemState.id, ItemState.priority).where(ItemState.id.in_(ids)))
     priorities = {row.id: row.priority for row in ranked}
     for entry, place in zip(batch, places, strict=True):
         if item := stored.get(entry.id):
             before = rows.as_dict(item) | {"tags": tags[item.id], "priority": priorities[item.id]}
-            given = items.content_of(project, entry, place)
+            given = items.content_of(form, entry, place)
             given |= {"tags": sorted(set(entry.tags)) or None, "priority": entry.priority or None}
+            given["gold"] = overlaid(item.gold, given["gold"])
             given |= {} if with_extras else {"extra": None}
             yield Revision(entry, place, before, _changes(before, given))
 
@@ -103,7 +105,7 @@ def apply(db: Connection, project_id: int, revisions: Sequence[Revision], import
         lowest = min(project.lowest_priority, *ranks.values())
         rows.change(db, Project, project_id, lowest_priority=lowest)
     if gilded := [by_id[key] for key in changed("gold")]:
-        _note_gold(db, project_id, gilded, import_id)
+        _note_gold(db, project, gilded, import_id)
 
     project = lookup.project(db, project_id)
     answers.note_change(db, project, sorted(by_id))
@@ -112,12 +114,18 @@ def apply(db: Connection, project_id: int, revisions: Sequence[Revision], import
     llm_scheduling.schedule_calls(db, project_id)
 
 
-def _note_gold(db: Connection, project_id: int, revisions: list[Revision], import_id: int) -> None:
+def _note_gold(db: Connection, project: Project, revisions: list[Revision], import_id: int) -> None:
     ids = [revision.before["id"] for revision in revisions]
     rows.change_alike(db, Item, ids, reviewed=False, reviewed_by=None)
     givers = [import_id if revision.adds_gold else None for revision in revisions]
     rows.change_many(db, Item, ids, {"gold_import_id": givers})
-    gained = [r.before["id"] for r in revisions if r.adds_gold and not r.before["withdrawn"]]
+    is_gold = lookup.form(project).is_gold
+    gained = [
+        each.before["id"]
+        for each in revisions
+        if is_gold(each.changes["gold"])
+        > (is_gold(each.before["gold"]) or each.before["withdrawn"])
+    ]
     if gained:
         rows.change_alike(db, ItemState, gained, is_gold=True)
-        rows.change(db, Project, project_id, add={"gold_count": len(gained)})
+        rows.change(db, Project, project.id, add={"gold_count": len(gained)})

@@ -1,12 +1,25 @@
 """An item's state and its label's source, as SQL, so that they can be counted and searched."""
 
 from collections.abc import Iterator
+from operator import le, lt
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Integer, Select, case, cast, exists, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Integer,
+    Select,
+    case,
+    cast,
+    exists,
+    func,
+    or_,
+    select,
+)
 
 from crowdwise.core.arrays import Floats
+from crowdwise.db.lists import among
 from crowdwise.db.tables import (
     ITEMS_IN_ORDER,
     Answer,
@@ -17,6 +30,8 @@ from crowdwise.db.tables import (
     Project,
     Task,
 )
+from crowdwise.db.tables.codes import code_in
+from crowdwise.questions.base import Question
 from crowdwise.schemas.items import ItemFilter
 from crowdwise.services.common import confidences, lookup
 
@@ -36,8 +51,26 @@ SOURCE_WITHOUT_GOLD = case(
     (ItemState.predicted, "model"),
     else_="none",
 )
-SOURCE = case((Item.gold.is_(None), SOURCE_WITHOUT_GOLD), (Item.reviewed, "review"), else_="gold")
-CONFIDENCE = case((Item.gold.is_(None), ItemState.confidence), else_=1.0)
+# Gold for only some of the questions leaves an item at work.
+_NOT_GOLD = ~ItemState.is_gold & (Item.gold.is_(None) | ~ItemState.withdrawn)
+SOURCE = case((_NOT_GOLD, SOURCE_WITHOUT_GOLD), (Item.reviewed, "review"), else_="gold")
+CONFIDENCE = case((_NOT_GOLD, ItemState.confidence), else_=1.0)
+
+
+def label(question: Question) -> ColumnElement[int]:
+    return func.coalesce(code_in(Item.gold, question), code_in(ItemState.codes, question))
+
+
+def confidence(question: Question) -> ColumnElement[float]:
+    return case((code_in(Item.gold, question).is_(None), confidences.column(question)), else_=1.0)
+
+
+def is_under(project: Project, shown: float, *, or_at: bool = False) -> ColumnElement[bool]:
+    """Whether the confidence in some question that decides is."""
+    under, deciding = le if or_at else lt, lookup.form(project).deciding
+    return or_(
+        *(under(confidences.column(q), confidences.stored(project, q, shown)) for q in deciding)
+    )
 
 
 def is_outdated(project: Project) -> ColumnElement[bool]:
@@ -47,18 +80,31 @@ def is_outdated(project: Project) -> ColumnElement[bool]:
 
 
 def confidence_counts(
-    db: Connection, project: Project, *wanted: ColumnElement[bool]
+    db: Connection, project: Project, question: Question, *wanted: ColumnElement[bool]
 ) -> tuple[Floats, Floats]:
     """Stored confidences in narrow groups, and how many items each has. Gold is left out."""
-    query = select(func.avg(ItemState.confidence), func.count()).where(
+    stored = confidences.column(question)
+    query = select(func.avg(stored), func.count()).where(
         ItemState.project_id == project.id, ~ItemState.is_gold, ~ItemState.withdrawn, *wanted
     )
-    groups = db.execute(query.group_by(cast(ItemState.confidence * 10_000, Integer)))
-    confidence, counts = np.array([tuple(row) for row in groups], dtype=float).reshape(-1, 2).T
-    return confidence, counts
+    groups = db.execute(query.group_by(cast(stored * 10_000, Integer)))
+    means, counts = np.array([tuple(row) for row in groups], dtype=float).reshape(-1, 2).T
+    return means, counts
 
 
-def conditions(project: Project, wanted: ItemFilter) -> Iterator[ColumnElement[bool]]:
+def _has_class(db: Connection, project: Project, wanted: ItemFilter) -> ColumnElement[bool]:
+    question = lookup.question(project, wanted.question)
+    position, code = question.index(wanted.label or ""), label(question)
+    if question.exclusive:
+        return code == position
+    in_use = db.scalars(matching(db, project, ItemFilter(), code).distinct())
+    codes = [str(each) for each in in_use if each and position in question.classes_in(each)]
+    return among(code, "codes").params(codes=codes)
+
+
+def conditions(
+    db: Connection, project: Project, wanted: ItemFilter
+) -> Iterator[ColumnElement[bool]]:
     """On `Item` joined with `ItemState`."""
     if wanted.search:
         yield Item.name.icontains(wanted.search, autoescape=True) | Item.text.icontains(
@@ -68,7 +114,7 @@ def conditions(project: Project, wanted: ItemFilter) -> Iterator[ColumnElement[b
         # As in the overview's counts and the export, a withdrawn item has no label.
         yield ~ItemState.withdrawn
     if wanted.label is not None:
-        yield func.coalesce(Item.gold, ItemState.label) == lookup.class_index(project, wanted.label)
+        yield _has_class(db, project, wanted)
     if wanted.state:
         yield STATE.in_([wanted.state])
     if wanted.source:
@@ -87,8 +133,8 @@ def conditions(project: Project, wanted: ItemFilter) -> Iterator[ColumnElement[b
         flagged = exists().where(ItemFlag.item_id == Item.id, ~ItemFlag.resolved)
         yield flagged if wanted.flagged else ~flagged
     if wanted.max_confidence is not None and wanted.max_confidence < 1:
-        yield Item.gold.is_(None)
-        yield ItemState.confidence <= confidences.stored(project, wanted.max_confidence)
+        yield _NOT_GOLD
+        yield is_under(project, wanted.max_confidence, or_at=True)
     if wanted.outdated is not None:
         outdated = exists().where(Answer.item_id == Item.id, Answer.live, is_outdated(project))
         yield outdated if wanted.outdated else ~outdated
@@ -99,6 +145,10 @@ def conditions(project: Project, wanted: ItemFilter) -> Iterator[ColumnElement[b
         yield Item.import_id == wanted.import_id
 
 
-def matching(project: Project, wanted: ItemFilter, *columns: Any) -> Select[*tuple[Any, ...]]:
+def matching(
+    db: Connection, project: Project, wanted: ItemFilter, *columns: Any
+) -> Select[*tuple[Any, ...]]:
     query = select(*columns).join_from(Item, ItemState)
-    return query.where(Item.project_id == project.id, ITEMS_IN_ORDER, *conditions(project, wanted))
+    return query.where(
+        Item.project_id == project.id, ITEMS_IN_ORDER, *conditions(db, project, wanted)
+    )

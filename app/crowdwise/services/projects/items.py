@@ -3,9 +3,10 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from pydantic import BaseModel
 from sqlalchemy import Connection, bindparam, select
 
 from crowdwise.db import bulk, rows
@@ -13,6 +14,7 @@ from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import Item, ItemState, ItemTag, Project
 from crowdwise.errors import ConflictError, InvalidError, TooLargeError
+from crowdwise.questions.form import Form
 from crowdwise.schemas.common import Added
 from crowdwise.schemas.items import MAX_FEATURES, ItemCreate
 from crowdwise.services.common import lookup, pictures
@@ -23,13 +25,24 @@ from crowdwise.services.selection import (
     retrains,
     routing_context,
 )
+from crowdwise.services.selection.beliefs import Beliefs
 from crowdwise.services.selection.routing_context import RoutingContext
 from crowdwise.services.work import boot
 
 # Names an entry of a batch in a message, by its position.
 Place = Callable[[int], str]
 
-CONTENT = ("text", "features", "image_url", "picture", "vector")
+_LISTS = ("fields", "messages", "candidates")
+CONTENT = (
+    "text",
+    "features",
+    "image_url",
+    "picture",
+    "vector",
+    *_LISTS,
+    "audio_url",
+    "text_format",
+)
 _FILLED = (*CONTENT, "extra")
 _NAMED: Prepared[Item] = Prepared(
     select(Item).where(Item.project_id == bindparam("project_id"), among(Item.name, "names"))
@@ -50,10 +63,12 @@ def add(
     known = _stored_content(db, project_id, [entry.id for entry in batch])
     stored_pictures = pictures.known(db, project_id, {e.picture for e in batch if e.picture})
     width = vector_width(project, batch, place)
+    form = lookup.form(project)
     new: list[ItemCreate] = []
     filled: list[ItemCreate] = []
     for position, entry in enumerate(batch):
-        content = content_of(project, entry, place(position))
+        content = content_of(form, entry, place(position))
+        _check_comparable(form, content, place(position))
         if entry.picture and entry.picture not in stored_pictures:
             raise InvalidError(f"{place(position)}: this project has no picture {entry.picture}")
         if entry.id not in known:
@@ -71,7 +86,8 @@ def add(
                 f"different {' and '.join(differing)}; nothing was added"
             )
     if new or filled:
-        grow_project(db, project, new, filled, width)
+        gold_count = sum(form.is_gold(known[entry.id]["gold"]) for entry in new)
+        grow_project(db, project, new, filled, width, gold_count)
         _insert(db, project, new, known, import_id)
         for entry in filled:
             given = {field: known[entry.id][field] for field in _FILLED}
@@ -107,12 +123,27 @@ def stored_form(entry: ItemCreate) -> dict[str, Any]:
         "picture": entry.picture,
         "vector": entry.vector and pairs.pack(np.array(entry.vector)),
         "extra": entry.extra or None,
+        "fields": _plain(entry.fields),
+        "messages": _plain(entry.messages),
+        "candidates": _plain(entry.candidates),
+        "audio_url": entry.audio_url,
+        "text_format": None if entry.text_format == "plain" else entry.text_format,
     }
 
 
-def content_of(project: Project, entry: ItemCreate, place: str) -> dict[str, Any]:
-    gold = entry.gold and lookup.class_index(project, entry.gold, f"{place}.gold")
-    return stored_form(entry) | {"gold": gold}
+def _plain(parts: Sequence[BaseModel] | None) -> list[dict[str, Any]] | None:
+    return [part.model_dump() for part in parts] if parts else None
+
+
+def content_of(form: Form, entry: ItemCreate, place: str) -> dict[str, Any]:
+    return stored_form(entry) | {"gold": form.gold(entry.gold, f"{place}.gold")}
+
+
+def _check_comparable(form: Form, content: Mapping[str, Any], place: str) -> None:
+    if content["candidates"] or is_empty(content):
+        return
+    if asking := [each.name for each in form.questions if each.compares and each.required]:
+        raise InvalidError(f"{place}: the question {asking[0]!r} needs the item's two candidates")
 
 
 def _stored_content(db: Connection, project_id: int, names: list[str]) -> dict[str, dict[str, Any]]:
@@ -142,9 +173,9 @@ def grow_project(
     new: Sequence[ItemCreate],
     filled: Sequence[ItemCreate],
     width: int | None,
+    gold_count: int = 0,
 ) -> None:
     given = [*new, *filled]
-    gold_count = sum(entry.gold is not None for entry in new)
     rows.change(
         db,
         Project,
@@ -171,8 +202,13 @@ def _insert(
     bulk.insert(db, Item, {"project_id": [project.id] * len(new), "name": names, **contents})
     ids = lookup.item_ids(db, project.id, names)
     tag(db, {ids[entry.id]: entry.tags for entry in new})
-    states = [_NewState.of(project, ids[entry.id], entry) for entry in new]
-    _insert_states(db, routing_context.reload(db, project.id), states)
+    context = routing_context.reload(db, project.id)
+    is_gold = map(context.form.is_gold, contents["gold"])
+    states = [
+        _NewState(ids[e.id], project.id, e.priority, gold, _shuffle_key(project.seed, e.id))
+        for e, gold in zip(new, is_gold, strict=True)
+    ]
+    _insert_states(db, context, states)
 
 
 class _NewState(NamedTuple):
@@ -187,17 +223,12 @@ class _NewState(NamedTuple):
     least_places: int = 0
     open_tasks: int = 0
 
-    @classmethod
-    def of(cls, project: Project, item_id: int, entry: ItemCreate) -> Self:
-        key = _shuffle_key(project.seed, entry.id)
-        return cls(item_id, project.id, entry.priority, entry.gold is not None, key)
-
 
 def _insert_states(db: Connection, context: RoutingContext, states: list[_NewState]) -> None:
     """Assessed before they are stored, which spares writing each row and its indexes twice."""
     columns: dict[str, list[Any]] = defaultdict(list)
     for some in rows.chunks(states, assessment.CHUNK_SIZE):
-        beliefs = pairs.Beliefs.blank(context, len(some))
+        beliefs = [Beliefs.blank(each, len(some)) for each in context.each]
         assessed = assessment.assess(db, context, cast(list[ItemState], some), beliefs)
         for name, values in assessed.items():
             columns[name] += values

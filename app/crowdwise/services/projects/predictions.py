@@ -14,7 +14,6 @@ from crowdwise.db.tables import Project, StoredPlan
 from crowdwise.errors import ConflictError
 from crowdwise.formats.pictures.decoding import decode
 from crowdwise.learning import model_file
-from crowdwise.questions.form import Form
 from crowdwise.schemas.items import Content, Predictions
 from crowdwise.services.common import lookup, picture_sources
 from crowdwise.services.selection import retrains
@@ -40,18 +39,14 @@ def predict(database: Database, project_id: int, items: Sequence[Content]) -> Pr
             return None
         return decode(picture_sources.load(database, hosts, project_id, digest, url))
 
-    named = replace(
-        predictor, form=Form.of_classes(project.classes), feature_names=project.feature_names
-    )
+    named = replace(predictor, form=lookup.form(project), feature_names=project.feature_names)
     return Predictions(predictions=named.predict(items, picture))
 
 
 def classifier_file(database: Database, project_id: int) -> bytes:
     project, stored = _load(database, project_id, _stored)
     # Classes may have been renamed since it was trained.
-    names = model_file.names(Form.of_classes(project.classes)) | {
-        "feature_names": project.feature_names
-    }
+    names = model_file.names(lookup.form(project)) | {"feature_names": project.feature_names}
     return model_file.write(model_file.read(stored) | names)
 
 

@@ -11,6 +11,7 @@ from crowdwise.core.strategy import preset
 from crowdwise.db import rows
 from crowdwise.db.tables import Annotator, Project
 from crowdwise.errors import ConflictError, InvalidError
+from crowdwise.questions.form import Form
 from crowdwise.schemas import projects as shapes
 from crowdwise.schemas.common import Page, from_millionths, optional_amount, to_millionths
 from crowdwise.services.accounts import tokens
@@ -33,7 +34,8 @@ def create(db: Connection, body: shapes.ProjectCreate, key: str | None = None) -
     digest = tokens.digest_of(key) if key else None
     if digest and (earlier := db.scalar(select(Project.id).filter_by(idempotency_key=digest))):
         return get(db, earlier)
-    settings = _columns(body.model_dump()) | encoders.resolve(body)
+    settings = _columns(body.model_dump(exclude={"classes"})) | encoders.resolve(body)
+    settings["questions"] = Form.of(body).stored()
     encoders.check(settings)
     _check_installed(settings)
     _check_answer_limits(settings)
@@ -53,6 +55,7 @@ def get(db: Connection, project_id: int) -> shapes.Project:
     context = leases.lock_and_expire(db, project_id)
     project = context.project
     derived = {
+        "classes": context.form.classes,
         "budget": from_millionths(project.budget),
         "spent": from_millionths(project.spent),
         "reserved": from_millionths(project.reserved),
@@ -134,11 +137,14 @@ def _check_answer_limits(settings: dict[str, Any]) -> None:
 
 
 def _check_descriptions(settings: dict[str, Any]) -> None:
-    if unknown := sorted(settings["class_descriptions"].keys() - set(settings["classes"])):
+    classes = {name for question in settings["questions"] for name in question["classes"]}
+    if unknown := sorted(settings["class_descriptions"].keys() - classes):
         raise InvalidError(f"class_descriptions: {unknown[0]!r} is not a class of this project")
 
 
 def _check_goal(settings: dict[str, Any]) -> None:
+    if settings["goal"] == "prove" and not Form(settings["questions"]).questions:
+        raise InvalidError("goal: free text is not aggregated, so it has no labels to prove")
     if settings["goal"] == "prove" and not settings["judge_price"]:
         raise InvalidError(
             "judge_price: the goal of a proof needs what a verdict will cost, or what the judge's "

@@ -7,7 +7,9 @@ from sqlalchemy import Connection, func, select, update
 from crowdwise.core.proof import planning
 from crowdwise.db import rows
 from crowdwise.db.tables import Certificate, CertificateItem, CertificateJudge, Item
+from crowdwise.db.tables.codes import code_in
 from crowdwise.errors import ConflictError
+from crowdwise.questions.base import Question
 from crowdwise.schemas.certificates import CertificateCreate, Panel
 from crowdwise.services.common import lookup
 from crowdwise.services.proof import attempts, current_labels, estimates, rounds
@@ -21,13 +23,16 @@ _MANAGERS = "The project's managers"
 def start(db: Connection, project_id: int, body: CertificateCreate) -> int:
     project = leases.lock_and_expire(db, project_id).project
     _require_none_open(db, project_id)
-    item_ids = db.scalars(current_labels.of_project(project_id).with_only_columns(Item.id)).all()
+    question = lookup.question(project, body.question)
+    present = current_labels.of_project(project_id, question)
+    item_ids = db.scalars(present.with_only_columns(Item.id)).all()
     if not item_ids:
         raise ConflictError("the project has no items to certify")
     certificate_id = rows.create(
         db,
         Certificate,
         project_id=project_id,
+        question=question.position,
         target=body.target,
         confidence=body.confidence,
         state="open",
@@ -36,13 +41,13 @@ def start(db: Connection, project_id: int, body: CertificateCreate) -> int:
         items_ever=verdicts.items_ever(db, project_id),
     )
     _seat(db, project_id, certificate_id, body)
-    known = _carry_over(db, project_id, certificate_id)
+    known = _carry_over(db, project_id, question, certificate_id)
     unjudged = [each for each in item_ids if each not in known]
     size = min(planning.opening_size(len(item_ids)), len(unjudged))
     opening = secrets.SystemRandom().sample(unjudged, size)
-    query = current_labels.standing().where(Item.id.in_(opening))
+    query = current_labels.standing(question).where(Item.id.in_(opening))
     rounds.add_items(db, certificate_id, db.execute(query).all(), ["random"] * size)
-    expected = estimates.Outlook(db, project).verdicts(
+    expected = estimates.Outlook(db, project, question).verdicts(
         estimates.Claim(body.target, body.confidence)
     )
     rows.change(db, Certificate, certificate_id, waiting=size, expected_verdicts=expected)
@@ -73,7 +78,9 @@ def _seat(db: Connection, project_id: int, certificate_id: int, panel: Panel) ->
             rows.create_many(db, CertificateJudge, [judge | {"certificate_id": certificate_id}])
 
 
-def _carry_over(db: Connection, project_id: int, certificate_id: int) -> set[int]:
+def _carry_over(
+    db: Connection, project_id: int, question: Question, certificate_id: int
+) -> set[int]:
     """Copies these judges' earlier verdicts that are still their items' labels."""
     seats = {judge.annotator_id: judge.id for judge in attempts.judges(db, certificate_id)}
     query = (
@@ -82,7 +89,8 @@ def _carry_over(db: Connection, project_id: int, certificate_id: int) -> set[int
         .join(Certificate, Certificate.id == CertificateItem.certificate_id)
         .join(Item, Item.id == CertificateItem.item_id)
         .where(Certificate.project_id == project_id, CertificateItem.answered_at.is_not(None))
-        .where(CertificateItem.label == Item.gold, ~Item.withdrawn)
+        .where(Certificate.question == question.position, ~Item.withdrawn)
+        .where(CertificateItem.label == code_in(Item.gold, question))
     )
     kept = ("item_id", "delivered", "confidence", "label", "corrected", "answered_at")
     copies = {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Select, case, func, select
+from sqlalchemy import Connection, Select, select
 
 from crowdwise.core.proof.doubt import NO_LABEL, Labels, Verdicts
 from crowdwise.db.tables import (
@@ -16,36 +16,44 @@ from crowdwise.db.tables import (
     ItemState,
     Project,
 )
+from crowdwise.questions.base import Question
+from crowdwise.services.projects import item_status
 
 # The fit has a few parameters, and more verdicts than this would not move them.
 _MOST_VERDICTS = 20_000
 
 
-def standing() -> Select[*tuple[Any, ...]]:
+def standing(question: Question) -> Select[*tuple[Any, ...]]:
     """Rows of item_id, delivered and confidence. Gold is not taken on trust: it can be drawn."""
     return (
         select(
             Item.id.label("item_id"),
-            func.coalesce(Item.gold, ItemState.label).label("delivered"),
-            case((Item.gold.is_(None), ItemState.confidence), else_=1.0).label("confidence"),
+            item_status.label(question).label("delivered"),
+            item_status.confidence(question).label("confidence"),
         )
         .join_from(Item, ItemState)
         .where(~Item.withdrawn)
     )
 
 
-def of_project(project_id: int) -> Select[*tuple[Any, ...]]:
-    return standing().where(Item.project_id == project_id, ITEMS_IN_ORDER)
+def of_project(project_id: int, question: Question) -> Select[*tuple[Any, ...]]:
+    return standing(question).where(Item.project_id == project_id, ITEMS_IN_ORDER)
 
 
-def as_arrays(found: Sequence[Any]) -> Labels:
-    labels = [NO_LABEL if row.delivered is None else row.delivered for row in found]
+def as_arrays(question: Question, found: Sequence[Any]) -> Labels:
+    labels = [
+        NO_LABEL if row.delivered is None else question.stratum(row.delivered) for row in found
+    ]
     return Labels(np.array(labels, dtype=int), np.array([row.confidence for row in found]))
 
 
-def verdicts(db: Connection, project: Project, certificate_id: int | None) -> Verdicts:
+def verdicts(
+    db: Connection, project: Project, question: Question, certificate_id: int | None
+) -> Verdicts:
     """Those of finished audits and of this certificate; an even sample, where there are many."""
-    audits = select(Audit.id).where(Audit.project_id == project.id, Audit.finished)
+    audits = select(Audit.id).filter_by(
+        project_id=project.id, question=question.position, finished=True
+    )
     sources = (
         (AuditItem, AuditItem.audit_id.in_(audits)),
         (CertificateItem, CertificateItem.certificate_id == certificate_id),
@@ -57,4 +65,4 @@ def verdicts(db: Connection, project: Project, certificate_id: int | None) -> Ve
         found += db.execute(select(*noted).where(theirs, *known).order_by(table.id))
     found = found[:: 1 + len(found) // _MOST_VERDICTS]
     wrong = [row.label != row.delivered for row in found]
-    return Verdicts(as_arrays(found), np.array(wrong, dtype=bool))
+    return Verdicts(as_arrays(question, found), np.array(wrong, dtype=bool))

@@ -14,6 +14,7 @@ from crowdwise.db.tables import (
     now,
 )
 from crowdwise.errors import ConflictError, NotFoundError
+from crowdwise.questions.base import Question
 from crowdwise.schemas.audits import AuditAnswer
 from crowdwise.schemas.certificates import JudgingProgress
 from crowdwise.schemas.common import from_millionths
@@ -43,6 +44,7 @@ def progress(
         size=max(certificate.expected_verdicts, certificate.judged + certificate.waiting),
         answered=certificate.judged,
         price=from_millionths(judge.price),
+        question=lookup.question_of(project, certificate).name,
         state=certificate.state,
         retry_after=_RETRY_SECONDS if certificate.state == "open" and not entry else None,
     )
@@ -132,7 +134,8 @@ def answer(
     """Judges the item on their desk, or changes a verdict of theirs at no second charge."""
     project = lookup.project(db, project_id, lock=True)
     certificate, judge = _find_own(db, project_id, certificate_id, caller)
-    label = None if body.label is None else lookup.class_index(project, body.label)
+    question = lookup.question_of(project, certificate)
+    label = None if body.label is None else question.code(body.label)
     entry = _named(db, certificate, body.item_id, hide_ids=hide_ids)
     theirs = entry is not None and entry.judge_id == judge.id and entry.picked_as != "earlier"
     if not (entry and theirs and entry.label == label):
@@ -142,7 +145,7 @@ def answer(
             raise ConflictError(f"item {body.item_id!r} is not your next, nor one that you judged")
         if not theirs:
             _count_and_pay(db, project, certificate, judge)
-        _record(db, project, entry, judge, label)
+        _record(db, project, question, entry, judge, label)
         if not theirs and certificate.waiting == 1:
             attempts.ask_for_round(db, certificate)
     return progress(db, project_id, certificate_id, caller, hide_ids=hide_ids)
@@ -174,6 +177,7 @@ def _count_and_pay(
 def _record(
     db: Connection,
     project: Project,
+    question: Question,
     entry: CertificateItem,
     judge: CertificateJudge,
     label: int | None,
@@ -197,9 +201,11 @@ def _record(
     )
     item = rows.load(db, Item, entry.item_id)
     # Gold that a manager supplied stays. "Cannot tell" takes back only the judge's own verdict.
-    supplied = item.gold is not None and not item.reviewed
-    if not supplied and item.gold != label and (label is not None or item.gold == entry.label):
-        reviewer = None if judge.annotator_id is None or label is None else judge.name
+    known = question.code_of(item.gold)
+    supplied = known is not None and not item.reviewed
+    if not supplied and known != label and (label is not None or known == entry.label):
+        gold = lookup.form(project).with_code(item.gold, question, label)
+        reviewer = None if judge.annotator_id is None or gold is None else judge.name
         item_changes.set_gold(
-            db, project, item, label, reviewed=label is not None, reviewer=reviewer, retrain=False
+            db, project, item, gold, reviewed=gold is not None, reviewer=reviewer, retrain=False
         )

@@ -10,7 +10,9 @@ from crowdwise.core.arrays import Floats
 from crowdwise.core.auto.bayesian_skill import BayesianSkill
 from crowdwise.core.proof import crowd, doubt, guarantee, planning
 from crowdwise.db.tables import Annotator, Certificate, CertificateItem, Item, ItemState, Project
+from crowdwise.db.tables.codes import code_in
 from crowdwise.errors import ConflictError
+from crowdwise.questions.base import Question
 from crowdwise.schemas import certificates as shapes
 from crowdwise.schemas.common import from_millionths, to_millionths
 from crowdwise.services.common import lookup
@@ -51,7 +53,7 @@ def get(db: Connection, project_id: int, query: shapes.EstimateQuery) -> shapes.
     price = to_millionths(query.price or from_millionths(0))
     if query.annotator_id is not None:
         price = judging.price(db, project_id, query.annotator_id, query.price)
-    outlook = Outlook(db, project)
+    outlook = Outlook(db, project, lookup.question(project, query.question))
     lower = [each for each in _LOWER_TARGETS if each < query.target][:_LOWER_SHOWN]
 
     def work(target: float) -> shapes.ExpectedWork:
@@ -90,20 +92,26 @@ def _answers_first(
 class Outlook:
     """From a sample of the labels that no judge has settled."""
 
-    def __init__(self, db: Connection, project: Project) -> None:
-        self._project = project
+    def __init__(self, db: Connection, project: Project, question: Question) -> None:
+        self._project, self._question = project, question
         share = min(_SAMPLED / project.item_count, 1)
         # From the top, since boot tasks begin at the bottom. The first condition selects the index.
         sampled = (ItemState.project_id == project.id) & ItemState.is_gold.in_([False, True])
-        settled = exists().where(
-            CertificateItem.item_id == Item.id, CertificateItem.label == Item.gold
+        earlier = select(Certificate.id).filter_by(
+            project_id=project.id, question=question.position
         )
-        query = current_labels.standing().where(sampled, ItemState.shuffle_key >= 1 - share)
-        labels = current_labels.as_arrays(db.execute(query.where(~settled)).all())
-        latest = db.scalar(select(func.max(Certificate.id)).filter_by(project_id=project.id))
-        self._seen = current_labels.verdicts(db, project, latest)
+        settled = exists().where(
+            CertificateItem.item_id == Item.id,
+            CertificateItem.label == code_in(Item.gold, question),
+            Certificate.id == CertificateItem.certificate_id,
+            Certificate.question == question.position,
+        )
+        query = current_labels.standing(question).where(sampled, ItemState.shuffle_key >= 1 - share)
+        labels = current_labels.as_arrays(question, db.execute(query.where(~settled)).all())
+        latest = db.scalar(earlier.with_only_columns(func.max(Certificate.id)))
+        self._seen = current_labels.verdicts(db, project, question, latest)
         self.verdicts_seen, self._stands_for = len(self._seen.wrong), 1 / share
-        self._doubts = np.sort(doubt.learn(self._seen, labels, len(project.classes)))
+        self._doubts = np.sort(doubt.learn(self._seen, labels, len(question.classes)))
         self._unjudged = round(len(self._doubts) * self._stands_for)
 
     def _plan(self, doubts: Floats, claim: Claim) -> planning.Plan:
@@ -121,7 +129,7 @@ class Outlook:
 
     def best_buy(self, db: Connection, claim: Claim, price: int) -> Buying | None:
         """None if nobody is cheaper than the judge's `price`."""
-        context = routing_context.of(db, self._project)
+        context = routing_context.of(db, self._project).about(self._question)
         cheaper = context.useful & (context.roster.prices < price)
         if not (cheaper.any() and self._unjudged):
             return None

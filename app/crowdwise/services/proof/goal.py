@@ -38,6 +38,7 @@ def _with_the_judge(db: Connection, project: Project) -> bool:
     """Whether a certificate that meets the goal, for all of today's items, is open or proved."""
     meets = select(Certificate.id).where(
         Certificate.project_id == project.id,
+        Certificate.question == 0,
         Certificate.state != "stopped",
         Certificate.target >= project.goal_accuracy,
         Certificate.items_ever >= verdicts.items_ever(db, project.id),
@@ -47,7 +48,7 @@ def _with_the_judge(db: Connection, project: Project) -> bool:
 
 def _look_ahead(db: Connection, project: Project) -> ProofOutlook:
     price, claim = project.judge_price or 0, estimates.Claim(project.goal_accuracy)
-    outlook = estimates.Outlook(db, project)
+    outlook = estimates.Outlook(db, project, lookup.question(project))
     buying = outlook.best_buy(db, claim, price)
     later = buying.doubts if buying else None
     to_come = price * outlook.verdicts(claim, doubts=later) + (buying.cost if buying else 0)

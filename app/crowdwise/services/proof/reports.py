@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from sqlalchemy import Connection, case, func, select
+from sqlalchemy import Connection, func, select
 
 from crowdwise.db import rows
 from crowdwise.db.tables import (
@@ -15,9 +15,12 @@ from crowdwise.db.tables import (
     ItemState,
     Project,
 )
+from crowdwise.db.tables.codes import code_in
+from crowdwise.questions.base import Question
 from crowdwise.schemas import certificates as shapes
 from crowdwise.schemas.common import Page, from_millionths
 from crowdwise.services.common import jobs, lookup
+from crowdwise.services.projects import item_status
 from crowdwise.services.proof import attempts
 
 
@@ -35,13 +38,13 @@ def get(db: Connection, project_id: int, certificate_id: int) -> shapes.Certific
     picked = select(CertificateItem.picked_as, func.count()).group_by(CertificateItem.picked_as)
     picked = picked.filter_by(certificate_id=certificate_id)
     counts = db.execute(picked.where(CertificateItem.answered_at.is_not(None)))
-    draws = sum(each.share is not None for each in every)
+    draws = sum(each.share is not None and each.question == certificate.question for each in every)
     return shapes.CertificateDetail(
         **dict(_show(db, certificate)),
         picked={reason: count for reason, count in counts if reason},
         since=_since(db, project, certificate) if certificate.state == "proved" else None,
         attempts=[_show(db, each) for each in every],
-        notes=list(_notes(db, certificate, draws)),
+        notes=list(_notes(db, certificate, lookup.question_of(project, certificate), draws)),
     )
 
 
@@ -55,12 +58,16 @@ def _show(db: Connection, certificate: Certificate) -> shapes.Certificate:
     judges = attempts.judges(db, certificate.id)
     earlier = select(func.count(Certificate.id)).filter_by(project_id=certificate.project_id)
     target, confidence = map(shapes.exact_percent, (certificate.target, certificate.confidence))
+    form = lookup.form(lookup.project(db, certificate.project_id))
+    question = form.questions[certificate.question]
+    about = "" if form.is_plain else f" for “{question.name}”"
     claim = (
-        f"At least {target} of these {certificate.item_count:,} labels are right, "
+        f"At least {target} of these {certificate.item_count:,} labels{about} are right, "
         f"at {confidence} confidence."
     )
     stored = rows.as_dict(certificate)
     derived = {
+        "question": question.name,
         "attempt": db.scalar(earlier.where(Certificate.id <= certificate.id)),
         "claim": claim if certificate.state == "proved" else None,
         "judges": [
@@ -74,18 +81,23 @@ def _show(db: Connection, certificate: Certificate) -> shapes.Certificate:
 
 
 def _since(db: Connection, project: Project, certificate: Certificate) -> shapes.Since:
-    names = dict(enumerate(project.classes))
-    today = case(names, value=func.coalesce(Item.gold, ItemState.label))
-    differs = ~Item.withdrawn & today.is_distinct_from(CertificateItem.certified_label)
-    query = select(func.count().filter(Item.withdrawn), func.count().filter(differs))
-    query = query.join_from(CertificateItem, Item).join(ItemState)
+    question = lookup.question_of(project, certificate)
+    columns = (Item.withdrawn, item_status.label(question), CertificateItem.certified_label)
+    query = select(*columns, func.count()).join_from(CertificateItem, Item).join(ItemState)
     covered = (CertificateItem.certificate_id == certificate.id) & CertificateItem.certified
-    withdrawn, relabelled = db.execute(query.where(covered)).one()
+    withdrawn = relabelled = 0
+    for gone, code, certified, count in db.execute(query.where(covered).group_by(*columns)):
+        withdrawn += count * gone
+        relabelled += count * (
+            not gone and certified != (None if code is None else question.words(code))
+        )
     added = project.item_count - (certificate.item_count - withdrawn)
     return shapes.Since(added=added, withdrawn=withdrawn, relabelled=relabelled)
 
 
-def _notes(db: Connection, certificate: Certificate, draws: int) -> Iterator[str]:
+def _notes(
+    db: Connection, certificate: Certificate, question: Question, draws: int
+) -> Iterator[str]:
     if certificate.share is not None and draws > 1:
         yield (
             f"This project has had {draws} random checks, all listed among its attempts. The "
@@ -110,7 +122,9 @@ def _notes(db: Connection, certificate: Certificate, draws: int) -> Iterator[str
             f"A judge had also labelled {count:,} of the items that they judged. People agree "
             "with themselves, so their own mistakes may have passed."
         )
-    against_gold = judged.join(Item).where(CertificateItem.label != Item.gold, ~Item.reviewed)
+    against_gold = judged.join(Item).where(
+        CertificateItem.label != code_in(Item.gold, question), ~Item.reviewed
+    )
     if count := db.scalar(against_gold):
         yield (
             f"The judge disagreed with the gold label of {count:,} item(s). The certificate has "

@@ -40,8 +40,8 @@ def advance(database: Database, project_id: int) -> None:
                 return
             planned = None if certificate.frozen_at else _plan(db, project, certificate)
         with database.write() as db:
-            classes = lookup.project(db, project_id, lock=True).classes
-            if classes != project.classes or attempts.open_in(db, project_id) != certificate:
+            questions = lookup.project(db, project_id, lock=True).questions
+            if questions != project.questions or attempts.open_in(db, project_id) != certificate:
                 continue
             if certificate.frozen_at:
                 _finish(db, project, certificate)
@@ -65,15 +65,20 @@ def _plan(db: Connection, project: Project, certificate: Certificate) -> _Round 
     picked = exists().where(
         CertificateItem.certificate_id == certificate.id, CertificateItem.item_id == Item.id
     )
-    query = current_labels.of_project(project.id).where(Item.id <= certificate.last_item_id)
+    question = lookup.question_of(project, certificate)
+    query = current_labels.of_project(project.id, question).where(
+        Item.id <= certificate.last_item_id
+    )
     unjudged = db.execute(query.where(~picked).order_by(Item.id)).all()
     judged, decided = _judged_ahead(db, certificate)
     item_count = judged + len(unjudged)
     allowed = guarantee.allowed_errors(item_count, certificate.target) - (judged - decided)
     if allowed < 0:
         return None
-    verdicts = current_labels.verdicts(db, project, certificate.id)
-    doubts = doubt.learn(verdicts, current_labels.as_arrays(unjudged), len(project.classes))
+    verdicts = current_labels.verdicts(db, project, question, certificate.id)
+    doubts = doubt.learn(
+        verdicts, current_labels.as_arrays(question, unjudged), len(question.classes)
+    )
     order = planning.surest_first(doubts, np.random.default_rng())
     undecided_share = (judged - decided) / max(judged, 1)
     plan = planning.plan(doubts[order], allowed, 1 - certificate.confidence, undecided_share)
@@ -163,6 +168,11 @@ def _certify(db: Connection, project: Project, certificate: Certificate) -> None
     label = func.coalesce(CertificateItem.label, CertificateItem.delivered)
     present = exists().where(Item.id == CertificateItem.item_id, ~Item.withdrawn)
     covered = update(CertificateItem).filter_by(certificate_id=certificate.id).where(present)
-    name = case(dict(enumerate(project.classes)), value=label)
-    db.execute(covered.values(certified=True, certified_label=name))
+    db.execute(covered.values(certified=True))
+    words = lookup.question_of(project, certificate).words
+    ours = (CertificateItem.certificate_id == certificate.id) & CertificateItem.certified
+    found = db.execute(select(CertificateItem.id, label).where(ours, label.is_not(None))).all()
+    for chunk in rows.chunks(found):
+        named = {"certified_label": [words(code) for _, code in chunk]}
+        rows.change_many(db, CertificateItem, [row.id for row in chunk], named)
     attempts.prove(db, certificate.id, certified_labels.digest(db, certificate.id))

@@ -21,10 +21,14 @@ from crowdwise.services.selection import llm_scheduling
 def recalibrate(db: Connection, project_id: int) -> None:
     """After new verdicts, and after a retrain, whose labels they then speak of."""
     project = lookup.project(db, project_id, lock=True)
-    curve = _fit(verdicts.pool(db, project).verdicts)
-    if not (curve or project.calibration):
+    learned = {
+        question.name: {"chances": curve.chances}
+        for question in lookup.form(project).questions
+        if (curve := _fit(verdicts.pool(db, project, question).verdicts))
+    }
+    if not (learned or project.calibration):
         return
-    rows.change(db, Project, project_id, calibration=curve and {"chances": curve.chances})
+    rows.change(db, Project, project_id, calibration=learned or None)
     if project.target_confidence:
         confidence_target.apply(db, project_id)
         llm_scheduling.schedule_calls(db, project_id)
@@ -45,16 +49,19 @@ def _fit(pooled: list[Verdict]) -> Calibration | None:
     return calibration.fit(confidence, np.array([each.label == each.verdict for each in usable]))
 
 
-def of(db: Connection, project: Project) -> Accuracy:
-    pool, curve = verdicts.pool(db, project), confidences.calibration(project)
+def of(db: Connection, project: Project, asked: str | None = None) -> Accuracy:
+    """Of the first question's labels, unless another is named."""
+    form = lookup.form(project)
+    question = form.routed[0] if asked is None else form.question(asked)
+    pool, curve = verdicts.pool(db, project, question), confidences.calibration(project, question)
     judged = sum(each.verdict is not None for each in pool.verdicts)
-    confidence, counts = item_status.confidence_counts(db, project)
+    confidence, counts = item_status.confidence_counts(db, project, question)
     items = max(project.item_count, 1)
     gold, labelled = project.gold_count / items, int(counts[confidence > 0].sum()) / items
     own = gold + float(confidence @ counts) / items
     value = gold + float(curve.of(confidence) @ counts) / items if curve else own
     if judged:
-        counted = _counted(project, pool, value)
+        counted = _counted(project, curve, pool, value)
         low, high = counted.low, counted.high
     else:
         counted = None
@@ -66,7 +73,8 @@ def of(db: Connection, project: Project) -> Accuracy:
     calibrated = bool(curve and judged)
     theirs = select(Audit.id).filter_by(project_id=project.id, annotator_id=None, finished=False)
     return Accuracy(
-        estimate=estimate if project.item_count else None,
+        question=question.name,
+        estimate=estimate if project.item_count and form.questions else None,
         judged=judged,
         counted=counted,
         calibrated=calibrated,
@@ -76,17 +84,17 @@ def of(db: Connection, project: Project) -> Accuracy:
     )
 
 
-def _counted(project: Project, pool: Pool, expected: float) -> Estimate:
+def _counted(project: Project, curve: Calibration | None, pool: Pool, expected: float) -> Estimate:
     """The share of right labels, by the pool. `expected` is all the items' mean confidence."""
     sample, sure = pool.verdicts, 0.0
     if _is_gold_set_apart(sample):
         sample, sure = [v for v in sample if not v.gold], project.gold_count / project.item_count
     decided = [each for each in sample if each.verdict is not None]
     right: float = sum(each.label == each.verdict for each in decided)
-    if project.calibration and sure < 1 and (pool.added or any(v.singled_out for v in decided)):
+    if curve and sure < 1 and (pool.added or any(v.singled_out for v in decided)):
         # The sample no longer mirrors the items. The confidences tell by how much.
         usual = (expected - sure) / (1 - sure)
-        right += sum(usual - _shown(project, each, usual) for each in decided)
+        right += sum(usual - _shown(curve, each, usual) for each in decided)
         right = min(max(right, 0), len(decided))
     low, high = audit_results.bounds(right, len(decided) - right, len(sample) - len(decided))
     low, share, high = (sure + (1 - sure) * each for each in (low, right / len(decided), high))
@@ -110,10 +118,10 @@ def _is_gold_set_apart(sample: list[Verdict]) -> bool:
     return any(each.mended for each in decided) and not disputed
 
 
-def _shown(project: Project, each: Verdict, usual: float) -> float:
+def _shown(curve: Calibration, each: Verdict, usual: float) -> float:
     if each.confidence is None:
         return usual
-    return 1 if each.gold else confidences.shown(project, each.confidence)
+    return 1 if each.gold else float(curve.of(each.confidence))
 
 
 def _explain(pool: Pool, judged: int, *, calibrated: bool) -> Iterator[str]:

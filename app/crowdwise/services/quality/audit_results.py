@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import Connection, func, select
 
 from crowdwise.db.tables import Answer, Audit, AuditItem, Item, ItemState, Project
+from crowdwise.db.tables.codes import code_in
 from crowdwise.schemas.audits import AuditResult, Disagreement
 from crowdwise.schemas.reports import Estimate
+from crowdwise.services.common import lookup
 
 _TAIL = 0.025
 
@@ -36,7 +38,11 @@ def of(
         return None
     undecided = len(judged) - len(decided)
     then = {each.item_id: each.delivered for each in judged}
-    query = select(Item.id, Item.name, Item.gold, ItemState.label).join(ItemState)
+    question = lookup.question_of(project, audit)
+    gold, ours = (code_in(each, question) for each in (Item.gold, ItemState.codes))
+    query = select(Item.id, Item.name, gold.label("gold"), ours.label("label")).join_from(
+        Item, ItemState
+    )
     items = {row.id: row for row in db.execute(query.where(Item.id.in_(decided)))}
     # Items that are gold now are scored by their label when drawn. Otherwise correcting the sampled
     # items would raise the estimate without improving the other labels.
@@ -53,8 +59,8 @@ def of(
         disagreements=[
             Disagreement(
                 item_id=items[item_id].name,
-                delivered=None if (was := then[item_id]) is None else project.classes[was],
-                audited=project.classes[label],
+                delivered=question.shown(then[item_id]),
+                audited=question.value(label),
             )
             for item_id, label in decided.items()
             if label != then[item_id]

@@ -24,6 +24,7 @@ _STREAM = 0xA0D17
 
 def draw(db: Connection, project_id: int, body: shapes.AuditCreate) -> shapes.Audit:
     project = leases.lock_and_expire(db, project_id).project
+    question = lookup.question(project, body.question)
     price = judging.price(db, project_id, body.annotator_id, body.price)
     if open_for(db, project_id, body.annotator_id):
         raise ConflictError("this auditor has an open audit; finish or close it first")
@@ -40,11 +41,12 @@ def draw(db: Connection, project_id: int, body: shapes.AuditCreate) -> shapes.Au
         Audit,
         project_id=project_id,
         annotator_id=body.annotator_id,
+        question=question.position,
         price=price,
         item_count=len(population),
         items_ever=verdicts.items_ever(db, project_id),
     )
-    standing = verdicts.standings(db, sample)
+    standing = verdicts.standings(db, question, sample)
     drawn = [
         {"audit_id": audit_id, "item_id": each, "delivered": label, "confidence": confidence}
         for each in sample
@@ -109,6 +111,7 @@ def _progress(
         size=len(drawn),
         answered=answered,
         price=from_millionths(audit.price),
+        question=lookup.question_of(lookup.project(db, audit.project_id), audit).name,
     )
 
 
@@ -136,7 +139,7 @@ def answer(
     """Items are judged in the order drawn, so that an audit closed early is still random."""
     project = lookup.project(db, project_id, lock=True)
     audit = _find_own(db, project_id, audit_id, caller)
-    label = None if body.label is None else lookup.class_index(project, body.label)
+    label = None if body.label is None else lookup.question_of(project, audit).code(body.label)
     drawn = _drawn(db, audit)
     answered = _answered(drawn)
     reached = answered + (not audit.finished)
@@ -194,6 +197,7 @@ def _show(db: Connection, project: Project, audit: Audit) -> shapes.Audit:
     judged = [each for each in drawn if each.answered_at is not None]
     return shapes.Audit(
         id=audit.id,
+        question=lookup.question_of(project, audit).name,
         state="finished" if audit.finished else "open",
         annotator_id=audit.annotator_id,
         price=from_millionths(audit.price),

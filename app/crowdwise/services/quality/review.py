@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 from sqlalchemy import ColumnElement, Connection, and_, func, select
 
@@ -17,11 +18,14 @@ from crowdwise.db.tables import (
     Project,
     Task,
 )
-from crowdwise.errors import ConflictError
+from crowdwise.errors import ConflictError, InvalidError
+from crowdwise.questions.base import Question
+from crowdwise.questions.form import overlaid
 from crowdwise.schemas.items import ReviewDecision
+from crowdwise.schemas.questions import QuestionLabel
 from crowdwise.schemas.review import ReviewItem, ReviewQueue, ReviewReason, Vote
 from crowdwise.services.common import confidences, lookup
-from crowdwise.services.projects import item_changes
+from crowdwise.services.projects import item_changes, item_status
 from crowdwise.services.projects.provenance import Provenance
 from crowdwise.services.quality import flags
 from crowdwise.services.selection import pairs, routing_context
@@ -38,8 +42,7 @@ _UNDECIDED = ~ItemState.is_gold & ~ItemState.withdrawn
 def _doubts(project: Project) -> list[tuple[ColumnElement[bool], float]]:
     """Each kind of doubtful item, and its weight. They do not overlap, and each has an index."""
     ours = (ItemState.project_id == project.id) & _UNDECIDED
-    settled = confidences.stored(project, project.target_confidence or _SETTLED)
-    unsure = ours & (ItemState.confidence < settled)
+    unsure = ours & item_status.is_under(project, project.target_confidence or _SETTLED)
     return [
         (and_(ours, IS_OVERRULED), _EXTRA_WEIGHT),
         (and_(unsure, IS_DISPUTED, ~ItemState.overruled), 0),
@@ -70,6 +73,7 @@ class _Queue:
 
     def __init__(self, db: Connection, context: RoutingContext, *, for_manager: bool) -> None:
         self._db, self._project, self._doubts = db, context.project, _doubts(context.project)
+        self._shown = partial(confidences.shown, context.project, context.question)
         self.reasons: dict[int, list[ReviewReason]] = defaultdict(list)
         self.values: dict[int, float] = {}
         # A flag on a gold item questions the gold, which only a manager may change.
@@ -97,7 +101,7 @@ class _Queue:
     ) -> None:
         for item_id, confidence in self._confidences(item_ids, condition).items():
             self.reasons[item_id].append(reason)
-            self.values[item_id] = 1 - confidences.shown(self._project, confidence) + _EXTRA_WEIGHT
+            self.values[item_id] = 1 - self._shown(confidence) + _EXTRA_WEIGHT
 
     def total(self) -> int:
         counts = (select(func.count(ItemState.id)).where(doubt) for doubt, _ in self._doubts)
@@ -113,7 +117,7 @@ class _Queue:
             for item_id, confidence in self._db.execute(query.where(doubt)):
                 if item_id not in self.values:
                     self.reasons[item_id] = ["disputed"]
-                    self.values[item_id] = 1 - confidences.shown(self._project, confidence) + weight
+                    self.values[item_id] = 1 - self._shown(confidence) + weight
         return sorted(self.values, key=lambda item_id: (-self.values[item_id], item_id))[:count]
 
 
@@ -171,8 +175,9 @@ def _page(
 
 def _show(db: Connection, project: Project, queue: _Queue | _Unread, item_id: int) -> ReviewItem:
     item, state = rows.load(db, Item, item_id), rows.load(db, ItemState, item_id)
-    label = state.label if item.gold is None else item.gold
-    confidence = confidences.shown(project, state.confidence) if item.gold is None else 1
+    form, codes = lookup.form(project), overlaid(state.codes, item.gold)
+    labels = {each.name: _label(project, each, item, state) for each in form.questions}
+    sure = [labels[each.name].confidence or 0 for each in form.deciding if codes]
     given = answers.to_item(db, project, item_id)
     provenance = Provenance(db, project, [state])
     because = provenance.overruled_because(state)
@@ -183,10 +188,16 @@ def _show(db: Connection, project: Project, queue: _Queue | _Unread, item_id: in
         overruled=because is not None,
         overruled_because=because,
         value=round(queue.values[item_id], 4),
-        label=None if label is None else project.classes[label],
-        confidence=None if label is None else round(confidence, 4),
+        label=form.label(codes),
+        labels=None if form.is_plain else labels,
+        confidence=min(sure, default=None),
         answers=[
-            Vote(annotator=each.annotator, label=each.label, too_quick=each.too_quick)
+            Vote(
+                annotator=each.annotator,
+                label=each.label,
+                values=each.values,
+                too_quick=each.too_quick,
+            )
             for each in given
             if each.source != "knowledge_base"
         ],
@@ -195,13 +206,24 @@ def _show(db: Connection, project: Project, queue: _Queue | _Unread, item_id: in
     )
 
 
+def _label(project: Project, question: Question, item: Item, state: ItemState) -> QuestionLabel:
+    if (gold := question.code_of(item.gold)) is not None:
+        return QuestionLabel(label=question.value(gold), confidence=1)
+    label = question.shown(question.code_of(state.codes))
+    confidence = confidences.shown(project, question, confidences.of(state, question))
+    return QuestionLabel(label=label, confidence=None if label is None else round(confidence, 4))
+
+
 def decide(
     db: Connection, project_id: int, decision: ReviewDecision, reviewer_id: int | None
 ) -> None:
     """`reviewer_id` is None for a manager. A reviewer may also change a decision of their own."""
     context = leases.lock_and_expire(db, project_id)
     item = lookup.item(db, project_id, decision.item_id)
-    label = lookup.class_index(context.project, decision.label)
+    place = "label" if decision.values is None else "values"
+    if (decided := context.form.gold(decision.given, place)) is None:
+        raise InvalidError(f"{place}: decide at least one question that is aggregated")
+    label = overlaid(item.gold, decided)
     reviewer = None if reviewer_id is None else rows.load(db, Annotator, reviewer_id).name
     entitled = reviewer in (None, item.reviewed_by)
     if not entitled and not _Queue(db, context, for_manager=False).holds(item.id):

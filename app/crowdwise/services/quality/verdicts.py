@@ -19,6 +19,9 @@ from crowdwise.db.tables import (
     ItemState,
     Project,
 )
+from crowdwise.db.tables.codes import code_in
+from crowdwise.questions.base import Question
+from crowdwise.services.common import confidences
 from crowdwise.services.projects import item_status
 
 # A draw no longer applies once more than this share of the items came after it.
@@ -65,7 +68,7 @@ class Pool(NamedTuple):
     """Verdicts that are left out, because too many items came after their draw."""
 
 
-def _sources(project_id: int) -> list[Select[*tuple[Any, ...]]]:
+def _sources(project_id: int, question: Question) -> list[Select[*tuple[Any, ...]]]:
     """Each kind of verdict whose items were drawn with equal chances, with the same columns.
 
     Items picked for being doubtful never belong here. Nor does a draw that is still open, whose
@@ -97,15 +100,18 @@ def _sources(project_id: int) -> list[Select[*tuple[Any, ...]]]:
     certified = certified.join(Certificate, Certificate.id == CertificateItem.certificate_id)
     at_random = CertificateItem.picked_as.in_(["random", "check"])
     ended = (Certificate.project_id == project_id) & (Certificate.state != "open")
+    ended &= Certificate.question == question.position
     return [
-        audited.where(Audit.project_id == project_id, Audit.finished),
+        audited.where(
+            Audit.project_id == project_id, Audit.question == question.position, Audit.finished
+        ),
         certified.where(ended, at_random, CertificateItem.answered_at.is_not(None)),
     ]
 
 
-def standings(db: Connection, item_ids: Sequence[int]) -> dict[int, Standing]:
-    label = func.coalesce(Item.gold, ItemState.label)
-    query = select(Item.id, label, item_status.CONFIDENCE).join(ItemState)
+def standings(db: Connection, question: Question, item_ids: Sequence[int]) -> dict[int, Standing]:
+    query = select(Item.id, item_status.label(question), item_status.confidence(question))
+    query = query.join_from(Item, ItemState)
     return {row[0]: Standing(*row[1:]) for row in db.execute(query.where(Item.id.in_(item_ids)))}
 
 
@@ -114,8 +120,8 @@ def items_ever(db: Connection, project_id: int) -> int:
     return db.scalar(select(func.count(ItemState.id)).filter_by(project_id=project_id)) or 0
 
 
-def pool(db: Connection, project: Project) -> Pool:
-    found = _judged(db, project.id)
+def pool(db: Connection, project: Project, question: Question) -> Pool:
+    found = _judged(db, project.id, question)
     added = {ever: _added(db, project.id, ever) for ever in {row.items_ever for row in found}}
 
     def doubt(ever: int) -> float:
@@ -140,9 +146,9 @@ def pool(db: Connection, project: Project) -> Pool:
     return Pool(pooled, added[earliest], len(found) - len(kept))
 
 
-def _judged(db: Connection, project_id: int) -> Sequence[Any]:
+def _judged(db: Connection, project_id: int, question: Question) -> Sequence[Any]:
     """Oldest first."""
-    drawn = union_all(*_sources(project_id)).subquery()
+    drawn = union_all(*_sources(project_id, question)).subquery()
     answered_since = exists().where(
         Answer.item_id == drawn.c.item_id,
         Answer.annotator_id == drawn.c.judge_id,
@@ -150,10 +156,10 @@ def _judged(db: Connection, project_id: int) -> Sequence[Any]:
     )
     query = select(
         drawn,
-        Item.gold,
+        code_in(Item.gold, question).label("gold"),
         ItemState.withdrawn,
-        ItemState.label,
-        ItemState.confidence.label("confidence_now"),
+        code_in(ItemState.codes, question).label("label"),
+        confidences.column(question).label("confidence_now"),
         (answered_since | (ItemState.least_places > 0)).label("asked_again"),
     ).join_from(drawn, Item, Item.id == drawn.c.item_id)
     query = query.join(ItemState, ItemState.id == Item.id).where(drawn.c.answered_at.is_not(None))

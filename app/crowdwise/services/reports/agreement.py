@@ -6,8 +6,10 @@ import numpy as np
 from sqlalchemy import Connection, Select, select
 
 from crowdwise.core import statistics
-from crowdwise.core.arrays import Floats
-from crowdwise.db.tables import Answer, ItemState, Project, Task
+from crowdwise.core.arrays import Floats, Ints, sum_by
+from crowdwise.db.tables import Answer, ItemState, Task
+from crowdwise.db.tables.codes import code_in
+from crowdwise.questions.base import Question
 from crowdwise.schemas.reports import Agreement, Alpha, ConfusedPair
 from crowdwise.services.common import lookup
 from crowdwise.services.selection import routing_context
@@ -18,58 +20,82 @@ NOTE = (
     "tasks are drawn at random, so alpha over those is the fairer figure."
 )
 _PAIRS_SHOWN = 20
-_ITEMS_AT_ONCE = 10_000
+_ITEMS_AT_ONCE = 5000
 
 
-def get(db: Connection, project_id: int) -> Agreement:
+def get(db: Connection, project_id: int, asked: str | None = None) -> Agreement:
     project = lookup.project(db, project_id)
+    question = lookup.question(project, asked)
+    code = code_in(Answer.codes, question)
     overlapping = (
-        select(Answer.item_id, Answer.label)
+        select(Answer.item_id, code)
         .join_from(ItemState, Answer, Answer.item_id == ItemState.id)
         .where(ItemState.project_id == project_id, ItemState.human_answers > 1)
-        .where(~ItemState.withdrawn, Answer.live, Answer.source != "knowledge_base")
+        .where(
+            code.is_not(None), ~ItemState.withdrawn, Answer.live, Answer.source != "knowledge_base"
+        )
         .where(
             Answer.annotator_id.not_in(routing_context.of(db, project).roster.model_ids.tolist())
         )
     )
     first_tasks = overlapping.join(Task, Task.id == Answer.task_id).where(Task.purpose == "boot")
-    alpha, together = _measure(db, project, overlapping)
+    alpha, together = _measure(db, question, overlapping)
     return Agreement(
         all_items=alpha,
-        first_tasks=_measure(db, project, first_tasks)[0],
+        first_tasks=_measure(db, question, first_tasks)[0],
         note=NOTE,
-        confused_pairs=_confused_pairs(project, together),
+        confused_pairs=_confused_pairs(question, together),
     )
 
 
-def _measure(db: Connection, project: Project, query: Select[int, int]) -> tuple[Alpha, Floats]:
-    """Alpha, and for each pair of classes how many items got both."""
-    class_count, item_count = len(project.classes), 0
-    coincidence, together = np.zeros((2, class_count, class_count))
-    for counts in _counts(db, query, class_count):
+def _measure(db: Connection, question: Question, query: Select[int, int]) -> tuple[Alpha, Floats]:
+    """Alpha, and for each pair of classes how many items got the two from different people."""
+    item_count, size = 0, len(question.classes)
+    coincidence, together = np.zeros((question.class_count,) * 2), np.zeros((size, size))
+    for answers, counts in _counts(db, query, question):
         item_count += len(counts)
-        coincidence += statistics.coincidences(counts)
-        given = (counts > 0).astype(float)
-        together += given.T @ given
-    alpha = statistics.krippendorff_alpha(coincidence)
+        variables = counts.reshape(-1, question.class_count)
+        # Each variable is held against its own frequencies, or a rare tag would pass for agreement.
+        coincidence = coincidence + np.array(
+            [
+                statistics.coincidences(variables[k :: question.variables])
+                for k in range(question.variables)
+            ]
+        )
+        chosen = question.chances(counts)
+        disputed = ((chosen > 0) & (chosen < answers[:, None])).astype(float)
+        together += disputed.T @ disputed
+    alpha = _alpha(coincidence) if item_count else None
     return Alpha(value=alpha and round(alpha, 4), item_count=item_count), together
 
 
-def _counts(db: Connection, query: Select[int, int], class_count: int) -> Iterator[Floats]:
-    """Answers by item and class, for items with two or more, a block of items at a time."""
-    item_id, label = np.array([tuple(row) for row in db.execute(query)], int).reshape(-1, 2).T
-    item = np.unique(item_id, return_inverse=True)[1]
+def _alpha(coincidences: Floats) -> float | None:
+    """The mean over the variables, each weighed by how much its answers vary. (K, C, C)."""
+    alphas = np.array([statistics.krippendorff_alpha(each) for each in coincidences], dtype=float)
+    totals, known = coincidences.sum(axis=2), ~np.isnan(alphas)
+    spread = totals.sum(axis=1) ** 2 - (totals**2).sum(axis=1)
+    return float(np.average(alphas[known], weights=spread[known])) if known.any() else None
+
+
+def _counts(
+    db: Connection, query: Select[int, int], question: Question
+) -> Iterator[tuple[Ints, Floats]]:
+    """For items with two or more answers: how many (N,), and by class (N, width). In blocks."""
+    found = db.execute(query).all()
+    item = np.unique([row[0] for row in found], return_inverse=True)[1]
     for block in np.unique(item // _ITEMS_AT_ONCE):
-        within = item // _ITEMS_AT_ONCE == block
+        within = np.flatnonzero(item // _ITEMS_AT_ONCE == block)
         row = item[within] % _ITEMS_AT_ONCE
-        counts = np.zeros((row.max() + 1, class_count))
-        np.add.at(counts, (row, label[within]), 1)
-        yield counts[counts.sum(axis=1) > 1]
+        counts = sum_by(
+            row, question.certain([found[at][1] for at in within.tolist()]), row.max() + 1
+        )
+        answers = np.bincount(row)
+        yield answers[answers > 1], counts[answers > 1]
 
 
-def _confused_pairs(project: Project, together: Floats) -> list[ConfusedPair]:
+def _confused_pairs(question: Question, together: Floats) -> list[ConfusedPair]:
     pairs = sorted(np.argwhere(np.triu(together, 1)).tolist(), key=lambda at: -together[*at])
     return [
-        ConfusedPair(classes=[project.classes[each] for each in at], item_count=int(together[*at]))
+        ConfusedPair(classes=[question.classes[each] for each in at], item_count=int(together[*at]))
         for at in pairs[:_PAIRS_SHOWN]
     ]

@@ -20,10 +20,11 @@ from crowdwise.schemas.common import (
     to_millionths,
 )
 from crowdwise.schemas.reports import Estimate
-from crowdwise.services.common import confidences, lookup
+from crowdwise.services.common import confidences
 from crowdwise.services.money import budget
 from crowdwise.services.quality import accuracy, audits
 from crowdwise.services.selection import pairs, routing_context, stages
+from crowdwise.services.selection.beliefs import Beliefs
 from crowdwise.services.selection.routing_context import RoutingContext
 
 _SAMPLED = 2000
@@ -36,7 +37,7 @@ _NEARLY_SPENT = 0.1
 
 
 def get(db: Connection, project_id: int, query: shapes.ForecastQuery) -> shapes.Forecast:
-    context = routing_context.of(db, lookup.project(db, project_id))
+    context = routing_context.about(db, project_id, query.question)
     _check_possible(context)
     project, outlook = context.project, _Outlook(db, context)
     left = budget.free(project)
@@ -66,6 +67,7 @@ def _rounded(millionths: float) -> int:
 
 def _check_possible(context: RoutingContext) -> None:
     project = context.project
+    context.form.question()
     if not context.strategy.is_bayesian:
         raise ConflictError("a forecast needs the calibrated confidences of the strategy 'auto'")
     if not (project.item_count and len(context.skill.annotator_ids)):
@@ -80,7 +82,8 @@ def _explain(context: RoutingContext, extra: int, gained: float, *, is_left: boo
     said = f"{spending} is expected to add {100 * gained:.1f} points of accuracy."
     if gained >= _WORTHWHILE_GAIN:
         return said
-    is_reachable = confidences.stored(context.project, context.project.target_confidence) <= 1
+    project = context.project
+    is_reachable = confidences.stored(project, context.question, project.target_confidence) <= 1
     raise_target = "a higher target confidence, " if is_reachable else ""
     return f"{said} To do better, try {raise_target}the review queue or more accurate annotators."
 
@@ -91,12 +94,12 @@ class _Outlook:
         project = context.project
         self._rng = np.random.default_rng(project.seed)
         self._open_count = project.item_count - project.gold_count
-        self.account = accuracy.of(db, project)
+        self.account = accuracy.of(db, project, context.question.name)
         assert self.account.estimate, "the project has items"
         self._today, self._own = self.account.estimate, self.account.uncalibrated
         self.spent = project.spent - audits.cost(db, project.id)
         states = self._sampled_states()
-        self._beliefs = pairs.Beliefs.of(context, states)
+        self._beliefs = Beliefs.of(context, states)
         self._accuracy = context.skill.local_accuracy(self._beliefs.profiles, context.columns)
         self._repeated = np.tile(np.arange(len(states)), _SIMULATED_ITEMS // max(len(states), 1))
         self._costs, self._gains, self._new_shares = self._simulate(states)
@@ -135,8 +138,10 @@ class _Outlook:
         worth = np.take_along_axis(worth, order, 1) * (np.arange(order.shape[1]) < room[:, None])
         answers = [s.human_answers + s.model_answers + s.copied_answers for s in states]
         return forecast.Sample(
-            posterior=normalise(self._beliefs.posterior)[repeated],
-            labelled=np.array([state.confidence > 0 for state in states])[repeated],
+            posterior=normalise(context.question.by_variable(self._beliefs.posterior))[repeated],
+            labelled=np.array([confidences.of(state, context.question) > 0 for state in states])[
+                repeated
+            ],
             answers=np.array(answers)[repeated],
             accuracy=np.take_along_axis(self._accuracy, order, 1)[repeated],
             price=context.market.prices[order][repeated],
@@ -170,7 +175,8 @@ class _Outlook:
     def majority(self) -> shapes.MajorityEstimate | None:
         context, repeated = self._context, self._repeated
         people = ~context.roster.is_model & (context.columns < len(context.skill.annotator_ids))
-        if not (people.any() and len(repeated)):
+        # One accuracy does not say how often someone ticks a rare tag, on which a majority hangs.
+        if not (people.any() and len(repeated) and context.question.exclusive):
             return None
         # With fewer than three people, each is counted three times, to make up a panel.
         accuracy = np.tile(self._accuracy[:, people], 3 if people.sum() < 3 else 1)[repeated]

@@ -9,6 +9,8 @@ from sqlalchemy import Connection, func, select
 from crowdwise.db import rows
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Checkpoint, Item, ItemState, Project
+from crowdwise.db.tables.codes import code_in
+from crowdwise.questions.base import Question
 from crowdwise.schemas import reports as shapes
 from crowdwise.schemas.common import from_millionths
 from crowdwise.schemas.items import ItemStatus, LabelSource
@@ -22,22 +24,27 @@ from crowdwise.services.work import routing
 _POINTS_SHOWN = 200
 
 
-def get(database: Database, project_id: int) -> shapes.Overview:
+def get(database: Database, project_id: int, asked: str | None = None) -> shapes.Overview:
+    """Accuracy and classes are those of the first question, unless another is named."""
     with database.write() as db:
         project = projects.get(db, project_id)
     # Counting reads every item, so it holds no lock.
     with database.snapshot() as db:
         stored = lookup.project(db, project_id)
+        context = routing_context.of(db, stored)
+        question = context.question if asked is None else context.form.question(asked)
         states: Counter[str] = Counter()
         sources: Counter[str] = Counter()
-        labels: Counter[int | None] = Counter()
-        for state, source, label, count in _groups(db, project_id):
+        labels: Counter[int] = Counter()
+        for state, source, label, count in _groups(db, project_id, question):
             states[state] += count
             if state != "withdrawn":
                 sources[source] += count
-                labels[label] += count
-        account = accuracy.of(db, stored)
-        context = routing_context.of(db, stored)
+                labels.update(
+                    dict.fromkeys([] if label is None else question.classes_in(label), count)
+                )
+        account = accuracy.of(db, stored, asked)
+        classes = question.classes if context.form.questions else ()
         return shapes.Overview(
             project=project,
             left=budget.free(project),
@@ -47,9 +54,9 @@ def get(database: Database, project_id: int) -> shapes.Overview:
             accuracy=account,
             estimated_accuracy=account.estimate.value if account.estimate else None,
             audited_accuracy=account.counted,
-            history=_history(db, project_id, account),
+            history=[] if question.position else _history(db, project_id, account),
             by_state={state: states[state] for state in get_args(ItemStatus)},
-            by_class={name: labels[position] for position, name in enumerate(stored.classes)},
+            by_class={name: labels[position] for position, name in enumerate(classes)},
             by_source={source: sources[source] for source in get_args(LabelSource)},
             free_labels=sources["model"]
             + sources["knowledge_base"]
@@ -68,23 +75,24 @@ def _bought_from_models(db: Connection, project: Project) -> int:
     return db.scalar(query.where(ItemState.model_answers > 0, ItemState.human_answers == 0)) or 0
 
 
-def _groups(db: Connection, project_id: int) -> list[tuple[Any, ...]]:
+def _groups(db: Connection, project_id: int, question: Question) -> list[tuple[Any, ...]]:
     """(state, source, label, items). Only gold needs the items' wide rows."""
     state = item_status.STATE.label("state")
+    ours, known = code_in(ItemState.codes, question), item_status.label(question)
     others = select(
         state,
         item_status.SOURCE_WITHOUT_GOLD.label("source"),
-        ItemState.label,
+        ours,
         func.count(),
     ).where(~ItemState.is_gold)
     gold = (
-        select(state, item_status.SOURCE.label("source"), Item.gold, func.count())
+        select(state, item_status.SOURCE.label("source"), known, func.count())
         .join_from(ItemState, Item)
         .where(ItemState.is_gold)
     )
     return [
         tuple(row)
-        for query, label in ((others, ItemState.label), (gold, Item.gold))
+        for query, label in ((others, ours), (gold, known))
         for row in db.execute(
             query.where(ItemState.project_id == project_id).group_by("state", "source", label)
         )

@@ -21,21 +21,25 @@ from crowdwise.services.selection.routing_context import RoutingContext
 _TIMED_ANSWERS = 200
 
 
-def page(db: Connection, project_id: int, window: rows.Window) -> Page[Standing]:
-    context = routing_context.of(db, lookup.project(db, project_id))
+def page(
+    db: Connection, project_id: int, window: rows.Window, asked: str | None = None
+) -> Page[Standing]:
+    context = routing_context.about(db, project_id, asked)
     query = select(Annotator).where(Annotator.project_id == project_id)
     return rows.page(db, query, Annotator.id, window, partial(_standing, db, context))
 
 
-def report(db: Connection, project_id: int, annotator_id: int) -> AnnotatorReport:
-    context = routing_context.of(db, lookup.project(db, project_id))
+def report(
+    db: Connection, project_id: int, annotator_id: int, asked: str | None = None
+) -> AnnotatorReport:
+    context = routing_context.about(db, project_id, asked)
     standing = _standing(db, context, lookup.annotator(db, project_id, annotator_id))
     record = TrackRecord(db, context, annotator_id)
     skipped = select(func.count()).where(Task.project_id == project_id, Task.state == "skipped")
     return AnnotatorReport(
         **dict(standing),
         skipped_count=db.scalar(skipped.where(Task.annotator_id == annotator_id)),
-        checked_count=int(record.confusion.sum()),
+        checked_count=record.checked_count,
         classes=record.classes(),
         regions=record.regions(),
     )

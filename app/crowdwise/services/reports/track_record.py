@@ -2,17 +2,20 @@
 
 from collections import Counter
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from crowdwise.core import statistics
-from crowdwise.core.arrays import NO_GOLD, Ints
+from crowdwise.core.arrays import Bools, Ints
 from crowdwise.core.skill import newcomer_accuracy
 from crowdwise.db import rows
 from crowdwise.db.tables import ANSWERS_BY_AUTHOR, Answer, Item
+from crowdwise.db.tables.codes import code_in
 from crowdwise.schemas.reports import ClassRecord, Estimate, Region
 from crowdwise.services.selection import assessment, pairs
+from crowdwise.services.selection.beliefs import Beliefs
 from crowdwise.services.selection.routing_context import RoutingContext
 from crowdwise.services.work import leases
 
@@ -31,53 +34,66 @@ def estimate(share: float, trials: float) -> Estimate:
 class TrackRecord:
     def __init__(self, db: Connection, context: RoutingContext, annotator_id: int) -> None:
         self._db, self._context, self._annotator_id = db, context, annotator_id
+        question = self._question = context.question
+        code = code_in(Answer.codes, question)
         latest = (
-            select(Answer.item_id, Answer.label, func.coalesce(Item.gold, NO_GOLD))
+            select(Answer.item_id, code, code_in(Item.gold, question))
             .join(Item)
             .where(Answer.annotator_id == annotator_id, ANSWERS_BY_AUTHOR, Answer.live)
-            .where(Answer.source != "knowledge_base", ~Item.withdrawn)
+            .where(Answer.source != "knowledge_base", ~Item.withdrawn, code.is_not(None))
             .order_by(Answer.id.desc())
             .limit(_LATEST)
         )
-        found = sorted(tuple(row) for row in db.execute(latest))
-        self._item_ids, self._answered, self._gold = np.array(found, int).reshape(-1, 3).T
-        self._states = assessment.load_states(db, self._item_ids.tolist())
-        self._beliefs = pairs.Beliefs.of(context, self._states)
+        self._found = sorted(db.execute(latest), key=itemgetter(0))
+        self._states = assessment.load_states(db, [row[0] for row in self._found])
+        self._beliefs = Beliefs.of(context, self._states)
 
     @cached_property
-    def confusion(self) -> Ints:
-        """Counts by (class, answer), where the class is fairly sure without their answer."""
-        context, beliefs, class_count = self._context, self._beliefs, self._context.class_count
-        item_ids = self._item_ids.tolist()
-        others = pairs.Pairs(self._db, context, item_ids).votes(without=self._annotator_id)
+    def _checks(self) -> tuple[Ints, Ints, Bools]:
+        """The truth, their answer, and whether the truth is fairly sure without it. All (N, K)."""
+        context, beliefs, question = self._context, self._beliefs, self._question
+        existing = pairs.Pairs(self._db, context, [state.id for state in self._states])
+        others = existing.votes(question, without=self._annotator_id)
         is_model = self._annotator_id in context.roster.model_ids
         others = others.where(~others.copied & ~(others.by_model & is_model))
         # The prior must not depend on the answers being judged. Only auto's is a held-out
         # prediction, and even that learns a language model's systematic errors from other items.
-        blind = context.strategy.is_bayesian and not is_model
-        prior = beliefs.prior if blind else np.full_like(beliefs.prior, 1 / class_count)
-        posterior = context.skill.combine(prior, beliefs.profiles, others).posterior
-        is_gold = self._gold != NO_GOLD
-        sure = posterior.max(axis=1, initial=0) >= newcomer_accuracy(class_count) - 1e-6
-        truth = np.where(is_gold, self._gold, posterior.argmax(axis=1))
-        counts = np.zeros((class_count, class_count), dtype=int)
-        np.add.at(counts, (truth[is_gold | sure], self._answered[is_gold | sure]), 1)
-        return counts
+        if is_model or not context.strategy.is_bayesian:
+            beliefs = beliefs._replace(prior=np.full_like(beliefs.prior, 1 / question.class_count))
+        posterior = beliefs.combine(others).posterior.reshape(beliefs.prior.shape)
+        for row, (*_, gold) in enumerate(self._found):
+            if gold is not None:
+                posterior[row] = question.certain([gold])[0]
+        chances = question.by_variable(posterior)
+        sure = chances.max(axis=2) >= newcomer_accuracy(question.class_count) - 1e-6
+        return chances.argmax(axis=2), question.split([row[1] for row in self._found]), sure
+
+    @property
+    def checked_count(self) -> int:
+        return int(self._checks[2].any(axis=1).sum())
 
     def accuracy(self) -> Estimate | None:
-        checked = int(self.confusion.sum())
-        return estimate(np.trace(self.confusion) / checked, checked) if checked else None
+        truth, answered, sure = self._checks
+        right = ((truth == answered) | ~sure).all(axis=1) & sure.any(axis=1)
+        checked = self.checked_count
+        return estimate(right.sum() / checked, checked) if checked else None
 
     def classes(self) -> list[ClassRecord]:
-        names = self._context.project.classes
+        """Of the items that truly have a class: how many they gave each class."""
+        question, (truth, answered, sure) = self._question, self._checks
+        true, given = (
+            question.chances(question.certain(question.join(x))) for x in (truth, answered)
+        )
+        true = true * sure
+        counts, names = (true.T @ given).astype(int), question.classes
         records = [
             ClassRecord(
-                label=names[truth],
-                answers={names[given]: int(row[given]) for given in np.flatnonzero(row)},
-                accuracy=estimate(row[truth] / row.sum(), row.sum()),
+                label=names[at],
+                answers={names[each]: int(counts[at, each]) for each in np.flatnonzero(counts[at])},
+                accuracy=estimate(counts[at, at] / total, total),
             )
-            for truth, row in enumerate(self.confusion)
-            if row.any()
+            for at, total in enumerate(true.sum(axis=0).tolist())
+            if total
         ]
         return sorted(records, key=lambda record: -record.accuracy.low)
 
@@ -95,12 +111,14 @@ class TrackRecord:
 
     def _region(self, members: Ints, accuracy: float) -> Region:
         states = [self._states[row] for row in members]
-        labels = Counter(state.label for state in states if state.label is not None)
+        question = self._question
+        codes = (code for state in states if (code := question.code_of(state.codes)) is not None)
+        labels = Counter(each for code in codes for each in question.classes_in(code))
         # Any fixed draw will do, so long as the examples stay the same from visit to visit.
         examples = sorted(states, key=lambda state: state.shuffle_key)[:_EXAMPLES]
         return Region(
             estimated_accuracy=round(accuracy, 4),
             answer_count=len(states),
-            common_labels=[self._context.project.classes[top] for top, _ in labels.most_common(3)],
+            common_labels=[question.classes[top] for top, _ in labels.most_common(3)],
             examples=[leases.show_content(rows.load(self._db, Item, each.id)) for each in examples],
         )

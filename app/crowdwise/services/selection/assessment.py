@@ -1,19 +1,21 @@
 """Keeps each item's posterior, and its place in the queue, in step with its answers."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, case, select, update
 
-from crowdwise.core import annotator_selection, item_selection
-from crowdwise.core.arrays import Bools, Floats, Ints, Votes
+from crowdwise.core import annotator_selection
+from crowdwise.core.arrays import Bools, Floats, Ints
 from crowdwise.db import rows
 from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared, Write
 from crowdwise.db.tables import ItemState, Project
-from crowdwise.services.selection import pairs, stages
-from crowdwise.services.selection.pairs import Beliefs
+from crowdwise.questions import form
+from crowdwise.services.selection import findings, pairs, stages
+from crowdwise.services.selection.beliefs import Beliefs, Prospects
 from crowdwise.services.selection.routing_context import RoutingContext
 
 CHUNK_SIZE = 1000
@@ -43,7 +45,7 @@ def reassess(db: Connection, context: RoutingContext, item_ids: Sequence[int], *
     """
     for chunk in rows.chunks(item_ids, CHUNK_SIZE):
         states = load_states(db, chunk)
-        assessed = assess(db, context, states, Beliefs.of(context, states))
+        assessed = assess(db, context, states, Beliefs.of_each(context, states))
         alike = {name: [value] * len(chunk) for name, value in also.items()}
         rows.change_many(db, ItemState, chunk, assessed | alike)
 
@@ -57,7 +59,7 @@ def after_answer(
         "revision": context.project.revision + 1,
     }
     states = [rows.replaced(stored, **changed)]
-    assessed = assess(db, context, states, Beliefs.of(context, states))
+    assessed = assess(db, context, states, Beliefs.of_each(context, states))
     return rows.changing(ItemState, stored.id, **changed, **{k: v for k, [v] in assessed.items()})
 
 
@@ -69,70 +71,51 @@ def assess(
     db: Connection,
     context: RoutingContext,
     states: Sequence[ItemState],
-    beliefs: Beliefs,
+    beliefs: Sequence[Beliefs],
     *,
     fitted: Bools | None = None,
-    predicted: Bools | None = None,
+    predicted: Sequence[Bools] | None = None,
 ) -> dict[str, list[Any]]:
-    """Each item's posterior and scores, as columns of its state. It writes nothing.
+    """Each item's posteriors and scores, as columns of its state. It writes nothing.
 
-    Items marked `fitted` keep the posterior in `beliefs`; the others get it from their answers.
-    `predicted` stands in for the stored column.
+    Items marked `fitted` keep the posteriors in `beliefs`; the others get them from their answers.
+    `predicted` says for each question which items a model speaks for, in place of what is stored.
     """
     existing = pairs.Pairs(db, context, [state.id for state in states])
-    votes = existing.votes()
-    verdict = context.skill.combine(beliefs.prior, beliefs.profiles, votes)
-    if fitted is not None:
-        posterior = np.where(fitted[:, None], beliefs.posterior, verdict.posterior)
-        verdict = verdict._replace(posterior=posterior)
-    copied = np.bincount(votes.item[votes.copied], minlength=len(states))
-    models = np.bincount(votes.item[votes.by_model], minlength=len(states))
-    human = np.bincount(votes.item, minlength=len(states)) - copied - models
+    given = existing.answers
+    copied = np.bincount(given.item[given.copied], minlength=len(states))
+    models = np.bincount(given.item[given.by_model], minlength=len(states))
+    human = np.bincount(given.item, minlength=len(states)) - copied - models
     answers = human + models + copied
-    answered = answers > 0
-    # An item with neither an answer nor a prediction has no label, and confidence 0.
-    if predicted is None:
-        predicted = np.array([state.predicted for state in states])
-    confidence = np.where(answered | predicted, verdict.posterior.max(axis=1), 0)
-
-    shuffle_keys = np.array([state.shuffle_key for state in states])
-    rng = context.rng(context.project.revision, int(shuffle_keys[0] * 2**52))
-    need = item_selection.need(
-        context.strategy, beliefs.prior, verdict, answered, shuffle_keys, rng
-    )
+    rng = context.rng(context.project.revision, int(states[0].shuffle_key * 2**52))
+    parts = [
+        findings.of(each, existing, states, rng, fitted, predicted[position] if predicted else None)
+        for position, each in enumerate(beliefs)
+    ]
+    deciding = [parts[question.position] for question in context.form.deciding]
+    confidence = reduce(np.minimum, (part.confidence for part in deciding))
+    need = reduce(np.add, (part.need for part in parts))
     allowed = existing.allowed() & context.useful
-    promise = context.promise(beliefs.profiles, verdict.posterior, rng)
+    prospects = Prospects([(part.context, part.profiles, part.posterior) for part in deciding])
+    promise = prospects.promise(context.class_count, rng)
     rank = _rank(context, states, human, human + models > 0, confidence)
-    likeliest = verdict.posterior.astype("<f4").astype(float).round(pairs.PLACES).argmax(axis=1)
-    labels = zip(likeliest.tolist(), confidence.tolist(), strict=True)
-    counts = (confidence.tolist(), human.tolist(), answers.tolist())
+    confidences = list(zip(*(part.confidence.tolist() for part in parts), strict=True))
+    counts = (confidences, human.tolist(), answers.tolist())
     return {
         "stage": list(map(stages.Rule(context).stage, states, *counts)),
-        "posterior": pairs.pack_each(verdict.posterior),
-        "label": [top if sure else None for top, sure in labels],
+        "posterior": pairs.pack_each(np.hstack([part.posterior for part in parts])),
+        "codes": list(map(form.packed, zip(*(part.codes for part in parts), strict=True))),
         "confidence": confidence.tolist(),
-        "disputed": _disputed(votes, len(states)).tolist(),
-        "overruled": _overruled(votes, likeliest, human).tolist(),
+        **({} if context.question.alone else {"confidences": confidences}),
+        "disputed": reduce(np.logical_or, (part.disputed for part in parts)).tolist(),
+        "overruled": reduce(np.logical_or, (part.overruled for part in parts)).tolist(),
         "human_answers": human.tolist(),
         "model_answers": models.tolist(),
         "copied_answers": copied.tolist(),
-        "rank": np.where(answered & ~allowed.any(axis=1), _BACK_OF_QUEUE, rank).tolist(),
+        "rank": np.where((answers > 0) & ~allowed.any(axis=1), _BACK_OF_QUEUE, rank).tolist(),
         "need": need.tolist(),
         "score": _score(context, need, promise, allowed).tolist(),
     }
-
-
-def _disputed(votes: Votes, item_count: int) -> Bools:
-    item, label = votes.item[~votes.copied], votes.label[~votes.copied]
-    any_label = np.zeros(item_count, dtype=int)
-    any_label[item] = label
-    return np.bincount(item[label != any_label[item]], minlength=item_count) > 0
-
-
-def _overruled(votes: Votes, label: Ints, human: Ints) -> Bools:
-    backing = ~votes.copied & ~votes.by_model & (votes.label == label[votes.item])
-    overruled: Bools = (human > 0) & (np.bincount(votes.item[backing], minlength=len(label)) == 0)
-    return overruled
 
 
 def _rank(

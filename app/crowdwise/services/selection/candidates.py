@@ -46,7 +46,7 @@ _CANDIDATE = select(
     *(ItemState.is_gold, ItemState.withdrawn, ItemState.places_taken, ItemState.open_tasks),
     *(ItemState.human_answers, ItemState.model_answers, ItemState.copied_answers),
     *(ItemState.confidence, ItemState.plan_stamp, ItemState.posterior, ItemState.profile),
-    *(ItemState.shuffle_key, ItemState.least_places),
+    *(ItemState.shuffle_key, ItemState.least_places, ItemState.confidences),
 )
 _IN_PROJECT = ItemState.project_id == bindparam("project_id")
 _IS_OPEN = or_(*(ItemState.stage == literal_column(f"'{stage}'") for stage in OPEN_STAGES))
@@ -224,10 +224,10 @@ class ForAnnotator:
 
     def _draw_from_shortlist(self) -> list[int]:
         context = self._context
-        shortlists, column = context.plan.shortlists, context.columns[self._roster_index]
-        if column >= len(shortlists):
+        places = ((each.plan.shortlists, each.columns[self._roster_index]) for each in context.each)
+        if not (theirs := [lists[column] for lists, column in places if column < len(lists)]):
             return []
-        shuffled = context.rng(self._roster_index).permutation(shortlists[column])
+        shuffled = context.rng(self._roster_index).permutation(np.hstack(theirs))
         return list(shuffled[:_DRAWN_FROM_SHORTLIST].tolist())
 
 

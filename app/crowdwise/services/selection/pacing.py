@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Sequence
 from itertools import compress
+from operator import itemgetter
+from statistics import fmean
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -14,14 +16,16 @@ from crowdwise.core.arrays import Bools, Floats, Ints
 from crowdwise.core.auto.bayesian_skill import OPTIMISM, BayesianSkill
 from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import ANSWERS_BY_AUTHOR, Annotator, Answer, Item, ItemState
+from crowdwise.services.common import confidences
 from crowdwise.services.money import budget, quotas
 from crowdwise.services.selection import assessment, candidates, pairs, turnout
+from crowdwise.services.selection.beliefs import Beliefs, Prospects
 from crowdwise.services.selection.pair_scorer import PairScorer, Pick
 from crowdwise.services.selection.routing_context import RoutingContext
 from crowdwise.services.selection.turnout import Source, Turnout
 
 _LATEST: Prepared[Any] = Prepared(
-    select(Answer.item_id, Answer.label, Answer.created_at, Item.gold)
+    select(Answer.item_id, Answer.codes, Answer.created_at, Item.gold)
     .join(Item, Item.id == Answer.item_id)
     .where(Answer.annotator_id == bindparam("annotator_id"), ANSWERS_BY_AUTHOR, Answer.live)
     .order_by(Answer.id.desc())
@@ -158,20 +162,25 @@ def _merits(
     prices: Floats,
     form: Floats | float = 0,
 ) -> Floats:
-    skill = cast(BayesianSkill, context.skill)
-    columns = np.where(roster_index < 0, len(skill.annotator_ids), context.columns[roster_index])
-    beliefs = pairs.profiles(context, states), pairs.posteriors(context, states)
-    accuracy = np.minimum(skill.hope(*beliefs, columns, OPTIMISM) + form, 1)
+    def hope(each: RoutingContext, profiles: Floats, posterior: Floats) -> Floats:
+        skill = cast(BayesianSkill, each.skill)
+        columns = np.where(roster_index < 0, len(skill.annotator_ids), each.columns[roster_index])
+        return skill.hope(profiles, posterior, columns, OPTIMISM)
+
+    accuracy = Prospects.of(context, states).accuracy(hope, context.class_count)
+    accuracy = np.minimum(accuracy + form, 1)
     cost = np.maximum(prices + context.market.budget_per_place, 1)
     return pacing.merit(accuracy, cost, context.class_count)
 
 
 def _doubts(context: RoutingContext, states: Sequence[ItemState]) -> Floats:
     """An item that the manager has put ahead counts as unknown, like one with no label."""
-    confidence = np.array([state.confidence for state in states])
+    deciding = context.form.deciding
+    confidence = np.array([[confidences.of(state, each) for state in states] for each in deciding])
+    most = [[1 - 1 / each.class_count**each.variables] for each in deciding]
     ahead = np.array([state.rank for state in states]) > 2 * context.project.lowest_priority
     open_tasks = np.array([state.open_tasks for state in states])
-    doubt = np.clip(1 - confidence * ~ahead, 1e-6, 1 - 1 / context.class_count)
+    doubt = np.clip(1 - confidence * ~ahead, 1e-6, most).sum(axis=0)
     return cast(Floats, doubt * pacing.DOUBT_LEFT**open_tasks)
 
 
@@ -183,19 +192,30 @@ def _places(context: RoutingContext, states: Sequence[ItemState]) -> Ints:
 
 def _form(db: Connection, context: RoutingContext, caller: Annotator, deviations: float) -> float:
     """Retrains grow rare, and a newcomer could spend much of the budget before the next."""
-    skill, column = cast(BayesianSkill, context.skill), context.column_of(caller.id)
-    accuracy, spread = float(skill.accuracy[column]), float(skill.spread[column])
     since = context.project.trained_at or context.project.created_at
     latest = _LATEST.every(db, annotator_id=caller.id)
-    if not (unseen := sorted(each for each in latest if each.created_at > since)):
+    unseen = sorted((each for each in latest if each.created_at > since), key=itemgetter(0))
+    asked = (context.each[question.position] for question in context.form.deciding)
+    return fmean(_form_in(db, each, caller, unseen, deviations) for each in asked)
+
+
+def _form_in(
+    db: Connection, context: RoutingContext, caller: Annotator, unseen: list[Any], deviations: float
+) -> float:
+    skill, column = cast(BayesianSkill, context.skill), context.column_of(caller.id)
+    accuracy, spread = float(skill.accuracy[column]), float(skill.spread[column])
+    question = context.question
+    if not (unseen := [each for each in unseen if question.code_of(each.codes) is not None]):
         return deviations * spread
     item_ids = [each.item_id for each in unseen]
-    beliefs = pairs.Beliefs.of(context, assessment.load_states(db, item_ids))
-    others = pairs.Pairs(db, context, item_ids).votes(without=caller.id)
-    posterior = skill.combine(beliefs.prior, beliefs.profiles, others).posterior
-    support = [
-        row[each.label] if each.gold is None else each.gold == each.label
-        for each, row in zip(unseen, posterior, strict=True)
-    ]
-    revised = pacing.revised_accuracy(accuracy, spread, np.array(support), context.class_count)
+    others = pairs.Pairs(db, context, item_ids).votes(question, without=caller.id)
+    beliefs = Beliefs.of(context, assessment.load_states(db, item_ids))
+    posterior = beliefs.combine(others).posterior.reshape(len(unseen), -1)
+    for row, each in enumerate(unseen):
+        if (gold := question.code_of(each.gold)) is not None:
+            posterior[row] = question.certain([gold])[0]
+    said = question.certain([each.codes[question.position] for each in unseen])
+    # An answer is as good as the least likely thing that it says.
+    support = question.by_variable(posterior * said).sum(axis=2).min(axis=1)
+    revised = pacing.revised_accuracy(accuracy, spread, support, context.class_count)
     return revised - accuracy + deviations * spread

@@ -12,6 +12,7 @@ from crowdwise.core.papers import agb
 from crowdwise.db.tables import ItemState
 from crowdwise.schemas.tasks import Contender, Purpose, Why
 from crowdwise.services.selection import pairs
+from crowdwise.services.selection.beliefs import Prospects
 from crowdwise.services.selection.routing_context import RoutingContext
 
 _CONTENDERS_SHOWN = 5
@@ -37,10 +38,10 @@ class PairScorer:
     ) -> None:
         """`caller` is the roster index of the annotator asking. All `states` are open to them."""
         self._context, self._states = context, states
-        self._profiles = pairs.profiles(context, states)
+        self._prospects = Prospects.of(context, states)
         self._rng = context.rng()
         rule = context.strategy.annotator_selection
-        promise = context.promise(self._profiles, pairs.posteriors(context, states), self._rng)
+        promise = self._prospects.promise(context.class_count, self._rng)
         if caller is not None and roster_mask.sum() == 1:
             self._allowed = np.tile(roster_mask, (len(states), 1))
         else:
@@ -91,8 +92,11 @@ class PairScorer:
         by_worth = np.argsort(-self._worth[row], kind="stable")
         others = by_worth[self._allowed[row, by_worth] & (by_worth != roster_index)]
         shown = [roster_index, *others[: _CONTENDERS_SHOWN - 1]]
-        profile = self._profiles[row : row + 1]
-        accuracy = context.skill.local_accuracy(profile, context.columns[shown])[0]
+        [accuracy] = self._prospects.accuracy(
+            lambda each, profile, _: each.skill.local_accuracy(profile, each.columns[shown]),
+            context.class_count,
+            slice(row, row + 1),
+        )
         contenders = [
             Contender(
                 annotator_id=int(context.roster.ids[contender]),

@@ -5,8 +5,10 @@ annotator, and as a matrix, for a few items and every annotator. A test holds th
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
+from itertools import compress
+from typing import Any, cast
 
 import numpy as np
 from sqlalchemy import (
@@ -15,8 +17,10 @@ from sqlalchemy import (
     bindparam,
     case,
     exists,
+    false,
     literal,
     literal_column,
+    null,
     select,
     union_all,
 )
@@ -24,34 +28,44 @@ from sqlalchemy import (
 from crowdwise.core.arrays import Bools, Floats, Votes
 from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared
-from crowdwise.db.tables import TASK_IS_OPEN, Answer, Eligibility, ItemState, ItemTag, Project, Task
+from crowdwise.db.tables import (
+    TASK_IS_OPEN,
+    Answer,
+    Eligibility,
+    Item,
+    ItemState,
+    ItemTag,
+    Project,
+    Task,
+)
+from crowdwise.questions.base import Question
+from crowdwise.questions.form import Codes
 from crowdwise.services.selection.routing_context import RoutingContext
-
-# Posteriors are stored as float32, so they are rounded to this many decimals before comparing.
-PLACES = 6
 
 _HELD_OR_SKIPPED = TASK_IS_OPEN | (Task.state == literal_column("'skipped'"))
 # The kinds of row that relate an annotator to an item.
 _ANSWER, _COPY, _TASK, _LISTING, _REJECTED = range(5)
 # Nobody is asked again where their answer was rejected.
 _LIVE_OR_REJECTED = Answer.live | (Answer.set_aside == literal_column("'rejected'"))
-_NO_LABEL: ColumnElement[int] = literal_column("-1")
+_NO_VALUES = null(), false()
 _USED = (
     select(
         Answer.item_id,
         Answer.annotator_id,
         case((~Answer.live, _REJECTED), (Answer.source == "knowledge_base", _COPY), else_=_ANSWER),
-        Answer.label,
+        Answer.codes,
+        Answer.swapped,
     ).where(among(Answer.item_id, "items"), _LIVE_OR_REJECTED),
-    select(Task.item_id, Task.annotator_id, literal(_TASK), _NO_LABEL).where(
+    select(Task.item_id, Task.annotator_id, literal(_TASK), *_NO_VALUES).where(
         among(Task.item_id, "items"), _HELD_OR_SKIPPED
     ),
 )
-_LISTED = select(Eligibility.item_id, Eligibility.annotator_id, literal(_LISTING), _NO_LABEL).where(
-    among(Eligibility.item_id, "items")
-)
-_USED_ONLY: Prepared[tuple[int, int, int, int]] = Prepared(union_all(*_USED))
-_USED_AND_LISTED: Prepared[tuple[int, int, int, int]] = Prepared(union_all(*_USED, _LISTED))
+_LISTED = select(
+    Eligibility.item_id, Eligibility.annotator_id, literal(_LISTING), *_NO_VALUES
+).where(among(Eligibility.item_id, "items"))
+_Relation = tuple[int, int, int, Codes | None, bool]
+_USED_ONLY: Prepared[_Relation] = Prepared(union_all(*_USED))
+_USED_AND_LISTED: Prepared[_Relation] = Prepared(union_all(*_USED, _LISTED))
 
 
 def _kept_for_people(state: Any) -> Any:
@@ -60,6 +74,9 @@ def _kept_for_people(state: Any) -> Any:
 
 _KEPT: Prepared[int] = Prepared(
     select(ItemState.id).where(among(ItemState.id, "items"), _kept_for_people(ItemState))
+)
+_GOLD: Prepared[tuple[int, Codes]] = Prepared(
+    select(Item.id, Item.gold).where(among(Item.id, "items"), Item.gold.is_not(None))
 )
 _TAGS: Prepared[tuple[int, str]] = Prepared(
     select(ItemTag.item_id, ItemTag.tag).where(among(ItemTag.item_id, "items"))
@@ -107,24 +124,41 @@ class Pairs:
         query = _USED_AND_LISTED if context.roster.listed.any() else _USED_ONLY
         self._relations = query.every(db, items=item_ids)
 
-    def votes(self, *, without: int | None = None) -> Votes:
-        """The live answers, by item and annotator. `without` is an annotator to leave out."""
-        answers = sorted(
-            (self._row_of[item_id], annotator_id, kind, label)
-            for item_id, annotator_id, kind, label in self._relations
-            if kind in (_ANSWER, _COPY) and annotator_id != without
-        )
-        row, annotator, kind, label = np.array(answers, dtype=int).reshape(-1, 4).T
+    @cached_property
+    def _live(self) -> list[_Relation]:
+        return sorted(each for each in self._relations if each[2] in (_ANSWER, _COPY))
+
+    @cached_property
+    def answers(self) -> Votes:
+        """Who has answered, by item and annotator id. It has no labels."""
+        numbers = [(self._row_of[item], who, kind, turn) for item, who, kind, _, turn in self._live]
+        row, annotator, kind, swapped = np.array(numbers, dtype=int).reshape(-1, 4).T
         by_model = (annotator[:, None] == self._context.roster.model_ids).any(axis=1)
-        column = self._context.skill.columns(annotator)
-        return Votes(row, column, label, kind == _COPY, by_model, kind < 0)
+        return Votes(row, annotator, np.zeros_like(row), kind == _COPY, by_model, swapped > 0)
+
+    def votes(self, question: Question, *, without: int | None = None) -> Votes:
+        """On the question's variables. `without` is an annotator to leave out."""
+        given, skill = self.answers, self._context.plans[question.position].skill
+        votes = replace(given, annotator=skill.columns(given.annotator))
+        codes = [question.code_of(each[3]) for each in self._live]
+        if None in codes or without is not None:
+            kept = np.array([each is not None for each in codes], dtype=bool)
+            kept &= given.annotator != without
+            votes, codes = votes.where(kept), list(compress(codes, kept))
+        return votes.on_variables(question.split(cast(list[int], codes)))
+
+    @cached_property
+    def gold(self) -> dict[int, Codes]:
+        """By row. A lone question's gold closes its item, so only with several is it read."""
+        found = [] if self._context.question.alone else _GOLD.every(self._db, items=self._item_ids)
+        return {self._row_of[item_id]: gold for item_id, gold in found}
 
     def allowed(self) -> Bools:
         """(items, roster): eligible, not excluded, and not already answered, held or skipped."""
         project, roster, row_of = self._context.project, self._context.roster, self._row_of
         eligible = np.tile(~roster.listed, (len(self._item_ids), 1))
         barred = np.zeros_like(eligible)
-        for item_id, annotator_id, kind, _ in self._relations:
+        for item_id, annotator_id, kind, *_ in self._relations:
             if (roster_index := roster.index_of.get(annotator_id)) is not None:
                 (eligible if kind == _LISTING else barred)[row_of[item_id], roster_index] = True
         if roster.excluded_tags:
@@ -156,35 +190,3 @@ def unpack(stored: Sequence[bytes | None], width: int, missing: float) -> Floats
     filler = b"" if all(stored) else pack(np.full(width, missing))
     joined = b"".join(row or filler for row in stored)
     return np.frombuffer(joined, dtype="<f4").reshape(len(stored), width).astype(float)
-
-
-def posteriors(context: RoutingContext, states: Sequence[ItemState]) -> Floats:
-    classes = context.class_count
-    return unpack([state.posterior for state in states], classes, 1 / classes)
-
-
-def profiles(context: RoutingContext, states: Sequence[ItemState]) -> Floats:
-    stamp, width = context.project.plan_stamp, context.skill.profile_width
-    if not width:
-        return np.zeros((len(states), 0))
-    return unpack([s.profile if s.plan_stamp == stamp else None for s in states], width, np.nan)
-
-
-@dataclass(frozen=True)
-class Beliefs:
-    """The stored arrays of some items."""
-
-    prior: Floats
-    posterior: Floats
-    profiles: Floats
-
-    @classmethod
-    def blank(cls, context: RoutingContext, count: int) -> "Beliefs":
-        even = unpack([None] * count, context.class_count, 1 / context.class_count)
-        return cls(even, even, np.full((count, context.skill.profile_width), np.nan))
-
-    @classmethod
-    def of(cls, context: RoutingContext, states: Sequence[ItemState]) -> "Beliefs":
-        classes = context.class_count
-        prior = unpack([state.prior for state in states], classes, 1 / classes)
-        return cls(prior, posteriors(context, states), profiles(context, states))

@@ -2,14 +2,14 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 
 import numpy as np
 from cachetools import LRUCache, cached
 from sqlalchemy import Connection, select
 
-from crowdwise.core import item_selection
+from crowdwise.core import item_selection, plan
 from crowdwise.core.annotator_selection import Market
 from crowdwise.core.arrays import Bools, Floats, Ints
 from crowdwise.core.papers import agb
@@ -18,6 +18,8 @@ from crowdwise.core.skill import Skill
 from crowdwise.core.strategy import Strategy
 from crowdwise.db import rows, tables
 from crowdwise.db.tables import Annotator, ItemState, Project
+from crowdwise.questions.base import Question
+from crowdwise.questions.form import Form
 from crowdwise.services.common import lookup
 
 
@@ -93,35 +95,57 @@ def _roster(db: Connection, project: Project) -> Roster:
 
 # Keyed by project and not by stamp, so that a new plan evicts the old one, which can take tens of
 # megabytes.
-_plans: LRUCache[int, tuple[str | None, RoutingPlan | None]] = LRUCache(16)
+_plans: LRUCache[int, tuple[str | None, list[RoutingPlan] | None]] = LRUCache(16)
 _plans_lock = threading.Lock()
 
 
-def _stored_plan(db: Connection, project: Project) -> RoutingPlan | None:
+def _stored_plans(db: Connection, project: Project, form: Form) -> list[RoutingPlan] | None:
     with _plans_lock:
-        stamp, plan = _plans.get(project.id, (None, None))
+        stamp, plans = _plans.get(project.id, (None, None))
     if stamp == project.plan_stamp:
-        return plan
+        return plans
     # The join keeps a reader who holds no lock from caching a newer plan under an older stamp.
     query = select(tables.StoredPlan.arrays).join(Project).where(Project.id == project.id)
     stored = db.scalar(query.where(Project.plan_stamp == project.plan_stamp))
-    plan = RoutingPlan.from_bytes(stored) if stored else None
+    plans = plan.unpack(stored, len(form.routed)) if stored else None
     with _plans_lock:
-        _plans[project.id] = project.plan_stamp, plan
-    return plan
+        _plans[project.id] = project.plan_stamp, plans
+    return plans
 
 
 def plan_is_outdated(db: Connection, project: Project) -> bool:
     """Whether it was stored in a layout that this release does not read."""
-    return project.plan_stamp is not None and _stored_plan(db, project) is None
+    return bool(project.plan_stamp) and not _stored_plans(db, project, lookup.form(project))
 
 
 @dataclass(frozen=True)
 class RoutingContext:
+    """Skill and classes are those of one `question`: the first, unless it is `about` another."""
+
     project: Project
     strategy: Strategy
-    plan: RoutingPlan
+    form: Form
+    plans: list[RoutingPlan]
+    """One for each question."""
     roster: Roster
+    question: Question
+
+    def about(self, question: Question) -> "RoutingContext":
+        same = question.position == self.question.position
+        return self if same else replace(self, question=question)
+
+    @property
+    def each(self) -> list["RoutingContext"]:
+        """One about each question."""
+        return [self] if self.question.alone else self._others
+
+    @cached_property
+    def _others(self) -> list["RoutingContext"]:
+        return [replace(self, question=question) for question in self.form.routed]
+
+    @property
+    def plan(self) -> RoutingPlan:
+        return self.plans[self.question.position]
 
     @property
     def skill(self) -> Skill:
@@ -129,7 +153,7 @@ class RoutingContext:
 
     @property
     def class_count(self) -> int:
-        return len(self.project.classes)
+        return self.question.class_count
 
     @cached_property
     def columns(self) -> Ints:
@@ -139,10 +163,18 @@ class RoutingContext:
     def column_of(self, annotator_id: int) -> int:
         return int(self.skill.columns(np.array([annotator_id]))[0])
 
+    def at_chance(self, annotator_ids: Ints) -> Bools:
+        """In all the questions that decide."""
+        skills = (self.plans[each.position].skill for each in self.form.deciding)
+        return reduce(np.logical_and, (s.at_chance[s.columns(annotator_ids)] for s in skills))
+
+    def is_at_chance(self, annotator_id: int) -> bool:
+        return bool(self.at_chance(np.array([annotator_id]))[0])
+
     @cached_property
     def useful(self) -> Bools:
         """By roster index: past any entry test, and either not at chance or on trial again."""
-        return (~self.skill.at_chance[self.columns] | self.roster.on_trial) & ~self.roster.on_test
+        return (~self.at_chance(self.roster.ids) | self.roster.on_trial) & ~self.roster.on_test
 
     @cached_property
     def market(self) -> Market:
@@ -188,11 +220,22 @@ class RoutingContext:
         return np.random.default_rng([project.seed, project.task_count, *occasion])
 
 
+def _blank(strategy: Strategy, question: Question) -> RoutingPlan:
+    bayesian = strategy.is_bayesian
+    return RoutingPlan(question.blank_skill() if bayesian else Skill.blank(question.class_count))
+
+
 def of(db: Connection, project: Project) -> RoutingContext:
-    strategy = lookup.strategy(project)
-    stored = _stored_plan(db, project) if project.plan_stamp else None
-    plan = stored or RoutingPlan.blank(strategy, len(project.classes))
-    return RoutingContext(project, strategy, plan, _roster(db, project))
+    form = lookup.form(project)
+    strategy = lookup.strategy(project, form)
+    stored = _stored_plans(db, project, form) if project.plan_stamp else None
+    plans = stored or [_blank(strategy, each) for each in form.routed]
+    return RoutingContext(project, strategy, form, plans, _roster(db, project), form.routed[0])
+
+
+def about(db: Connection, project_id: int, question: str | None) -> RoutingContext:
+    context = of(db, lookup.project(db, project_id))
+    return context if question is None else context.about(context.form.question(question))
 
 
 def reload(db: Connection, project_id: int) -> RoutingContext:

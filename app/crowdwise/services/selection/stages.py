@@ -1,5 +1,8 @@
 """Which queue an item is in, if any: for one item in memory, or for a whole project in SQL."""
 
+from collections.abc import Sequence
+from functools import reduce
+from operator import and_
 from typing import Any
 
 from sqlalchemy import Connection, case, update
@@ -11,10 +14,11 @@ from crowdwise.services.selection.routing_context import RoutingContext
 
 
 def stopping_confidence(context: RoutingContext) -> float:
-    """The model's own confidence at which an item is settled."""
-    project = context.project
-    target = confidences.stored(project, project.target_confidence)
-    if project.goal == "best_value":
+    """The model's own confidence at which an item is settled, in the context's question."""
+    project, question = context.project, context.question
+    target = confidences.stored(project, question, project.target_confidence)
+    # A proof is of the first question. The others are bought as far as that is good value.
+    if project.goal == "best_value" or (project.goal == "prove" and question.position):
         return min(target, context.plan.sure_enough)
     return min(target, project.proof_outlook["sure_enough"]) if project.proof_outlook else target
 
@@ -24,23 +28,29 @@ class Rule:
         project = context.project
         self._project_id = project.id
         self._min_human = project.min_human_answers
-        self._target = stopping_confidence(context)
+        self._questions = context.form.routed
+        self._targets = {
+            each.position: stopping_confidence(context.each[each.position])
+            for each in context.form.deciding
+        }
         self._cap = project.max_answers_per_item
         self._overlap = context.strategy.overlap or EVERYONE
 
     def _cases(
-        self, state: Any, confidence: Any, human: Any, answers: Any, new_tasks: int = 0
+        self, state: Any, confidence: Sequence[Any], human: Any, answers: Any, new_tasks: int = 0
     ) -> list[tuple[Any, Stage]]:
         """The first condition that holds gives the stage. If none does, it is "explore".
 
-        The arguments are one item's values or the table's columns, hence `&` and `|`.
+        The arguments are one item's values or the table's columns, hence `&` and `|`. There is a
+        `confidence` for each question.
         """
+        sure = reduce(and_, (confidence[at] >= target for at, target in self._targets.items()))
         open_tasks = state.open_tasks + new_tasks
         enough_asked = answers + open_tasks >= self._overlap
         asked_again = state.places_taken - state.open_tasks >= state.least_places
         return [
             (state.is_gold | state.withdrawn, "closed"),
-            ((confidence >= self._target) & (human >= self._min_human) & asked_again, "settled"),
+            (sure & (human >= self._min_human) & asked_again, "settled"),
             (state.places_taken + new_tasks >= self._cap, "closed"),
             (enough_asked & (human + open_tasks >= self._min_human), "closed"),
             (open_tasks > 0, "busy"),
@@ -48,7 +58,12 @@ class Rule:
         ]
 
     def stage(
-        self, state: ItemState, confidence: float, human: int, answers: int, new_tasks: int = 0
+        self,
+        state: ItemState,
+        confidence: Sequence[float],
+        human: int,
+        answers: int,
+        new_tasks: int = 0,
     ) -> Stage:
         """The arguments override the stored values. `new_tasks` are about to be opened."""
         for holds, stage in self._cases(state, confidence, human, answers, new_tasks):
@@ -58,13 +73,13 @@ class Rule:
 
     def once_leased(self, state: ItemState) -> Stage:
         answers = state.human_answers + state.model_answers + state.copied_answers
-        return self.stage(state, state.confidence, state.human_answers, answers, new_tasks=1)
+        confidence = [confidences.of(state, each) for each in self._questions]
+        return self.stage(state, confidence, state.human_answers, answers, new_tasks=1)
 
     def restage_all(self, db: Connection) -> int:
         """After a change in the settings that open and close items. Gives how many moved."""
-        cases = self._cases(
-            ItemState, ItemState.confidence, ItemState.human_answers, ANSWERS_ON_ITEM
-        )
+        confidence = list(map(confidences.column, self._questions))
+        cases = self._cases(ItemState, confidence, ItemState.human_answers, ANSWERS_ON_ITEM)
         stage = case(*cases, else_="explore")
         misplaced = (ItemState.project_id == self._project_id) & (ItemState.stage != stage)
         return db.execute(update(ItemState).where(misplaced).values(stage=stage)).rowcount

@@ -11,6 +11,7 @@ from crowdwise.db import rows
 from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import Annotator, Answer, Import, Item, Project, now
+from crowdwise.questions.form import Filled
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.services.common import lookup
 from crowdwise.services.selection import retrains
@@ -47,22 +48,24 @@ def of_known(
     db: Connection, project: Project, batch: Sequence[ImportedAnswer], places: Sequence[str]
 ) -> Iterator[Revision]:
     """One for each entry whose annotator has answered its item before."""
-    histories = defaultdict(list)
+    histories, form = defaultdict(list), lookup.form(project)
     names = list({entry.item_id for entry in batch})
     for row in _HISTORY.every(db, project_id=project.id, names=names):
         histories[row.item, row.annotator].append(row)
     for entry, place in zip(batch, places, strict=True):
         if history := histories.get((entry.item_id, entry.annotator)):
-            label = lookup.class_index(project, entry.label, place)
+            label = form.answer(entry.given, f"{place}: ")
             latest = history[-1]
             # An imported answer that was rejected as wrong leaves room for the right one.
-            if (latest.source, latest.set_aside) != ("import", "rejected") or latest.label == label:
+            if (latest.source, latest.set_aside) != ("import", "rejected") or answers.filled(
+                latest
+            ) == label:
                 yield Revision(entry, place, latest, _verdict(entry, label, history))
 
 
-def _verdict(entry: ImportedAnswer, label: int, history: list[Any]) -> Verdict:
+def _verdict(entry: ImportedAnswer, label: Filled, history: list[Any]) -> Verdict:
     latest = history[-1]
-    if latest.label == label:
+    if answers.filled(latest) == label:
         return "same"
     if latest.source != "import" or not latest.live:
         return "kept"
@@ -73,18 +76,19 @@ def _verdict(entry: ImportedAnswer, label: int, history: list[Any]) -> Verdict:
     )
     if entry.answered_at and is_dated:
         return "kept" if entry.answered_at < latest.created_at else "changed"
-    return "kept" if by_manager and any(each.label == label for each in history) else "changed"
+    return "kept" if by_manager and label in map(answers.filled, history) else "changed"
 
 
 def apply(db: Connection, project_id: int, revisions: Sequence[Revision], import_id: int) -> None:
     project = lookup.project(db, project_id, lock=True)
     rows.change_alike(db, Answer, [each.before.id for each in revisions], live=False)
+    form = lookup.form(project)
     corrections = [
         {
             "project_id": project_id,
             "item_id": before.item_id,
             "annotator_id": before.annotator_id,
-            "label": lookup.class_index(project, entry.label, place),
+            **form.answer(entry.given, f"{place}: ")._asdict(),
             "source": "import",
             "replaces_id": before.id,
             "import_id": import_id,

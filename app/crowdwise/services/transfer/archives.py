@@ -4,11 +4,11 @@ from collections.abc import Generator, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, Select, null, select
 
 from crowdwise.db import tables
 from crowdwise.db.database import Database
-from crowdwise.db.tables import ITEMS_IN_ORDER, Annotator, Item, ItemState, Picture, Project
+from crowdwise.db.tables import ITEMS_IN_ORDER, Annotator, Answer, Item, ItemState, Picture, Project
 from crowdwise.formats.archive import layout, writer
 from crowdwise.services.common import lookup
 
@@ -49,6 +49,8 @@ _FROM_ELSEWHERE: dict[str, Any] = {
     "priority": ItemState.priority,
     "shuffle_key": ItemState.shuffle_key,
     "least_places": ItemState.least_places,
+    "label": Answer.codes,
+    "classes": null(),
     "trained": (Project.trained_at.is_not(None) | (Project.requested_revision > 0)),
 }
 
@@ -79,7 +81,12 @@ def _records(
     query = in_order(kind, project_id, *(sources[name].label(name) for name in kind.model_fields))
     query = query.join(ItemState) if kind is layout.Item else query
     with db.execute(query.execution_options(yield_per=500)) as found:
-        yield from (row._asdict() for row in found)
+        yield from ({k: _as_written(value) for k, value in row._asdict().items()} for row in found)
+
+
+def _as_written(value: Any) -> Any:
+    """A lone question's code stands by itself."""
+    return value[0] if type(value) is tuple and len(value) == 1 else value
 
 
 def _pictures(db: Connection, project_id: int) -> Iterator[tuple[str, bytes]]:

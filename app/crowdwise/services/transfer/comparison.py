@@ -12,6 +12,7 @@ from crowdwise.db import rows
 from crowdwise.db.tables import Project
 from crowdwise.formats.importing.intake import Intake
 from crowdwise.schemas.imports import Change, Comparison, Tally
+from crowdwise.services.common import lookup
 from crowdwise.services.projects import item_revisions, items
 from crowdwise.services.transfer import answer_revisions
 
@@ -141,8 +142,8 @@ def _of_answer(project: Project, revision: answer_revisions.Revision) -> Change:
         item_id=revision.entry.item_id,
         field="answer",
         annotator=revision.entry.annotator,
-        old=project.classes[revision.before.label],
-        new=revision.entry.label,
+        old=lookup.form(project).label(revision.before.codes) or "",
+        new=revision.entry.label or "",
     )
 
 
@@ -150,7 +151,7 @@ def _readable(project: Project, name: str, value: Any) -> str:
     if value is None:
         return ""
     if name == "gold":
-        return str(project.classes[value])
+        return lookup.form(project).label(value) or ""
     return ", ".join(value) if name == "tags" else _UNREADABLE.get(name, str(value))
 
 

@@ -84,7 +84,8 @@ def user_columns(project: Project, ours: list[str]) -> tuple[dict[str, str], dic
 
 
 def _labels(db: Connection, project: Project) -> Table:
-    chances: dict[str, Kind] = {f"probability.{name}": "number" for name in project.classes}
+    classes = lookup.form(project).classes
+    chances: dict[str, Kind] = {f"probability.{name}": "number" for name in classes}
     kinds = _LEADING | chances | _TRAILING
     features, extras = user_columns(project, list(kinds))
     theirs = {*features.values(), *extras.values()}
@@ -93,7 +94,7 @@ def _labels(db: Connection, project: Project) -> Table:
     def cells(item: Item) -> list[Any]:
         return [
             *(getattr(item, column) for column in _LEADING),
-            *map((item.probabilities or {}).get, project.classes),
+            *map((item.probabilities or {}).get, classes),
             *map((item.features or {}).get, features),
             *map((item.extra or {}).get, extras),
             *(getattr(item, column) for column in _TRAILING),

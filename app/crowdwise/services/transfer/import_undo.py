@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, select, update
 
 from crowdwise.db import rows
 from crowdwise.db.database import note_queued_job
@@ -31,7 +31,7 @@ from crowdwise.errors import ConflictError, NotFoundError
 from crowdwise.schemas.imports import PastImport
 from crowdwise.services.common import lookup
 from crowdwise.services.people import annotators
-from crowdwise.services.projects import classes, items
+from crowdwise.services.projects import classes, imported_predictions, items
 from crowdwise.services.selection import retrains
 from crowdwise.services.transfer import import_history, import_obstacles, imports
 from crowdwise.services.work import boot, leases
@@ -80,7 +80,7 @@ def undo(db: Connection, project_id: int, import_id: int) -> PastImport:
     leases.release(db, context, rows.every(db, held.where(shown)), "cancelled")
 
     _remove_answers(db, past, added)
-    _remove_predictions(db, past)
+    imported_predictions.remove_where(db, project_id, ImportedPrediction.import_id == past.id)
     _take_back_content_and_gold(db, ours, import_id)
     for chunk in rows.chunks(db.scalars(added).all()):
         _remove_items(db, chunk)
@@ -120,15 +120,6 @@ def _remove_answers(db: Connection, past: Import, added_items: Any) -> None:
         rows.change(db, Answer, answer_id, live=last.live, set_aside=last.set_aside)
     for annotator_id, count in counts.items():
         rows.change(db, Annotator, annotator_id, add={"imported_count": -count})
-
-
-def _remove_predictions(db: Connection, past: Import) -> None:
-    table = ImportedPrediction
-    theirs = (table.project_id == past.project_id) & (table.import_id == past.id)
-    lost = select(func.count()).where(table.item_id == ItemState.id, theirs).scalar_subquery()
-    its_items = update(ItemState).where(ItemState.id.in_(select(table.item_id).where(theirs)))
-    db.execute(its_items.values(imported_predictions=ItemState.imported_predictions - lost))
-    db.execute(delete(table).where(theirs))
 
 
 def _take_back_content_and_gold(db: Connection, ours: ColumnElement[bool], import_id: int) -> None:
@@ -173,7 +164,7 @@ def _recount(db: Connection, project_id: int) -> None:
     features: set[str] = set()
     extras: set[str] = set()
     counts: Counter[str] = Counter()
-    has_vector = False
+    has_vector, is_gold = False, lookup.form(project).is_gold
     query = select(Item.features, Item.extra, Item.vector.is_not(None), Item.gold, Item.withdrawn)
     query = query.where(Item.project_id == project_id, ITEMS_IN_ORDER)
     for its_features, extra, vector, gold, withdrawn in db.execute(query):
@@ -181,7 +172,7 @@ def _recount(db: Connection, project_id: int) -> None:
         extras.update(extra or ())
         has_vector |= vector
         counts["item_count"] += not withdrawn
-        counts["gold_count"] += not withdrawn and gold is not None
+        counts["gold_count"] += not withdrawn and is_gold(gold)
     rows.change(
         db,
         Project,

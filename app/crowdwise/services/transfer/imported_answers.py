@@ -1,6 +1,6 @@
 """Answers got elsewhere. They cost nothing and take none of an item's places."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
@@ -11,6 +11,7 @@ from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import TASK_IS_OPEN, Annotator, Answer, Task, now
 from crowdwise.errors import ConflictError
+from crowdwise.questions.form import Filled
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.common import Added
 from crowdwise.services.common import lookup
@@ -43,7 +44,7 @@ class Importer:
 
     def store(self, batch: Sequence[ImportedAnswer], place: Place) -> Added:
         db, project_id = self._db, self._project_id
-        project = leases.lock_and_expire(db, project_id).project
+        form = leases.lock_and_expire(db, project_id).form
         item_ids = lookup.item_ids(db, project_id, (entry.item_id for entry in batch))
         annotator_ids = _annotator_ids(
             db, project_id, (e.annotator for e in batch), self._import_id
@@ -51,28 +52,32 @@ class Importer:
         history = _HISTORY.every(db, items=list(item_ids.values()))
         stored = {(a.item_id, a.annotator_id): a for a in history if a.live}
         # Sending a batch again is a repeat, even if some of it has been corrected since.
-        sent = {(a.item_id, a.annotator_id, a.label) for a in history if a.source == "import"}
-        dismissed = {(a.item_id, a.annotator_id, a.label) for a in history if a.set_aside}
-        labels = {pair: a.label for pair, a in stored.items() if a.source != "knowledge_base"}
+        sent, dismissed = defaultdict(list), defaultdict(list)
+        for each in history:
+            if each.source == "import":
+                sent[each.item_id, each.annotator_id].append(answers.filled(each))
+            if each.set_aside:
+                dismissed[each.item_id, each.annotator_id].append(answers.filled(each))
+        labels = {
+            pair: answers.filled(a) for pair, a in stored.items() if a.source != "knowledge_base"
+        }
         open_tasks = rows.every(db, select(Task).where(Task.project_id == project_id, TASK_IS_OPEN))
         held = {(task.item_id, task.annotator_id) for task in open_tasks}
 
-        new: dict[tuple[int, int], tuple[int, datetime]] = {}
+        new: dict[tuple[int, int], tuple[Filled, datetime]] = {}
         for position, entry in enumerate(batch):
             pair = (item_ids[entry.item_id], annotator_ids[entry.annotator])
-            label = lookup.class_index(project, entry.label, f"{place(position)}.label")
+            label = form.answer(entry.given, f"{place(position)}.")
             who = f"{place(position)}: {entry.annotator!r}"
-            if (*pair, label) in dismissed:
+            if label in dismissed.get(pair, ()):
                 continue
             if pair in held:
                 raise ConflictError(f"{who} holds an open task on item {entry.item_id!r}")
             if pair not in labels:
                 labels[pair], new[pair] = label, (label, entry.answered_at or now())
-            elif labels[pair] != label and (*pair, label) not in sent:
-                earlier = project.classes[labels[pair]]
-                raise ConflictError(
-                    f"{who} already answered item {entry.item_id!r} with {earlier!r}"
-                )
+            elif labels[pair] != label and label not in sent.get(pair, ()):
+                earlier = form.words(labels[pair])
+                raise ConflictError(f"{who} already answered item {entry.item_id!r} with {earlier}")
 
         if new:
             copies = [stored[pair].id for pair in new if pair in stored]
@@ -90,11 +95,12 @@ class Importer:
         retrains.after_change(self._db, project)
         rejections.extend_to_new_answers(self._db, project.id)
 
-    def _insert(self, labels: dict[tuple[int, int], tuple[int, datetime]]) -> None:
+    def _insert(self, labels: dict[tuple[int, int], tuple[Filled, datetime]]) -> None:
         shared = {"project_id": self._project_id, "source": "import", "import_id": self._import_id}
         new_rows = [
             shared
-            | {"item_id": item_id, "annotator_id": annotator_id, "label": label, "created_at": time}
+            | {"item_id": item_id, "annotator_id": annotator_id, "created_at": time}
+            | {"codes": label.codes, "texts": label.texts}
             for (item_id, annotator_id), (label, time) in labels.items()
         ]
         rows.create_many(self._db, Answer, new_rows)

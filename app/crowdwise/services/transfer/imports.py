@@ -12,6 +12,7 @@ from crowdwise.db.tables import ITEMS_IN_ORDER, Item
 from crowdwise.errors import ConflictError, InvalidError
 from crowdwise.formats.importing.intake import Intake
 from crowdwise.formats.importing.picture_archive import Delivery
+from crowdwise.questions.form import Given
 from crowdwise.schemas.common import Added
 from crowdwise.schemas.imports import Imported, ImportOptions, OnChange
 from crowdwise.schemas.items import ItemCreate
@@ -80,7 +81,7 @@ def _after_ground_truths(db: Connection, project_id: int, import_id: int, intake
     """Label Studio's ground truths get marked between its exports, so none is a conflict."""
     if intake.layout != "label-studio":
         return intake
-    classes = lookup.project(db, project_id).classes
+    form = lookup.form(lookup.project(db, project_id))
     places = dict(zip((entry.id for entry in intake.items), intake.item_places, strict=True))
     golds = {entry.id: entry.gold for entry in intake.items if entry.gold}
     known, disputed = set(), []
@@ -89,7 +90,7 @@ def _after_ground_truths(db: Connection, project_id: int, import_id: int, intake
             known.add(item.name)
             if item.gold is None:
                 _give_gold(db, item, golds[item.name], places[item.name], import_id)
-            elif classes[item.gold] != golds[item.name]:
+            elif item.gold != form.gold(golds[item.name], places[item.name]):
                 disputed.append(places[item.name])
     if disputed:
         intake = intake.with_note(
@@ -173,9 +174,9 @@ def _has_content(db: Connection, project_id: int) -> bool:
     )
 
 
-def _give_gold(db: Connection, item: Item, label: str, place: str, import_id: int) -> None:
+def _give_gold(db: Connection, item: Item, label: Given, place: str, import_id: int) -> None:
     project = lookup.project(db, item.project_id, lock=True)
-    gold = lookup.class_index(project, label, place)
+    gold = lookup.form(project).gold(label, place)
     if item.gold not in (None, gold):
         raise ConflictError(f"{place}: the item {item.name!r} already has other gold")
     giver = import_id if item.gold is None else item.gold_import_id

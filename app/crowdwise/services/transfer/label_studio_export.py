@@ -16,7 +16,7 @@ from crowdwise.services.transfer import exports
 
 _FROM_PEOPLE = (
     select(
-        Answer.item_id, Answer.label, Answer.created_at, Annotator.name, Annotator.llm, Task.price
+        Answer.item_id, Answer.codes, Answer.created_at, Annotator.name, Annotator.llm, Task.price
     )
     .join(Annotator, Annotator.id == Answer.annotator_id)
     .outerjoin(Task, Task.id == Answer.task_id)
@@ -31,7 +31,9 @@ def tasks(database: Database, project_id: int) -> Generator[bytes, None, None]:
 
 
 def config(db: Connection, project_id: int) -> bytes:
-    return writer.config(lookup.project(db, project_id).classes, _subject(db, project_id))
+    return writer.config(
+        lookup.form(lookup.project(db, project_id)).classes, _subject(db, project_id)
+    )
 
 
 def _tasks(db: Connection, project: Project) -> Iterator[dict[str, Any]]:
@@ -52,7 +54,7 @@ def _opinions(
     said = defaultdict(list)
     for row in db.execute(_FROM_PEOPLE.where(Answer.item_id.in_(item_ids))):
         opinion = writer.Opinion(
-            label=project.classes[row.label],
+            label=lookup.form(project).label(row.codes) or "",
             annotator=row.name,
             model=row.llm and row.llm["model"],
             price=from_millionths(row.price or 0),

@@ -166,7 +166,9 @@ class _Copy:
                 self._advance(len(row["content"]))
             case layout.Item():
                 state = {name: row.pop(name) for name in _IN_STATE}
-                state["is_gold"] = record.gold is not None and not record.withdrawn
+                row |= record.model_dump(include={"fields", "messages", "candidates"})
+                row["gold"] = layout.each_code(record.gold)
+                state["is_gold"] = self._survey.form.is_gold(row["gold"]) and not record.withdrawn
                 self._states.append((record.id, state | {"withdrawn": record.withdrawn}))
             case layout.Import():
                 # An import is known by its job's id.
@@ -195,6 +197,7 @@ class _Copy:
                 for rival in row["why"]["annotators"]:
                     rival["annotator_id"] = self._new_id(layout.Annotator, rival["annotator_id"])
             case layout.Answer():
+                row["codes"] = layout.each_code(row.pop("label"))
                 links = row.pop("replaces_id"), row.pop("original_id")
                 if any(links):
                     self._answer_links.append((record.id, *links))

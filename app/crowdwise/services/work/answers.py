@@ -10,6 +10,7 @@ from crowdwise.db import rows
 from crowdwise.db.prepared import Prepared, Write
 from crowdwise.db.tables import Annotator, Answer, Item, Project, Task
 from crowdwise.errors import ConflictError, ForbiddenError, NotFoundError
+from crowdwise.questions.form import Filled, Form, Given
 from crowdwise.schemas import answers as shapes
 from crowdwise.schemas.common import Page, from_millionths, in_seconds
 from crowdwise.services.common import lookup
@@ -37,13 +38,17 @@ _DESCRIBED = (
 _BY_ID: Prepared[Any] = Prepared(_DESCRIBED.where(Answer.id == bindparam("id")))
 
 
+def filled(answer: Answer) -> Filled:
+    return Filled(answer.codes, answer.texts)
+
+
 def get(db: Connection, project: Project, answer_id: int, *beside: Write) -> shapes.Answer:
-    return _show(project, _BY_ID.first(db, *beside, id=answer_id))
+    return _show(lookup.form(project), _BY_ID.first(db, *beside, id=answer_id))
 
 
 def to_item(db: Connection, project: Project, item_id: int) -> list[shapes.Answer]:
     query = _DESCRIBED.where(Answer.item_id == item_id, Answer.live).order_by(Answer.id)
-    return [_show(project, row) for row in db.execute(query)]
+    return list(map(partial(_show, lookup.form(project)), db.execute(query)))
 
 
 def live_one(db: Connection, item_id: int, annotator_id: int) -> Answer | None:
@@ -62,23 +67,26 @@ def page(
     project = lookup.project(db, project_id)
     query = _DESCRIBED.where(lookup.rows_of(db, Answer, project_id, item_name))
     query = query.where(Answer.live) if live_only else query
-    return rows.page(db, query, Answer.id, window, partial(_show, project))
+    return rows.page(db, query, Answer.id, window, partial(_show, lookup.form(project)))
 
 
-def correct(db: Connection, answer_id: int, annotator_id: int | None, label: str) -> shapes.Answer:
-    """`annotator_id` is the caller's, or None for a manager."""
+def correct(
+    db: Connection, answer_id: int, annotator_id: int | None, given: Given
+) -> shapes.Answer:
+    """`annotator_id` is the caller's, or None for a manager. A pair is as its task showed it."""
     project = lookup.project(db, _correctable(db, answer_id, annotator_id).project_id, lock=True)
     # While this waited for the lock, a merge may have renumbered it, or an undo removed it.
     old = _correctable(db, answer_id, annotator_id)
-    class_index = lookup.class_index(project, label)
+    form = lookup.form(project)
+    new = form.mirrored(form.answer(given)) if old.swapped else form.answer(given)
 
     if successor := rows.first(db, select(Answer).where(Answer.replaces_id == answer_id)):
-        if successor.label != class_index:
+        if filled(successor) != new:
             raise ConflictError(f"answer {answer_id} was already replaced by {successor.id}")
         return get(db, project, successor.id)
     if old.set_aside:
         raise ConflictError("a manager has set this answer aside, so it cannot be changed")
-    if old.label == class_index:
+    if filled(old) == new:
         return get(db, project, answer_id)
     # Whoever knows a participant's id can join the next study as them.
     rejoined_at = annotator_id and rows.load(db, Annotator, annotator_id).rejoined_at
@@ -91,7 +99,8 @@ def correct(db: Connection, answer_id: int, annotator_id: int | None, label: str
         project_id=project.id,
         item_id=old.item_id,
         annotator_id=old.annotator_id,
-        label=class_index,
+        **new._asdict(),
+        swapped=old.swapped,
         source=old.source,
         task_id=old.task_id,
         replaces_id=answer_id,
@@ -120,13 +129,13 @@ def note_change(db: Connection, project: Project, item_ids: Sequence[int]) -> No
     assessment.reassess(db, routing_context.reload(db, project.id), item_ids, revision=revision)
 
 
-def _show(project: Project, row: Any) -> shapes.Answer:
+def _show(form: Form, row: Any) -> shapes.Answer:
     return shapes.Answer(
         id=row.id,
         item_id=row.item,
         annotator=row.annotator,
         model=row.llm and row.llm["model"],
-        label=project.classes[row.label],
+        **form.reply(filled(row)),
         probability=row.probability,
         merged_from=row.merged_from,
         price=from_millionths(row.price or 0),

@@ -4,20 +4,21 @@ import zlib
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, false, literal_column, select, union_all
+from sqlalchemy import Connection, bindparam, literal_column, null, select, union_all
 
 from crowdwise.core import schedule
 from crowdwise.core.auto.bayesian_skill import BayesianSkill
 from crowdwise.db import rows
 from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import ANSWERS_BY_AUTHOR, Annotator, Answer, Item, Task
+from crowdwise.questions.form import Codes
 from crowdwise.services.selection import candidates
 from crowdwise.services.selection.pair_scorer import PairScorer, Pick
 from crowdwise.services.selection.routing_context import RoutingContext
 
 _LOOK_BACK: Any = literal_column("50")
 _ANSWERS = (
-    select(Answer.task_id, Answer.item_id, Answer.label, Answer.live)
+    select(Answer.task_id, Answer.item_id, Answer.codes, Answer.live)
     .where(Answer.annotator_id == bindparam("annotator_id"), ANSWERS_BY_AUTHOR)
     .order_by(Answer.id.desc())
     .limit(_LOOK_BACK)
@@ -32,13 +33,13 @@ _SKIPS = (
     .subquery()
 )
 _GOLD = select(Item.gold).where(Item.id == _ANSWERS.c.item_id).scalar_subquery()
-# Each row is a task, and whether its answer was right: null if its item is not gold.
-_LATEST: Prepared[tuple[int, bool | None]] = Prepared(
+# Each row is a task, its answer and its item's gold. A skipped check has neither of the two.
+_LATEST: Prepared[tuple[int, Codes | None, Codes | None]] = Prepared(
     union_all(
-        select(_ANSWERS.c.task_id, _ANSWERS.c.label == _GOLD).where(
-            _ANSWERS.c.live, _ANSWERS.c.task_id.is_not(None)
+        select(_ANSWERS.c.task_id, _ANSWERS.c.codes, _GOLD).where(
+            _ANSWERS.c.live, _ANSWERS.c.task_id.is_not(None), _GOLD.is_not(None)
         ),
-        select(_SKIPS.c.id, false()).where(
+        select(_SKIPS.c.id, null(), null()).where(
             _SKIPS.c.annotator_id == bindparam("annotator_id"), _SKIPS.c.purpose == "gold_check"
         ),
     )
@@ -77,7 +78,7 @@ def record_of(
 ) -> schedule.CheckRecord:
     skill, column = context.skill, context.column_of(annotator.id)
     latest = _LATEST.every(db, project_id=context.project.id, annotator_id=annotator.id)
-    marks = sorted((task_id, right) for task_id, right in latest if right is not None)
+    marks = sorted((task_id, context.form.credit(*both) >= 0.5) for task_id, *both in latest)
     stock = candidates.ForAnnotator(db, context, context.roster.index_of[annotator.id]).gold_stock()
     return schedule.CheckRecord(
         answer_count=annotator.answer_count + annotator.imported_count,

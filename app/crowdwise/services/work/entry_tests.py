@@ -68,18 +68,19 @@ def fail_if_lost(db: Connection, annotator: Annotator) -> bool:
     return lost
 
 
-def _can_pass(link: JoinLink, marks: list[bool]) -> bool:
-    return link.test_size - marks.count(False) >= needed_to_pass(link, link.test_size)
+def _can_pass(link: JoinLink, marks: list[float]) -> bool:
+    return link.test_size - len(marks) + sum(marks) >= needed_to_pass(link, link.test_size)
 
 
 def _link(db: Connection, annotator: Annotator) -> JoinLink:
     return rows.load(db, JoinLink, annotator.join_link_id or 0)
 
 
-def _marks(db: Connection, annotator: Annotator) -> list[bool]:
-    """Whether each question so far was answered rightly. A skip counts as wrong."""
+def _marks(db: Connection, annotator: Annotator) -> list[float]:
+    """How right each answer so far was, from 0 to 1. A skip counts as wrong."""
+    form = lookup.form(lookup.project(db, annotator.project_id))
     taken = (
-        select(Task.item_id, Answer.label == Item.gold)
+        select(Task.item_id, Answer.codes, Item.gold)
         .join_from(ItemState, Task, Task.item_id == ItemState.id)
         .join(Item, Item.id == ItemState.id)
         .outerjoin(
@@ -88,15 +89,15 @@ def _marks(db: Connection, annotator: Annotator) -> list[bool]:
         .where(ItemState.project_id == annotator.project_id, ItemState.is_gold)
         .where(Task.annotator_id == annotator.id, Task.state.in_(["answered", "skipped"]))
     )
-    return list({item_id: bool(right) for item_id, right in db.execute(taken)}.values())
+    return list({item_id: form.credit(*both) for item_id, *both in db.execute(taken)}.values())
 
 
 def _store_verdict(
-    db: Connection, annotator: Annotator, marks: list[bool], *, passed: bool
+    db: Connection, annotator: Annotator, marks: list[float], *, passed: bool
 ) -> None:
     _store(db, annotator, "passed" if passed else "failed")
     if not passed:
-        score = f"{sum(marks)} of {len(marks)} were right"
+        score = f"{round(sum(marks), 1):g} of {len(marks)} were right"
         events.annotator_paused(db, annotator, "entry_test", score)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+import numpy as np
 from sqlalchemy import Connection, bindparam, func, literal_column, select
 
 from crowdwise.db import rows
@@ -96,6 +97,7 @@ def grant(
     item = rows.load(db, Item, pick.state.id)
     terms = _terms(context, pick.roster_index)
     expires_at = granted_at + timedelta(seconds=project.lease_seconds)
+    swapped = context.form.compares and _toss(context, pick)
     task_id = rows.create(
         db,
         Task,
@@ -106,6 +108,7 @@ def grant(
         slot=slot,
         purpose=pick.why.purpose,
         state="open",
+        swapped=swapped,
         **terms._asdict(),
         reading_milliseconds=timing.reading_time(item),
         estimated_accuracy=pick.why.annotators[0].estimated_accuracy,
@@ -115,7 +118,12 @@ def grant(
         shown_at=granted_at if shown else None,
         expires_at=expires_at,
     )
-    return _show(task_id, annotator_id, item, terms, expires_at)
+    return _show(task_id, annotator_id, show_content(item, swapped=swapped), terms, expires_at)
+
+
+def _toss(context: RoutingContext, pick: Pick) -> bool:
+    occasion = [context.project.seed, pick.roster_index, int(pick.state.shuffle_key * 2**52)]
+    return np.random.default_rng(occasion).random() < 0.5
 
 
 class _Terms(NamedTuple):
@@ -152,17 +160,17 @@ def show(db: Connection, task: Task) -> shapes.Task:
     if task.shown_at is None:
         rows.change(db, Task, task.id, shown_at=now())
     terms = _Terms(task.price, task.hourly_rate, task.paid_milliseconds)
-    item = rows.load(db, Item, task.item_id)
+    item = show_content(rows.load(db, Item, task.item_id), swapped=task.swapped)
     return _show(task.id, task.annotator_id, item, terms, task.expires_at)
 
 
 def _show(
-    task_id: int, annotator_id: int, item: Item, terms: _Terms, expires_at: datetime
+    task_id: int, annotator_id: int, item: shapes.TaskItem, terms: _Terms, expires_at: datetime
 ) -> shapes.Task:
     return shapes.Task(
         id=task_id,
         annotator_id=annotator_id,
-        item=show_content(item),
+        item=item,
         price=from_millionths(terms.price),
         expires_at=expires_at,
         hourly_rate=optional_amount(terms.hourly_rate),
@@ -170,7 +178,9 @@ def _show(
     )
 
 
-def show_content(item: Item) -> shapes.TaskItem:
-    return shapes.TaskItem(
-        id=item.name, text=item.text, features=item.features, image_url=pictures.url_of(item)
-    )
+def show_content(item: Item, *, swapped: bool = False) -> shapes.TaskItem:
+    """All that whoever answers or judges may see."""
+    candidates = item.candidates and item.candidates[:: -1 if swapped else 1]
+    plain = ("text", "features", "fields", "messages", "audio_url", "text_format")
+    shown = {"id": item.name, "image_url": pictures.url_of(item), "candidates": candidates}
+    return shapes.TaskItem.model_validate(shown | {name: getattr(item, name) for name in plain})

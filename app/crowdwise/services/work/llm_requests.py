@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from crowdwise.db.tables import Item, Project
 from crowdwise.schemas.language_models import LIMIT_NAMES, LanguageModel
+from crowdwise.services.common import lookup
 from crowdwise.services.work import leases, prompts
 
 CALL_SECONDS = 120
@@ -65,7 +66,7 @@ class Question(NamedTuple):
         project, shown = self.project, leases.show_content(self.item)
         shown.image_url = image_url
         return prompts.messages(
-            project.instructions, project.classes, project.class_descriptions, shown
+            project.instructions, lookup.form(project).classes, project.class_descriptions, shown
         )
 
     def options(self) -> dict[str, Any]:
@@ -74,7 +75,7 @@ class Question(NamedTuple):
         ours = {
             "temperature": 0,
             "max_tokens": FIRST_LIMIT,
-            "response_format": prompts.response_format(self.project.classes),
+            "response_format": prompts.response_format(lookup.form(self.project).classes),
             "logprobs": True,
         } | self.adjustments
         if theirs.keys() & LIMIT_NAMES:

@@ -8,6 +8,7 @@ from crowdwise.db import rows
 from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import Annotator, Answer, Item, ItemState, Task
 from crowdwise.errors import ConflictError, UnauthenticatedError
+from crowdwise.questions.form import Filled, Given
 from crowdwise.schemas import answers as answer_shapes
 from crowdwise.schemas.common import Page, from_millionths, in_seconds
 from crowdwise.schemas.tasks import Skipped, TaskRecord
@@ -42,16 +43,20 @@ def answer(
     db: Connection,
     task_id: int,
     annotator_id: int,
-    label: str,
+    given: Given,
     cost: int | None = None,
     probability: float | None = None,
 ) -> answer_shapes.Answer:
-    """`cost` is for a caller who knows what it came to. No more than was reserved is charged."""
+    """A pair's value is in the order shown.
+
+    `cost` is for a caller who knows what it came to. No more than was reserved is charged.
+    """
     context, task, annotator, state = _lock_and_load(db, task_id, annotator_id)
     project = context.project
-    class_index = lookup.class_index(project, label)
+    filled = context.form.answer(given)
+    filled = context.form.mirrored(filled) if task.swapped else filled
     if task.state == "answered":
-        return _repeat(db, context, task, class_index)
+        return _repeat(db, context, task, filled)
     took = timing.stop(task, annotator)
     cost = min(took.cost if cost is None else cost, task.price)
     if task.state == "expired":
@@ -72,7 +77,8 @@ def answer(
         project_id=project.id,
         item_id=task.item_id,
         annotator_id=annotator_id,
-        label=class_index,
+        **filled._asdict(),
+        swapped=task.swapped,
         probability=probability,
         source="annotator",
         task_id=task_id,
@@ -85,13 +91,14 @@ def answer(
 
 
 def _repeat(
-    db: Connection, context: RoutingContext, task: Task, class_index: int
+    db: Connection, context: RoutingContext, task: Task, filled: Filled
 ) -> answer_shapes.Answer:
     given = select(Answer).where(Answer.item_id == task.item_id, Answer.task_id == task.id)
     original = rows.every(db, given.order_by(Answer.id))[0]
-    if original.label != class_index:
+    if (before := answers.filled(original)) != filled:
+        before = context.form.mirrored(before) if task.swapped else before
         raise ConflictError(
-            f"task {task.id} was already answered {context.project.classes[original.label]!r}; "
+            f"task {task.id} was already answered {context.form.words(before)}; "
             f"to change that, send a correction of answer {original.id}"
         )
     return answers.get(db, context.project, original.id)

@@ -1,0 +1,103 @@
+"""What is stored of some items for each question, and what that makes of each annotator."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from crowdwise.core.arrays import Floats, Votes, normalise
+from crowdwise.core.papers import agb
+from crowdwise.core.skill import Verdict
+from crowdwise.db.tables import ItemState
+from crowdwise.questions.base import Question
+from crowdwise.questions.form import Form
+from crowdwise.services.selection.pairs import unpack
+from crowdwise.services.selection.routing_context import RoutingContext
+
+# From one question's context, profiles and posteriors (N, class_count) to accuracies (N, A).
+Rate = Callable[[RoutingContext, Floats, Floats], Floats]
+
+
+def part(form: Form, question: Question, packed: Sequence[bytes | None]) -> Floats:
+    """One question's part of stored priors or posteriors. It is even where none is stored."""
+    whole = unpack(packed, form.spans[-1].stop, 1 / question.class_count)
+    return whole[:, form.spans[question.position]]
+
+
+def posteriors(context: RoutingContext, states: Sequence[ItemState]) -> Floats:
+    return part(context.form, context.question, [state.posterior for state in states])
+
+
+def profiles(context: RoutingContext, states: Sequence[ItemState]) -> Floats:
+    if not (width := context.skill.profile_width):
+        return np.zeros((len(states), 0))
+    stamp, widths = context.project.plan_stamp, [p.skill.profile_width for p in context.plans]
+    packed = [state.profile if state.plan_stamp == stamp else None for state in states]
+    start = sum(widths[: context.question.position])
+    return unpack(packed, sum(widths), np.nan)[:, start : start + width]
+
+
+class Beliefs(NamedTuple):
+    """Of N items, about the context's question."""
+
+    context: RoutingContext
+    prior: Floats
+    posterior: Floats
+    profiles: Floats
+
+    @classmethod
+    def of(cls, context: RoutingContext, states: Sequence[ItemState]) -> Self:
+        prior = part(context.form, context.question, [state.prior for state in states])
+        return cls(context, prior, posteriors(context, states), profiles(context, states))
+
+    @classmethod
+    def of_each(cls, context: RoutingContext, states: Sequence[ItemState]) -> list[Self]:
+        return [cls.of(each, states) for each in context.each]
+
+    @classmethod
+    def blank(cls, context: RoutingContext, count: int) -> Self:
+        even = part(context.form, context.question, [None] * count)
+        return cls(context, even, even, np.full((count, context.skill.profile_width), np.nan))
+
+    def combine(self, votes: Votes) -> Verdict:
+        """`votes` and the verdict have a row for each variable."""
+        profiles = self.profiles.repeat(self.context.question.variables, axis=0)
+        prior = self.prior.reshape(-1, self.context.class_count)
+        return self.context.skill.combine(prior, profiles, votes)
+
+
+def doubts(question: Question, posterior: Floats) -> tuple[Floats, Floats]:
+    """Each item's doubt (N,), and the posterior of its most doubtful variable (N, class_count)."""
+    variables = question.by_variable(posterior)
+    doubt = 1 - variables.max(axis=2)
+    return doubt.sum(axis=1), variables[np.arange(len(doubt)), doubt.argmax(axis=1)]
+
+
+class Prospects:
+    """How annotators would do on some items, with each question counted by its doubt."""
+
+    def __init__(self, parts: Sequence[tuple[RoutingContext, Floats, Floats]]) -> None:
+        """Each question's context, profiles and posteriors."""
+        self._parts, weights = [], []
+        for context, profile, posterior in parts:
+            doubt, most_doubtful = doubts(context.question, posterior)
+            self._parts.append((context, profile, most_doubtful))
+            weights.append(doubt + 1e-9)
+        self._weights = normalise(np.array(weights).T)
+
+    @classmethod
+    def of(cls, context: RoutingContext, states: Sequence[ItemState]) -> Self:
+        asked = [context.each[question.position] for question in context.form.deciding]
+        return cls([(each, profiles(each, states), posteriors(each, states)) for each in asked])
+
+    def accuracy(self, rate: Rate, class_count: int, rows: slice = slice(None)) -> Floats:
+        """As for one question of `class_count` classes. → (N, A)."""
+        rated = [(c, rate(c, profile[rows], chance[rows])) for c, profile, chance in self._parts]
+        if [each.class_count for each, _ in rated] == [class_count]:
+            return rated[0][1]
+        edges = [agb.edge(accuracy, each.class_count) for each, accuracy in rated]
+        edge: Floats = np.einsum("nq,qna->na", self._weights[rows], edges)
+        return np.maximum((1 + edge * (class_count - 1)) / class_count, 0)
+
+    def promise(self, class_count: int, rng: np.random.Generator) -> Floats:
+        return self.accuracy(lambda each, *stored: each.promise(*stored, rng), class_count)
