@@ -20,9 +20,9 @@ Layout = Annotated[
 Roles = Annotated[
     list[str] | None,
     _option(
-        "A column's role: id, text, feature, image, vector, gold, tags, priority, annotator, "
-        "label, answers, prediction, confidence, extra or ignore. A path such as fields.text "
-        "reaches into JSON. Repeatable.",
+        "A column's role: id, text, field, messages, candidate, system, audio, format, feature, "
+        "image, vector, gold, tags, priority, annotator, label, answers, prediction, confidence, "
+        "extra or ignore. A path such as fields.text reaches into JSON. Repeatable.",
         metavar="COLUMN=ROLE",
     ),
 ]
@@ -41,6 +41,14 @@ NoAnswer = Annotated[
 ClassNames = Annotated[
     list[str] | None,
     _option("The class that a label stands for. Repeatable.", metavar="LABEL=CLASS"),
+]
+Questions = Annotated[
+    list[str] | None,
+    _option("The question that a column is about. Repeatable.", metavar="COLUMN=QUESTION"),
+]
+TextFormat = Annotated[str | None, _option("How texts are shown: plain, markdown or code.")]
+DetectAll = Annotated[
+    bool | None, _option("Recognise chats and audio; without a project, every kind of question.")
 ]
 DecimalMark = Annotated[str | None, _option("The decimal mark: a point or a comma.")]
 Annotator = Annotated[str | None, _option("Whose answers these are, if the file does not say.")]

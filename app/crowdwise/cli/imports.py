@@ -44,6 +44,9 @@ def import_file(
     ] = False,
     class_name: reading.ClassNames = None,
     no_answer: reading.NoAnswer = None,
+    question: reading.Questions = None,
+    text_format: reading.TextFormat = None,
+    detect_all: reading.DetectAll = None,
     layout: reading.Layout = None,
     role: reading.Roles = None,
     other_columns: reading.OtherColumns = None,
@@ -65,6 +68,9 @@ def import_file(
             role,
             class_name,
             no_answer=no_answer,
+            questions=reading.pairs(question, "COLUMN=QUESTION", "--question") or None,
+            text_format=text_format,
+            detect_all=detect_all,
             layout=layout,
             other_columns=other_columns,
             sheet=sheet,
@@ -118,7 +124,11 @@ def _show_preview(found: "Preview") -> None:
     if found.models:
         names = ", ".join(map(repr, found.models))
         echo(f"{found.prediction_count:,} predictions from {names}.")
-    if found.classes:
+    if [each.kind for each in found.questions] not in ([], ["choice"]):
+        asked = (each.model_dump_json(exclude={"prompt"}) for each in found.questions)
+        echo("Questions, for `crowdwise projects create --questions`:")
+        echo("[" + ",\n ".join(asked) + "]")
+    elif found.classes:
         more = ["..."] * (len(found.classes) > _CLASSES_SHOWN)
         echo(f"Classes: {', '.join([*map(repr, found.classes[:_CLASSES_SHOWN]), *more])}")
     if found.comparison:
@@ -147,7 +157,8 @@ def show_reading(columns: "list[Column]", notes: list[str]) -> None:
     table = Table("Column", "Role", "Examples", box=box.SIMPLE_HEAD, pad_edge=False)
     for column in columns[:_COLUMNS_SHOWN]:
         examples = (repr(str(value)[:_EXAMPLE_LENGTH]) for value in column.examples)
-        table.add_row(repr(column.name)[1:-1], column.role, ", ".join(examples))
+        role = column.role + (f" ({column.question!r})" if column.question else "")
+        table.add_row(repr(column.name)[1:-1], role, ", ".join(examples))
     if columns[_COLUMNS_SHOWN:]:
         table.add_row(f"and {len(columns) - _COLUMNS_SHOWN:,} more")
     if columns:

@@ -1,13 +1,13 @@
 """Reads an uploaded file, and previews it or adds it to a project."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from crowdwise.db import rows
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Job, Project
-from crowdwise.errors import ConflictError
+from crowdwise.errors import ConflictError, RefusalError
 from crowdwise.formats.importing import picture_archive
 from crowdwise.formats.importing.class_names import UnknownLabelsError
 from crowdwise.formats.importing.intake import Intake
@@ -37,8 +37,7 @@ def run_preview(database: Database, job: Job, report: Report) -> None:
 def _preview(database: Database, job: Job, report: Report) -> Preview:
     options = ImportOptions.model_validate(job.arguments["options"])
     if job.project_id is None:
-        with _opened(database, job, options, None, report) as delivery:
-            return delivery.preview()
+        return _proposing(database, job, options, report)
     with database.read() as db:
         project = lookup.project(db, job.project_id)
     options = _with_former_classes(options, project)
@@ -47,6 +46,26 @@ def _preview(database: Database, job: Job, report: Report) -> Preview:
     except UnknownLabelsError as error:
         # The manager needs the columns in order to mend this, so they pass for classes.
         return _compared(database, job, options, project, report, error.labels)
+
+
+def _proposing(database: Database, job: Job, options: ImportOptions, report: Report) -> Preview:
+    def read(detect_all: bool) -> Preview:
+        told = options.model_copy(update={"detect_all": detect_all})
+        with _opened(database, job, told, None, report) as delivery:
+            return delivery.preview().model_copy(update={"questions": delivery.intake.questions})
+
+    if options.detect_all:
+        return read(True)
+    # A program that knows only of classes gets the reading that it expects, if there is one.
+    try:
+        preview = read(False)
+    except RefusalError:
+        with suppress(RefusalError):
+            return read(True)
+        raise
+    with suppress(RefusalError):
+        preview.questions = read(True).questions
+    return preview
 
 
 def _compared(

@@ -24,6 +24,8 @@ class Asked:
     prompt: str = ""
 
     kind: ClassVar[Kind]
+    usual_columns: ClassVar[tuple[str, ...]] = ()
+    """What files call such a question's column."""
     told_to_models: ClassVar[str] = "Choose one of these classes:"
 
     def __post_init__(self) -> None:
@@ -69,6 +71,9 @@ class Question(Asked):
     fixed_classes: ClassVar[bool] = False
     exclusive: ClassVar[bool] = True
     """A value is exactly one of the classes, so their probabilities sum to 1."""
+
+    takes_list: ClassVar[bool] = False
+    """Its value is a list of classes."""
 
     def fault(self) -> str | None:
         return "needs at least two classes" if len(self.classes) < 2 else None
@@ -128,6 +133,11 @@ class Question(Asked):
     def stratum(self, code: int) -> int:
         """Under len(classes). Labels of one stratum are taken to be wrong about as often."""
         return code
+
+    @classmethod
+    def usual_spelling(cls, written: str) -> str | None:
+        """The class that other tools write in this way."""
+        return None
 
     def is_code(self, code: int) -> bool:
         return 0 <= code < len(self.classes)

@@ -8,6 +8,7 @@ from crowdwise.questions.base import Question
 
 class Rating(Question):
     kind = "rating"
+    usual_columns = ("rating", "score", "stars", "grade")
     told_to_models = "Choose one of these ratings, which are in rising order:"
 
     def credit(self, code: int, truth: int) -> float:

@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from crowdwise.formats.importing import intake
+from crowdwise.questions.form import Form
 from crowdwise.schemas.imports import ImportOptions
 
 
@@ -16,6 +17,8 @@ def read(tmp_path):
     def read(content, classes=None, name="data", **options):
         path = tmp_path / "upload"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
+        if isinstance(classes, list):
+            classes = Form.of_classes(classes)
         return intake.read(path, name, ImportOptions(**options), classes)
 
     return read

@@ -8,20 +8,22 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from crowdwise.formats.importing.class_names import Labels
 from crowdwise.formats.importing.layouts.column_plan import ColumnPlan
+from crowdwise.formats.importing.question_values import by_row
 from crowdwise.formats.importing.times import read_times
 from crowdwise.formats.reading.vocabulary import ANSWER_TIME, folded, listed
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.common import first_cause
+from crowdwise.schemas.questions import Value
 
-Labels = dict[str, list[str | None]]
 _AMBIGUOUS_TIMES = ("timestamp", "created at")
 
 
 class _Said(NamedTuple):
     row: int
     annotator: str
-    label: str
+    given: str | dict[str, Value]
 
 
 @dataclass
@@ -40,7 +42,8 @@ def build_answers(plan: ColumnPlan, ids: list[str], labels: Labels) -> Answers:
             answer = ImportedAnswer(
                 item_id=ids[said.row],
                 annotator=said.annotator,
-                label=said.label,
+                label=said.given if isinstance(said.given, str) else None,
+                values=None if isinstance(said.given, str) else dict(said.given),
                 answered_at=times[said.row] if column else None,
             )
         except ValidationError as error:
@@ -53,10 +56,11 @@ def build_answers(plan: ColumnPlan, ids: list[str], labels: Labels) -> Answers:
 
 def _everything_said(plan: ColumnPlan, labels: Labels) -> Iterator[_Said]:
     for annotator in plan.columns("answers"):
-        yield from (_Said(row, annotator, x) for row, x in enumerate(labels[annotator]) if x)
-    if column := plan.column("label"):
+        own = enumerate(by_row(plan, labels, [annotator]))
+        yield from (_Said(row, annotator, given) for row, given in own if given)
+    if columns := plan.columns("label"):
         names = _annotators(plan)
-        for row, label in enumerate(labels[column]):
+        for row, label in enumerate(by_row(plan, labels, columns)):
             if label and (name := names[row] or plan.annotator):
                 yield _Said(row, name, label)
             elif label:
@@ -86,9 +90,9 @@ def _note_on_namesakes(answers: list[ImportedAnswer]) -> list[str]:
 
 
 def _note_on_blanks(plan: ColumnPlan, labels: Labels) -> list[str]:
-    if not (column := plan.column("label")):
+    if not (columns := plan.columns("label")):
         return []
-    rows = enumerate(zip(_annotators(plan), labels[column], strict=True))
+    rows = enumerate(zip(_annotators(plan), by_row(plan, labels, columns), strict=True))
     blank = [row for row, (name, label) in rows if name and not label and row not in plan.void]
     if not blank:
         return []
@@ -120,7 +124,7 @@ def _latest(group: list[_Said], times: list[datetime | None]) -> list[_Said]:
     known = [time for said in group if (time := times[said.row])]
     if len(known) == len(group):
         group = [said for said in group if times[said.row] == max(known)]
-    return group[:1] if len({said.label for said in group}) == 1 else []
+    return group[:1] if all(said.given == group[0].given for said in group) else []
 
 
 def _note_on_undecided(plan: ColumnPlan, groups: list[list[_Said]]) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pydantic import TypeAdapter, ValidationError
 
 from crowdwise.errors import InvalidError
-from crowdwise.formats.importing.answer_rows import Labels
+from crowdwise.formats.importing.class_names import Labels, names_in
 from crowdwise.formats.importing.item_fields import Fields
 from crowdwise.formats.importing.layouts.column_plan import CONTENT, ColumnPlan
 from crowdwise.formats.reading.grid import cell_text, is_blank
@@ -39,7 +39,9 @@ def cautions(plan: ColumnPlan, labels: Labels, rows: list[Fields]) -> Iterator[s
     if _ends_in_totals(table):
         last = table.where(len(table.rows) - 1)
         yield f"The last row ({last}) looks like totals. It was read as an item: remove it if not."
-    only_refers = plan.layout != "items" or plan.columns("prediction", "confidence")
+    only_refers = (
+        plan.layout != "items" or plan.questions or plan.columns("prediction", "confidence")
+    )
     if not plan.columns(*CONTENT) and (not only_refers or plan.columns("extra")):
         yield NO_CONTENT
     for column in plan.columns("feature") if table.typed and not plan.verbatim else ():
@@ -82,7 +84,7 @@ def _columns_spelled_twice(plan: ColumnPlan) -> Iterator[str]:
 
 
 def _unlike_other_annotators(plan: ColumnPlan, labels: Labels) -> list[str]:
-    used = {column: set(filter(None, labels[column])) for column in plan.columns("answers")}
+    used = {column: set(names_in(labels[column])) for column in plan.columns("answers")}
     users = Counter(label for own in used.values() for label in own)
     shared = {label for label, count in users.items() if count > 1}
     return [column for column, own in used.items() if own and shared and not own & shared]

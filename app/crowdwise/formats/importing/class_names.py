@@ -1,162 +1,212 @@
-"""From the cell that holds a label to the class that it names."""
+"""From the cells that hold one question's labels to the classes that they name."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from crowdwise.errors import InvalidError
+from crowdwise.formats.importing import label_cells
+from crowdwise.formats.importing.label_cells import STEP, Path
 from crowdwise.formats.importing.layouts.column_plan import ColumnPlan
+from crowdwise.formats.importing.layouts.content_roles import in_order
 from crowdwise.formats.importing.layouts.prediction_roles import class_of
-from crowdwise.formats.reading.grid import Cell, CodeName, cell_text, is_blank, unpacked
-from crowdwise.formats.reading.vocabulary import listed
+from crowdwise.formats.reading.grid import Cell, CodeName, unpacked
+from crowdwise.formats.reading.vocabulary import folded, listed
+from crowdwise.questions.base import Question
+from crowdwise.schemas.questions import SIDES
 
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)[.,]0{1,2}")
-_REGION_MEMBERS = {"start", "start_offset", "startOffset", "x", "points", "rle", "from_id"}
 # What joins the labels of one answer in a tool's CSV.
 _JOINERS = {"mturk": "|", "doccano": "#", "CrowdFlower": "\n"}
-_STEP = " > "
-_SPANS = (
-    "these are span or region labels, which mark parts of an item; crowdwise gives one class to a "
-    "whole item, so export a classification project, or give this column the role `ignore`"
-)
-_MULTI_LABEL = (
-    "this is a multi-label answer, and crowdwise gives an item one class; keep one label, or make "
-    "a yes-or-no project for each"
-)
 
-
-Written = dict[str, list[str | None]]
-
-
-class _Path(str):
-    """A class in a taxonomy, with those above it."""
+# Tags are a tuple, which is empty where the answer is that none fits.
+Label = str | tuple[str, ...]
+# By column and row.
+Labels = dict[str, list[Label | None]]
 
 
 class UnknownLabelsError(InvalidError):
-    def __init__(self, message: str, labels: list[str]) -> None:
+    def __init__(self, message: str, labels: list[str], question: str | None) -> None:
         super().__init__(message)
-        self.labels = labels
+        self.labels, self.question = labels, question
+
+
+def names_in(labels: Iterable[Label | None]) -> list[str]:
+    return [name for x in labels if x for name in ((x,) if isinstance(x, str) else x)]
 
 
 def read_labels(
-    plan: ColumnPlan, classes: Sequence[str] | None, renamed: Mapping[str, str], gaps: Sequence[str]
-) -> tuple[Written, list[str]]:
-    """The classes in each column that has some, by row, and notes on respellings.
+    plan: ColumnPlan,
+    kind: type[Question],
+    classes: Sequence[str] | None,
+    renamed: Mapping[str, str],
+    gaps: Sequence[str],
+) -> tuple[Labels, list[str]]:
+    """The classes in each column that has some, and notes on respellings.
 
     A column of one class's probabilities has just that class.
     """
     columns = plan.columns("gold", "label", "answers", "prediction")
-    written = {column: _written(plan, column, [*(classes or ()), *renamed]) for column in columns}
+    written = {c: _written(plan, c, kind, [*(classes or ()), *renamed]) for c in columns}
     known = {spelling_key(name) for name in (*(classes or ()), *renamed)}
     written = _by_last_step(written, known) if plan.layout == "label-studio" else written
     if plan.table.gap and spelling_key(plan.table.gap) not in known:
         gaps = [*gaps, plan.table.gap]
     written, gap_notes = _without_gaps(written, gaps)
-    written |= {c: [name] for c in plan.columns("confidence") if (name := class_of(c))}
-    counts = Counter(label for labels in written.values() for label in labels if label)
+    for column in plan.columns("confidence"):
+        if name := class_of(column):
+            own = name.removeprefix(f"{plan.questions[column]}.") if plan.questions else name
+            written[column] = [own]
+    counts = _counted(written)
     if classes is None:
         names = _commonest_spellings(counts) | _matches(counts, renamed)
-    elif strangers := [name for name in renamed.values() if name not in classes]:
-        raise InvalidError(f"class_names: {strangers[0]!r} is not one of {listed(classes)}")
     else:
-        names = _matches(counts, {**{name: name for name in classes}, **renamed})
-    for column, labels in written.items():
-        for row, label in enumerate(labels):
-            if label and label not in names:
-                cause = f"{label[:60]!r} in the column {column!r} is not one of the classes"
-                raise UnknownLabelsError(
-                    f"{plan.table.place(row)}: {cause}: {listed(classes or ())}. If it is another "
-                    "name for one, say which with the option `class_names`; if for none, list it "
-                    "in `no_answer`",
-                    sorted({each.strip() for each in counts if each not in names}),
-                )
+        names = {label: usual for label in counts if (usual := kind.usual_spelling(label))}
+        names |= _matches(counts, {**{name: name for name in classes}, **renamed})
+    if unknown := counts.keys() - names.keys():
+        raise _refusal(plan, written, unknown, classes or ())
     changed = [f"{old!r} as {new!r}" for old, new in names.items() if old.strip() != new.strip()]
     notes = [f"Labels were read as their class is spelled: {', '.join(changed[:5])}."]
-    mapped = {c: [label and names[label] for label in labels] for c, labels in written.items()}
-    return mapped, [*gap_notes, *(notes if changed else [])]
+    return _mapped(written, names), [*gap_notes, *(notes if changed else [])]
 
 
-def _without_gaps(written: Written, gaps: Sequence[str]) -> tuple[Written, list[str]]:
-    keys = set(map(spelling_key, gaps))
-    said = Counter(label for labels in written.values() for label in labels if label)
+def _refusal(
+    plan: ColumnPlan, written: Labels, unknown: Collection[str], classes: Sequence[str]
+) -> UnknownLabelsError:
+    column, row, label = next(
+        (column, row, name)
+        for column, labels in written.items()
+        for row, label in enumerate(labels)
+        for name in names_in([label])
+        if name in unknown
+    )
+    cause = f"{label[:60]!r} in the column {column!r} is not one of the classes"
+    return UnknownLabelsError(
+        f"{plan.table.place(row)}: {cause}: {listed(classes)}. If it is another name for one, say "
+        "which with the option `class_names`; if for none, list it in `no_answer`",
+        sorted({each.strip() for each in unknown}),
+        plan.questions.get(column),
+    )
+
+
+def _counted(written: Labels) -> Counter[str]:
+    return Counter(name for labels in written.values() for name in names_in(labels))
+
+
+def _mapped(written: Labels, names: Mapping[str, str | None]) -> Labels:
+    def mapped(label: Label | None) -> Label | None:
+        if isinstance(label, str):
+            return names.get(label, label)
+        if not label:
+            return label
+        return tuple(sorted({new for old in label if (new := names.get(old, old))})) or None
+
+    return {column: list(map(mapped, labels)) for column, labels in written.items()}
+
+
+def _without_gaps(written: Labels, gaps: Sequence[str]) -> tuple[Labels, list[str]]:
+    keys, said = set(map(spelling_key, gaps)), _counted(written)
     if not (found := {label for label in said if spelling_key(label) in keys}):
         return written, []
-    kept = {c: [None if x in found else x for x in labels] for c, labels in written.items()}
     count = sum(said[label] for label in found)
-    return kept, [f"{count:,} cell(s) with {listed(sorted(found))} were read as no answer."]
+    note = f"{count:,} cell(s) with {listed(sorted(found))} were read as no answer."
+    return _mapped(written, dict.fromkeys(found)), [note]
 
 
-def _by_last_step(written: Written, known: Collection[str]) -> Written:
+def _by_last_step(written: Labels, known: Collection[str]) -> Labels:
     """A taxonomy's path is called by its end, unless that is ambiguous or the path is a class."""
-    said = {label for labels in written.values() for label in labels if label}
-    ends = Counter(label.rpartition(_STEP)[2] for label in said)
-    paths = {x for labels in written.values() for x in labels if isinstance(x, _Path)}
-    names: dict[str | None, str] = {
+    ends = Counter(label.rpartition(STEP)[2] for label in _counted(written))
+    paths = {x for labels in written.values() for x in names_in(labels) if isinstance(x, Path)}
+    names: dict[str, str] = {
         path: end
         for path in paths
-        if ends[end := path.rpartition(_STEP)[2]] == 1 and spelling_key(path) not in known
+        if ends[end := path.rpartition(STEP)[2]] == 1 and spelling_key(path) not in known
     }
-    return {c: [names.get(x, x) for x in labels] for c, labels in written.items()}
+    return _mapped(written, names)
 
 
-def _written(plan: ColumnPlan, column: str, classes: Sequence[str]) -> list[str | None]:
+def _written(
+    plan: ColumnPlan, column: str, kind: type[Question], classes: Sequence[str]
+) -> list[Label | None]:
+    reader = _tags_reader if kind.takes_list else _side_reader if kind.compares else _class_reader
+    read = reader(plan, column, classes)
+    void = plan.void if plan.roles[column] in ("label", "answers") else ()
+    labels: list[Label | None] = []
+    for row, cell in enumerate(plan.table.cells(column)):
+        try:
+            labels.append(None if row in void else read(row, cell))
+        except ValueError as error:
+            raise plan.table.fault(row, f"in the column {column!r}, {error}") from error
+    return labels
+
+
+_Reader = Callable[[int, Cell], Label | None]
+
+
+def _class_reader(plan: ColumnPlan, column: str, classes: Sequence[str]) -> _Reader:
     is_from_tool = plan.tool or plan.layout not in ("items", "long", "wide")
     known = set(map(spelling_key, classes))
     joiner = _JOINERS.get(plan.tool or plan.layout) if plan.table.separator else None
-    void = plan.void if plan.roles[column] in ("label", "answers") else ()
-    labels: list[str | None] = []
-    for row, cell in enumerate(plan.table.cells(column)):
+
+    def read(_: int, cell: Cell) -> Label | None:
         if isinstance(cell, str) and is_from_tool and cell not in classes:
             cell = unpacked(cell)
             is_joined = joiner and isinstance(cell, str) and all(parts := cell.split(joiner))
             cell = parts if is_joined else cell
             # CrowdFlower lists every answer that passes a test question, so none is the truth.
             if is_joined and parts[1:] and plan.tool and plan.roles[column] == "gold":
-                cell = None
-        try:
-            labels.append(None if row in void else _name_or_code(_one_label(cell), known))
-        except ValueError as error:
-            raise plan.table.fault(row, f"in the column {column!r}, {error}") from error
-    return labels
+                return None
+        label = label_cells.one_label(cell)
+        return label and _name_or_code(label, known)
+
+    return read
 
 
-def _name_or_code(label: str | None, known: Collection[str]) -> str | None:
+def _tags_reader(plan: ColumnPlan, column: str, classes: Sequence[str]) -> _Reader:
+    known = set(map(spelling_key, classes))
+
+    def is_class(name: str) -> bool:
+        return spelling_key(name) in known
+
+    separator = label_cells.separator_in(plan.table.cells(column), is_class)
+
+    def read(_: int, cell: Cell) -> Label | None:
+        tags = label_cells.tags(cell, separator, is_class)
+        # doccano lists the documents that someone never saw too, without labels.
+        if tags is None or (not tags and plan.layout == "doccano"):
+            return None
+        return tuple(_name_or_code(tag, known) for tag in tags)
+
+    return read
+
+
+def _side_reader(plan: ColumnPlan, column: str, classes: Sequence[str]) -> _Reader:
+    """The winner may be called by its system, or by its column."""
+    keys = plan.keys("candidate")
+    sides = {
+        folded(keys[c].removeprefix("fields.")): side
+        for c, side in zip(in_order(list(keys)), SIDES, strict=False)
+    }
+    systems = list(map(plan.names, in_order(plan.columns("system"))))
+
+    def read(row: int, cell: Cell) -> Label | None:
+        label = label_cells.preferred(cell, SIDES)
+        if not label or label in classes:
+            return label
+        own = [names[row] for names in systems]
+        if own.count(label.strip()) == 1:
+            return SIDES[own.index(label.strip())]
+        return sides.get(folded(label), label)
+
+    return read
+
+
+def _name_or_code(label: str, known: Collection[str]) -> str:
     """A project may know a numbered class by its number."""
     if isinstance(label, CodeName) and spelling_key(label) not in known:
         return str(label.code) if str(label.code) in known else label
     return label
-
-
-def _one_path(paths: list[list[str]]) -> _Path:
-    """Label Studio may list a choice's parents as choices too."""
-    longest = max(paths, key=len)
-    if any(path != longest[: len(path)] for path in paths):
-        raise ValueError(_MULTI_LABEL)
-    return _Path(_STEP.join(map(cell_text, longest)))
-
-
-def _one_label(cell: Cell) -> str | None:
-    """Tools wrap a label in lists and objects, such as {"choices": ["spam"]}."""
-    while isinstance(cell, list | dict) and cell:
-        paths = cell.get("taxonomy") if isinstance(cell, dict) and len(cell) == 1 else None
-        if paths and isinstance(paths, list) and all(isinstance(path, list) for path in paths):
-            return _one_path(paths) or None
-        members = list(cell.values()) if isinstance(cell, dict) else cell
-        if _is_region(cell) or any(map(_is_region, members)):
-            raise ValueError(_SPANS)
-        if len(members) > 1 and isinstance(cell, dict):
-            raise ValueError(f"several questions are answered ({listed(cell)}); keep one")
-        if len(members) > 1:
-            raise ValueError(_MULTI_LABEL)
-        cell = members[0]
-    return None if is_blank(cell) or cell == {} else cell_text(cell)
-
-
-def _is_region(cell: Cell) -> bool:
-    if isinstance(cell, dict):
-        return not _REGION_MEMBERS.isdisjoint(cell)
-    return isinstance(cell, list) and list(map(type, cell)) == [int, int, str]
 
 
 def spelling_key(label: str) -> str:

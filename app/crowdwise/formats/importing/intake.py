@@ -11,20 +11,25 @@ from crowdwise.errors import RefusalError
 from crowdwise.formats.importing import misgivings
 from crowdwise.formats.importing.answer_rows import build_answers
 from crowdwise.formats.importing.cautions import NO_CONTENT, cautions, check_column_names
-from crowdwise.formats.importing.class_names import read_labels
+from crowdwise.formats.importing.class_names import names_in
 from crowdwise.formats.importing.item_fields import read_fields
 from crowdwise.formats.importing.item_ids import read_ids
 from crowdwise.formats.importing.item_rows import build_items, without_answer_details
 from crowdwise.formats.importing.layouts.choice import choose
 from crowdwise.formats.importing.layouts.column_plan import ColumnPlan, Roles
 from crowdwise.formats.importing.prediction_rows import Model, build_predictions
+from crowdwise.formats.importing.proposal import propose
+from crowdwise.formats.importing.question_values import by_row, read_values
 from crowdwise.formats.importing.suggestions import advice, suggest
 from crowdwise.formats.reading.doubts import UnclearError, Unsure, doubts_among
 from crowdwise.formats.reading.grid import Cell, cell_text, is_blank
-from crowdwise.formats.reading.tables import load_table
+from crowdwise.formats.reading.tables import Table, load_table
+from crowdwise.questions.choice import Choice
+from crowdwise.questions.form import Form
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.imports import Column, ImportOptions, Layout, Preview, Sample
 from crowdwise.schemas.items import Content, FeatureValue, ItemCreate
+from crowdwise.schemas.questions import USUAL_NAME, Question
 
 _EXAMPLES = 3
 _EXAMPLE_LENGTH = 100
@@ -48,10 +53,32 @@ class Intake:
     suggested_roles: Roles = field(default_factory=dict)
     unfit: RefusalError | None = None
     """Why the file was not read in the layout that it seems to have."""
+    proposed: list[Question] = field(default_factory=list)
+    """The questions that it was read for, where there was no form and it is not one choice."""
+    free_texts: Collection[str] = ()
+    """The questions whose values are no classes."""
 
     @property
     def has_content(self) -> bool:
         return any(getattr(item, name) for item in self.items for name in Content.model_fields)
+
+    @property
+    def classes(self) -> list[str]:
+        """Those that its gold, answers and predictions name."""
+        predictions = [each for model in self.models for each in model.predictions]
+        given = [*(item.gold for item in self.items), *(each.given for each in self.answers)]
+        values = [each.label for each in predictions]
+        for each in given:
+            by_question = each if isinstance(each, dict) else {USUAL_NAME: each}
+            values += (x for name, x in by_question.items() if name not in self.free_texts)
+        named = names_in(x if isinstance(x, str) else tuple(x or ()) for x in values)
+        return sorted({*named, *(c for each in predictions for c in each.probabilities or ())})
+
+    @property
+    def questions(self) -> list[Question]:
+        """For a project that is yet to be made."""
+        lone = Question(name=USUAL_NAME, kind=Choice.kind, classes=self.classes, required=True)
+        return self.proposed or ([lone] if lone.classes else [])
 
     def with_note(self, note: str) -> "Intake":
         return replace(self, notes=[*self.notes, note])
@@ -86,11 +113,6 @@ class Intake:
         )
 
     def preview(self) -> Preview:
-        golds = {item.gold for item in self.items if item.gold}
-        predictions = [each for model in self.models for each in model.predictions]
-        predicted = {
-            c for each in predictions for c in (each.label, *(each.probabilities or ())) if c
-        }
         with_urls = sum(item.image_url is not None for item in self.items)
         return Preview(
             layout=self.layout,
@@ -99,10 +121,10 @@ class Intake:
             answer_count=len(self.answers),
             annotator_count=len({answer.annotator for answer in self.answers}),
             picture_count=len(self.picture_files) + with_urls,
-            prediction_count=len(predictions),
+            prediction_count=sum(len(model.predictions) for model in self.models),
             models=[model.name for model in self.models],
             suggested_roles=self.suggested_roles,
-            classes=sorted(golds | predicted | {answer.label for answer in self.answers}),
+            classes=self.classes,
             notes=self.notes,
             doubts=doubts_among(self.notes),
             sample=_sample(self.items[0]),
@@ -113,23 +135,28 @@ def read(
     path: Path,
     name: str,
     options: ImportOptions,
-    classes: Sequence[str] | None = None,
+    form: Form | Sequence[str] | None = None,
     report: Callable[[float], None] = lambda done: None,
     check: Callable[[Intake], None] = lambda found: None,
 ) -> Intake:
-    """Messages call the file `name`. Without `classes`, any label is taken for a class.
+    """Messages call the file `name`. Without a form, any label is taken for a class.
 
     `check` may refuse a reading. If the layout that was recognised fails, a plainer one is tried.
     """
     table = load_table(path, name, options)
+    if form is not None and not isinstance(form, Form):
+        form = Form.of_classes(form)
 
-    def take(plan: ColumnPlan) -> Intake:
-        check(found := _take(plan, name, options, classes, report))
+    def take(plan: ColumnPlan, read_for: Form | None = form) -> Intake:
+        check(found := _take(plan, name, options, read_for, form is not None, report))
         return found
 
+    if form is None and options.detect_all and (proposed := _proposed(table, options)):
+        likely = form_of(proposed)
+        return replace(take(choose(table, options, likely), likely), proposed=proposed)
     plan = None
     try:
-        return take(plan := choose(table, options))
+        return take(plan := choose(table, options, form))
     except RefusalError as error:
         are_asked_for = options.layout or {"label", "answers"} & set(options.roles.values())
         if plan and plan.guessed and not are_asked_for:
@@ -138,9 +165,25 @@ def read(
                 found = take(replace(plan, roles=plan.roles | ignored))
                 return _noting(found, "Only the file's items were read", error)
         with suppress(RefusalError):
-            if (plain := choose(table, options, plainly=True)) != plan:
+            if (plain := choose(table, options, form, plainly=True)) != plan:
                 return _noting(take(plain), "The file was read as a plain table", error)
         raise
+
+
+def _proposed(table: Table, options: ImportOptions) -> list[Question]:
+    """What stands in the way is left for the reading itself to tell."""
+    with suppress(RefusalError):
+        return propose(choose(table, options, None, every=True), options)
+    return []
+
+
+def form_of(proposed: list[Question]) -> Form:
+    """The manager has yet to list the classes that the file does not use."""
+    stored = [each.model_dump() for each in proposed]
+    for each in stored:
+        if each["kind"] == Choice.kind:
+            each["classes"] += [" ", "  "][len(each["classes"]) :]
+    return Form(stored)
 
 
 def _noting(found: Intake, done: str, error: RefusalError) -> Intake:
@@ -158,16 +201,19 @@ def _take(
     plan: ColumnPlan,
     name: str,
     options: ImportOptions,
-    classes: Sequence[str] | None,
+    form: Form | None,
+    is_in_project: bool,
     report: Callable[[float], None],
 ) -> Intake:
     check_column_names(plan.table)
     report(0.3)
-    labels, label_notes = read_labels(plan, classes, options.class_names, options.no_answer)
-    rows = read_fields(plan)
+    labels, label_notes = read_values(plan, form, options)
+    texts = {each.name for each in form.asked if each not in form.questions} if form else set()
+    rows = read_fields(plan, options.text_format)
     ids, id_notes = read_ids(plan, rows)
     whole, plan = plan, without_answer_details(plan, ids, rows)
-    for fields, gold in zip(rows, labels.get(plan.column("gold") or "", ()), strict=False):
+    golds = [column for column in plan.columns("gold") if plan.questions.get(column) not in texts]
+    for fields, gold in zip(rows, by_row(plan, labels, golds) if golds else (), strict=False):
         fields |= {"gold": gold} if gold else {}
     report(0.5)
     items = build_items(plan, ids, rows)
@@ -178,8 +224,9 @@ def _take(
     models, model_notes = build_predictions(plan, ids, labels, model)
     suggested = suggest(plan)
     advised = [advice(column, role) for column, role in suggested.items()]
+    of_classes = {c: own for c, own in labels.items() if plan.questions.get(c) not in texts}
     doubts = [
-        *misgivings.about_labels(whole, labels, classes),
+        *misgivings.about_labels(whole, of_classes, is_in_project),
         *misgivings.about_overlap(whole, answers.answers),
         *misgivings.about_unread_answers(plan, suggested),
         *(misgivings.about_odd_questions(plan.as_filed) if plan.as_filed else ()),
@@ -196,6 +243,7 @@ def _take(
         notes=[*notes, *model_notes, *cautions(plan, labels, rows), *doubts, *advised],
         models=models,
         suggested_roles=suggested,
+        free_texts=texts,
     )
 
 
@@ -203,12 +251,20 @@ def _sample(item: ItemCreate) -> Sample:
     def shortened(text: str) -> str:
         return text[:_SAMPLE_LENGTH] + "…" * (len(text) > _SAMPLE_LENGTH)
 
+    def cut(parts: list[Any] | None, name: str) -> list[Any] | None:
+        return parts and [p.model_copy(update={name: shortened(getattr(p, name))}) for p in parts]
+
     features = islice((item.features or {}).items(), _SAMPLE_FEATURES)
     return Sample(
         id=item.id,
         text=item.text and shortened(item.text),
         features={name: shortened(x) if isinstance(x, str) else x for name, x in features},
         image_url=item.image_url,
+        fields=cut(item.fields, "text"),
+        messages=cut(item.messages, "content"),
+        candidates=cut(item.candidates, "text"),
+        audio_url=item.audio_url,
+        text_format=item.text_format,
     )
 
 
@@ -217,7 +273,14 @@ def _columns(plan: ColumnPlan) -> list[Column]:
     for position, name in enumerate(plan.table.columns):
         cells = (row.cells[position] for row in plan.table.rows)
         examples = islice((_example(cell) for cell in cells if not is_blank(cell)), _EXAMPLES)
-        columns.append(Column(name=name, role=plan.roles[name], examples=list(examples)))
+        columns.append(
+            Column(
+                name=name,
+                role=plan.roles[name],
+                examples=list(examples),
+                question=plan.questions.get(name),
+            )
+        )
     return columns
 
 

@@ -5,16 +5,18 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from crowdwise.formats.importing.item_contents import read_contents
 from crowdwise.formats.importing.layouts.column_plan import ColumnPlan
 from crowdwise.formats.reading.grid import Cell, cell_text, is_blank, unpacked
 from crowdwise.formats.reading.tables import Value
+from crowdwise.schemas.contents import TextFormat
 
 Fields = dict[str, Any]
 _BOOLEANS: dict[Value, bool] = {"true": True, "false": False}
 _TAG_SEPARATOR = re.compile(r"[,;|]")
 
 
-def read_fields(plan: ColumnPlan) -> list[Fields]:
+def read_fields(plan: ColumnPlan, text_format: TextFormat | None) -> list[Fields]:
     """What is blank or has its default is left out. `image` is a URL or a file's name."""
     table, image = plan.table, plan.column("image")
     columns: dict[str, list[Any]] = {
@@ -25,6 +27,7 @@ def read_fields(plan: ColumnPlan) -> list[Fields]:
         "extra": _named({k: _extras(plan, c) for c, k in plan.keys("extra").items()}),
         "tags": _converted(plan, plan.column("tags"), _tags, "a list of tags"),
         "priority": _converted(plan, plan.column("priority"), _priority, "a whole number"),
+        **read_contents(plan, text_format),
     }
     rows: list[Fields] = [{} for _ in table.rows]
     for name, values in columns.items():

@@ -11,7 +11,16 @@ from crowdwise.formats.reading.doubts import UnclearError
 from crowdwise.formats.reading.grid import cell_text
 from crowdwise.formats.reading.vocabulary import listed
 
-_CONTENT_FIELDS = ("text", "features", "image", "vector")
+_CONTENT_FIELDS = (
+    "text",
+    "features",
+    "image",
+    "vector",
+    "fields",
+    "messages",
+    "audio_url",
+    "candidates",
+)
 _ROUNDED = re.compile(r"[0-9][.,][0-9]+E\+[1-9][0-9]")
 
 

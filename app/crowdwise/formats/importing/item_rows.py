@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from crowdwise.errors import InvalidError
 from crowdwise.formats.importing.item_fields import Fields
 from crowdwise.formats.importing.layouts.column_plan import ColumnPlan, Roles, which_one
+from crowdwise.formats.importing.layouts.content_roles import ADDRESSES
 from crowdwise.formats.reading.doubts import UnclearError
 from crowdwise.formats.reading.vocabulary import NAMES, listed
 from crowdwise.schemas.common import first_cause
@@ -52,7 +53,7 @@ def build_items(plan: ColumnPlan, ids: list[str], rows: list[Fields]) -> Items:
     for item_id, row in first_rows.items():
         fields = rows[row]
         if image := fields.pop("image", None):
-            if image.lower().startswith(("http://", "https://")):
+            if image.lower().startswith(ADDRESSES):
                 fields["image_url"] = image
             else:
                 built.picture_files[item_id] = image

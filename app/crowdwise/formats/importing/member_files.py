@@ -13,8 +13,10 @@ from crowdwise.formats.importing import intake
 from crowdwise.formats.importing.intake import Intake
 from crowdwise.formats.reading import limits, zips
 from crowdwise.formats.reading.vocabulary import listed
+from crowdwise.questions.form import Form
 from crowdwise.schemas.imports import ImportOptions
 from crowdwise.schemas.items import ItemCreate
+from crowdwise.schemas.questions import Question
 
 # What is written for a member who did nothing: at most a header.
 _NO_ROWS = re.compile(rb"\s*(\[\s*\]|[^\[{\r\n]*)\s*")
@@ -26,11 +28,11 @@ def read(
     name: str,
     tables: Mapping[str, ZipInfo],
     options: ImportOptions,
-    classes: Sequence[str] | None,
+    form: Form | Sequence[str] | None,
 ) -> Intake:
     first, *others = tables
     if not others:
-        return _read_one(archive, tables[first], first, options, classes)
+        return _read_one(archive, tables[first], first, options, form)
     too_many = InvalidError(
         f"{name} holds both {first} and {others[0]}; keep one table, or one for each annotator"
     )
@@ -38,8 +40,12 @@ def read(
     for path, member in tables.items():
         if not _is_empty(archive, member, path):
             own = options.model_copy(update={"annotator": PurePosixPath(path).stem[:200]})
-            parts.append(_read_one(archive, member, path, own, classes))
+            parts.append(_read_one(archive, member, path, own, form))
             limits.check_shape(name, sum(len(part.answers) for part in parts), 1)
+    if proposed := _joint_questions(parts):
+        # One member's tags may never come two at a time.
+        found = read(archive, name, tables, options, intake.form_of(proposed))
+        return replace(found, proposed=proposed)
     if not parts or any(part.layout == "items" for part in parts):
         raise too_many
     joined = _joined(parts)
@@ -50,6 +56,17 @@ def read(
         raise too_many
     people = listed(dict.fromkeys(answer.annotator for answer in joined.answers))
     return joined.with_note(f"{len(parts):,} table(s) were read, with the answers of {people}.")
+
+
+def _joint_questions(parts: Sequence[Intake]) -> list[Question]:
+    first = next((part.proposed for part in parts if part.proposed), [])
+    asked = [each for part in parts for each in part.questions]
+
+    def classes(question: Question) -> list[str]:
+        alike = (each for each in asked if each.name == question.name or not first[1:])
+        return list(dict.fromkeys([*question.classes, *(c for q in alike for c in q.classes)]))
+
+    return [each.model_copy(update={"classes": classes(each)}) for each in first]
 
 
 def _is_empty(archive: ZipFile, member: ZipInfo, path: str) -> bool:
@@ -63,13 +80,13 @@ def _read_one(
     member: ZipInfo,
     path: str,
     options: ImportOptions,
-    classes: Sequence[str] | None,
+    form: Form | Sequence[str] | None,
 ) -> Intake:
     with TemporaryDirectory(prefix="crowdwise-table-") as folder:
         copy = Path(folder) / "table"
         with zips.reading(path), archive.open(member) as packed, copy.open("wb") as unpacked:
             shutil.copyfileobj(packed, unpacked)
-        return intake.read(copy, path, options, classes)
+        return intake.read(copy, path, options, form)
 
 
 def _joined(parts: Sequence[Intake]) -> Intake:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import combinations
 
-from crowdwise.formats.importing.answer_rows import Labels
+from crowdwise.formats.importing.class_names import Labels, names_in
 from crowdwise.formats.importing.layouts import paths
 from crowdwise.formats.importing.layouts.column_plan import CONTENT, ColumnPlan, Roles, which_one
 from crowdwise.formats.reading.doubts import Unsure
@@ -29,16 +29,16 @@ _MOST_NUMERIC_RATERS = 10
 _ROWS_SAMPLED = 500
 
 
-def about_labels(plan: ColumnPlan, labels: Labels, classes: Sequence[str] | None) -> Iterator[str]:
+def about_labels(plan: ColumnPlan, labels: Labels, are_classes: bool) -> Iterator[str]:
     """A project's own classes are not in doubt."""
-    counts = Counter(label for column in labels.values() for label in column if label)
+    counts = Counter(label for column in labels.values() for label in names_in(column))
     if gaps := sorted(label for label in counts if label.casefold() in _GAPS):
         told = f"Read as a class, and not as a gap: {listed(gaps)}."
         advice = "A gap is an empty cell, or a label in the option `no_answer`."
         readings = {"It is a class": {}, "It means no answer": {"no_answer": gaps}}
         asked = Unsure("gaps", f"{told} Is that right?", advice, readings)
-        yield f"{told} {advice}" if classes else asked
-    if classes:
+        yield f"{told} {advice}" if are_classes else asked
+    if are_classes:
         return
     if twins := _near_twins(counts):
         pairs = ", ".join(f"{rare!r} and {usual!r}" for rare, usual in list(twins.items())[:5])
@@ -49,7 +49,7 @@ def about_labels(plan: ColumnPlan, labels: Labels, classes: Sequence[str] | None
             {"They differ": {}, "They are the same": {"class_names": twins}},
         )
     column = plan.column("label")
-    said = {label.casefold() for label in labels.get(column or "", ()) if label}
+    said = {label.casefold() for label in names_in(labels.get(column or "", ()))}
     if column and said and said <= _BUTTONS and column not in plan.chosen:
         yield Unsure(
             "buttons",

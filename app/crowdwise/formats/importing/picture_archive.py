@@ -19,6 +19,7 @@ from crowdwise.formats.pictures import decoding
 from crowdwise.formats.reading import zips
 from crowdwise.formats.reading.doubts import UnclearError, Unsure
 from crowdwise.formats.reading.vocabulary import listed
+from crowdwise.questions.form import Form
 from crowdwise.schemas.common import first_cause
 from crowdwise.schemas.imports import ImportOptions, Preview
 from crowdwise.schemas.items import ItemCreate
@@ -59,18 +60,18 @@ class Delivery:
 
 @contextmanager
 def unpack(
-    path: Path, name: str, options: ImportOptions, classes: Sequence[str] | None, report: Report
+    path: Path, name: str, options: ImportOptions, form: Form | Sequence[str] | None, report: Report
 ) -> Iterator[Delivery]:
     archive = zips.open_zip(path, name, options.encoding)
     if archive is None:
-        yield Delivery(intake.read(path, name, options, classes, report, _refuse_absent_pictures))
+        yield Delivery(intake.read(path, name, options, form, report, _refuse_absent_pictures))
         return
     with archive:
         files = zips.files_in(archive, name)
         shown = [each for each in files if _suffix(each) in decoding.SUFFIXES]
         unshowable = [each for each in files if _suffix(each) in _UNSHOWABLE]
         if tables := _tables(files):
-            found = member_files.read(archive, name, tables, options, classes)
+            found = member_files.read(archive, name, tables, options, form)
             found = picture_names.resolve(found, shown, next(iter(tables)), unshowable)
         else:
             found = _one_item_each(sorted(shown + unshowable), name)
@@ -82,15 +83,15 @@ def unpack(
 
 
 def read_without_pictures(
-    path: Path, options: ImportOptions, classes: Sequence[str] | None, report: Report
+    path: Path, options: ImportOptions, form: Form | Sequence[str] | None, report: Report
 ) -> Intake:
     """For a caller that needs only the answers."""
     if not (path.is_file() and (archive := zips.open_zip(path, str(path), options.encoding))):
-        return intake.read(path, str(path), options, classes, report)
+        return intake.read(path, str(path), options, form, report)
     with archive:
         if not (tables := _tables(zips.files_in(archive, str(path)))):
             raise InvalidError(f"{path} holds no table")
-        return member_files.read(archive, str(path), tables, options, classes)
+        return member_files.read(archive, str(path), tables, options, form)
 
 
 def _tables(files: Mapping[str, ZipInfo]) -> dict[str, ZipInfo]:

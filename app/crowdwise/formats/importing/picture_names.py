@@ -19,6 +19,7 @@ def resolve(found: Intake, paths: list[str], table_path: str, unshowable: list[s
     """Turns `picture_files` into some of `paths`. Without a column of files, the ids name them."""
     if not paths and not found.picture_files:
         return found
+    found = _without_buckets(found)
     named = found.picture_files or {item.id: item.id for item in found.items if not item.image_url}
     index, resolved = _Index(paths, posixpath.dirname(table_path)), {}
     missing: dict[str, str] = {}
@@ -40,6 +41,13 @@ def resolve(found: Intake, paths: list[str], table_path: str, unshowable: list[s
             raise InvalidError(first)
         found = found.without_items(missing).with_note(_left_out(len(missing), first))
     return replace(found.with_content_elsewhere(), picture_files=resolved)
+
+
+def _without_buckets(found: Intake) -> Intake:
+    """Beside pictures, an address in a bucket is the name of one of them."""
+    urls = {e.id: url for e in found.items if (url := e.image_url or "")[:3].lower() == "s3:"}
+    items = [e.model_copy(update={"image_url": None}) if e.id in urls else e for e in found.items]
+    return replace(found, items=items, picture_files=found.picture_files | urls)
 
 
 def _left_out(count: int, first: str) -> Unsure:

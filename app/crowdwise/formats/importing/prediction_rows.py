@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from crowdwise.errors import InvalidError
-from crowdwise.formats.importing.answer_rows import Labels
+from crowdwise.formats.importing.class_names import Labels, names_in
 from crowdwise.formats.importing.layouts.column_plan import ColumnPlan
 from crowdwise.formats.importing.layouts.prediction_roles import class_of, number_in
+from crowdwise.formats.importing.question_values import as_value
 from crowdwise.formats.reading.grid import cell_text, is_blank
 from crowdwise.formats.reading.vocabulary import listed
 from crowdwise.schemas.predictions import ImportedPrediction
@@ -30,6 +31,22 @@ def build_predictions(
     plan: ColumnPlan, ids: list[str], labels: Labels, name: str
 ) -> tuple[list[Model], list[str]]:
     """The models, and notes. A lone model gets `name`."""
+    models: dict[str, Model] = {}
+    notes = []
+    questions: list[str | None] = [*dict.fromkeys(plan.questions.values())]
+    for question in questions or [None]:
+        own, more = _of_question(plan.about(question or ""), ids, labels, name, question)
+        notes += more
+        for each in own:
+            model = models.setdefault(each.name, Model(each.name))
+            model.predictions += each.predictions
+            model.places += each.places
+    return list(models.values()), list(dict.fromkeys(notes))
+
+
+def _of_question(
+    plan: ColumnPlan, ids: list[str], labels: Labels, name: str, question: str | None
+) -> tuple[list[Model], list[str]]:
     chances: Chances = {}
     notes = []
     for column in plan.columns("confidence"):
@@ -38,7 +55,7 @@ def build_predictions(
     nothing: list[None] = [None] * len(ids)
     by_class: Chances = {}
     for column in filter(class_of, chances):
-        [label] = filter(None, labels[column])
+        [label] = names_in(labels[column])
         if by_class.setdefault(label, chances[column]) is not chances[column]:
             raise InvalidError(f"{plan.table.name}: two columns hold the probability of {label!r}")
     sources = list(_sources(plan, name))
@@ -53,11 +70,12 @@ def build_predictions(
         sure = chances.get(confidence_column or "", nothing)
         for row, item_id in enumerate(ids):
             given = {label: p for label, ps in by_class.items() if (p := ps[row]) is not None}
-            if not (said[row] or given):
+            if (chosen := said[row]) is None and not given:
                 continue
             entry = ImportedPrediction.model_construct(
                 item_id=item_id,
-                label=said[row],
+                question=question,
+                label=None if chosen is None else as_value(chosen),
                 confidence=None if given else sure[row],
                 probabilities=given or None,
             )

@@ -76,7 +76,7 @@ def _likely_ids(plan: ColumnPlan, columns: list[str]) -> Iterator[str]:
 
 def _likely_text(plan: ColumnPlan, columns: list[str]) -> str | None:
     """One that is named like a text, or else the wordiest that is not named like a side note."""
-    if set(plan.columns(*CONTENT)) - set(plan.columns("vector")):
+    if set(plan.columns(*CONTENT)) - set(plan.columns("vector", "candidate")):
         return None
     ranks = {}
     sample = paths.sampled(plan.table, columns)

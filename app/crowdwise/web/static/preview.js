@@ -10,6 +10,11 @@ import { uploadAndWait } from "./jobs.js";
 const ROLES = {
   id: "Id",
   text: "Text to label",
+  field: "Text, shown apart",
+  messages: "Chat",
+  candidate: "One of two to compare",
+  system: "What made that one",
+  audio: "Audio address",
   feature: "Feature",
   image: "Picture",
   vector: "Vector",
@@ -21,6 +26,7 @@ const ROLES = {
   answers: "A column of answers",
   prediction: "A model's prediction",
   confidence: "The model's confidence",
+  format: "Each text's format",
   extra: "Keep, but hide",
   ignore: "Leave out",
 };
@@ -30,7 +36,7 @@ const GUESSES = {
   prediction: "is a model's prediction",
   extra: "would give the class away, and is to be hidden",
 };
-const CONTENT = ["text", "feature", "image"];
+const CONTENT = ["text", "feature", "image", "field", "messages", "candidate", "audio"];
 const EXAMPLE_LENGTH = 60;
 
 /** Where the file is to be added to a project that exists. */
@@ -46,10 +52,10 @@ function options() {
   const given = Object.entries(readFields(byId("options"))).filter(([, value]) => value || value === 0);
   const model = byId("model").value.trim();
   if (model && [...roles.values()].includes("prediction")) given.push(["model", model]);
-  return withAnswers({ ...Object.fromEntries(given), roles: Object.fromEntries(roles) }, project ? readingOptions() : {});
+  return withAnswers({ ...Object.fromEntries(given), roles: Object.fromEntries(roles), detect_all: true }, project ? readingOptions() : {});
 }
 
-function columnRow({ name: column, role, examples }, position) {
+function columnRow({ name: column, role, examples, question }, position) {
   const choices = Object.entries(ROLES).map(([value, text]) => new Option(text, value, false, value === role));
   const select = element("select", { id: `role-${position}`, "aria-label": `Use ${column} as` }, ...choices);
   select.addEventListener("change", () => giveRole(column, select.value));
@@ -61,7 +67,7 @@ function columnRow({ name: column, role, examples }, position) {
     "tr",
     {},
     element("th", { scope: "row" }, name(column)),
-    element("td", {}, select),
+    element("td", {}, select, ...(question && question !== column ? [element("small", {}, " for ", name(question))] : [])),
     element("td", { class: "examples" }, ...shown),
   );
 }
@@ -195,7 +201,14 @@ export async function chosenFile() {
   const preview = await reading;
   if (!preview) throw new Error("the file cannot be used as it is; see the message above");
   if (!isSettled()) throw new Error("answer the question about the file first");
-  return { file: file(), options: { ...options(), ...(project && { on_change: decision(preview) }) }, preview };
+  const given = options();
+  return { file: file(), options: { ...given, ...(project ? { on_change: decision(preview) } : asShown(preview, given)) }, preview };
+}
+
+/** A question that is added later may have a column's name, and must not turn that column into gold. */
+function asShown({ layout, columns }, given) {
+  const kept = columns.filter(({ role }) => layout === "items" && ["extra", "tags", "priority"].includes(role));
+  return { roles: { ...Object.fromEntries(kept.map(({ name: column, role }) => [column, role])), ...given.roles } };
 }
 
 export async function importInto(projectId, chosen, place) {

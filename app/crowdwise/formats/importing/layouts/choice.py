@@ -1,15 +1,19 @@
 """Decides a table's layout and roles. The user's options override what is detected."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.importing.layouts import (
+    foreknowledge,
     known_tools,
     label_studio,
     paths,
     plain,
     platforms,
     prediction_roles,
+    question_columns,
     several_a_row,
     surveys,
     unpivoting,
@@ -19,6 +23,7 @@ from crowdwise.formats.reading.doubts import UnclearError
 from crowdwise.formats.reading.header import INDEX_COLUMN
 from crowdwise.formats.reading.tables import Table
 from crowdwise.formats.reading.vocabulary import LIKE_TRUTH, folded, listed
+from crowdwise.questions.form import Form
 from crowdwise.schemas.imports import ImportOptions, Layout, Role
 
 _PLANNERS = {
@@ -30,32 +35,57 @@ _PLANNERS = {
     "toloka": platforms.toloka,
     "mturk": platforms.mturk,
 }
-_SINGLE: tuple[Role, ...] = ("id", "image", "gold", "tags", "priority", "annotator", "label")
+_SINGLE: tuple[Role, ...] = (
+    *("id", "image", "tags", "priority", "annotator"),
+    *("messages", "audio", "format"),
+)
+_ONE_A_QUESTION: tuple[Role, ...] = ("gold", "label")
 _GIVES_AWAY: tuple[Role, ...] = ("feature", "answers")
 
 
-def choose(table: Table, options: ImportOptions, plainly: bool = False) -> ColumnPlan:
-    """`plainly` takes the rows and columns as they stand, and looks for none of `known_tools`."""
+_Informed = Callable[..., tuple[Table, ImportOptions]]
+
+
+def choose(
+    table: Table,
+    options: ImportOptions,
+    form: Form | None,
+    plainly: bool = False,
+    every: bool = False,
+) -> ColumnPlan:
+    """`plainly` takes the rows and columns as they stand, and looks for none of `known_tools`.
+
+    `every` gives the role `label` to all that looks like a question, where there is no form yet.
+    """
+    informed = partial(foreknowledge.applied, options=options, form=form, every=every)
     is_detected = options.layout is None and label_studio.is_label_studio(table)
     are_tasks = not plainly and label_studio.are_bare_tasks(table, options)
     if is_detected or are_tasks or options.layout == "label-studio":
         table, kinds = label_studio.flattened(table)
-        table = paths.opened(table, options)
-        chosen = _chosen(table, options)
-        plan = label_studio.plan(table, kinds, chosen, options)
+        table, told = informed(paths.opened(table, options), from_tool=kinds != {})
+        chosen = _chosen(table, told)
+        plan = label_studio.plan(table, kinds, chosen, told)
+    elif plainly:
+        table = prediction_roles.spread(table, options)
+        plan, chosen = _plainly_planned(*informed(table, from_tool=False))
     else:
-        planned = _plainly_planned if plainly else _planned
-        plan, chosen = planned(prediction_roles.spread(table, options), options)
+        plan, chosen = _planned(prediction_roles.spread(table, options), options, informed)
     plan = _completed(plan, chosen, options)
-    _check_single_roles(plan)
+    _check_single_roles(plan, _SINGLE)
     if plan.is_survey:
         _check_survey(plan)
-        return unpivoting.by_item(plan)
+        plan = unpivoting.by_item(plan)
+    if form and not form.is_plain:
+        plan = question_columns.assigned(plan, form, options)
+    for own in () if every else [plan.about(name) for name in plan.questions.values()] or [plan]:
+        _check_single_roles(own, _ONE_A_QUESTION)
+    if plan.layout == "label-studio" and not every:
+        plan = label_studio.with_ground_truths(plan)
     _check(plan)
     return plan if plainly else paths.one_answer_a_row(plan)
 
 
-def _planned(table: Table, options: ImportOptions) -> tuple[ColumnPlan, Roles]:
+def _planned(table: Table, options: ImportOptions, informed: _Informed) -> tuple[ColumnPlan, Roles]:
     table, export = surveys.without_further_headings(table)
     tool = known_tools.recognise(table, options)
     nested = [column for column in tool.nested if column in table.columns] if tool else []
@@ -64,6 +94,8 @@ def _planned(table: Table, options: ImportOptions) -> tuple[ColumnPlan, Roles]:
         table = several_a_row.in_mturk(table, options)
     elif options.layout in (None, "long") and not tool and options.other_columns != "answers":
         table = several_a_row.in_plain(table, options)
+    is_as_filed = table is filed
+    table, options = informed(table, from_tool=bool(tool))
     chosen = _chosen(table, options)
     if tool:
         return known_tools.plan(tool, table, chosen, options), chosen
@@ -72,7 +104,7 @@ def _planned(table: Table, options: ImportOptions) -> tuple[ColumnPlan, Roles]:
     if surveys.is_survey(table, chosen, options):
         return surveys.plan(table, chosen, options), chosen
     plan, _ = _plainly_planned(table, options)
-    if table is not filed and plan.layout == "long":
+    if not is_as_filed and plan.layout == "long":
         plan = replace(plan, guessed=[c for c in plan.columns("label") if c not in chosen])
     return plan, chosen
 
@@ -104,7 +136,7 @@ def _layout(table: Table, chosen: Roles, options: ImportOptions) -> Layout:
 
 def _completed(plan: ColumnPlan, chosen: Roles, options: ImportOptions) -> ColumnPlan:
     """A role that the user has given is no longer recognised by name."""
-    replaced = set(chosen.values()) & {*_SINGLE, "text", "vector"}
+    replaced = set(chosen.values()) & {*_SINGLE, *_ONE_A_QUESTION, "text", "vector"}
     roles: Roles = {c: "extra" if role in replaced else role for c, role in plan.roles.items()}
     roles |= chosen
     roles |= _predictions(plan.table, roles, chosen, options)
@@ -139,9 +171,9 @@ def _predictions(table: Table, roles: Roles, chosen: Roles, options: ImportOptio
     return found
 
 
-def _check_single_roles(plan: ColumnPlan) -> None:
+def _check_single_roles(plan: ColumnPlan, roles: tuple[Role, ...]) -> None:
     name = plan.table.name
-    for role in _SINGLE:
+    for role in roles:
         if len(columns := plan.columns(role)) > 1:
             raise InvalidError(f"{name}: {listed(columns)} have the role `{role}`; only one may")
 

@@ -1,6 +1,6 @@
 """A table with a role for every column."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,10 +9,15 @@ from crowdwise.formats.reading.doubts import UnclearError
 from crowdwise.formats.reading.grid import cell_text
 from crowdwise.formats.reading.tables import Table
 from crowdwise.formats.reading.vocabulary import GROUPS, folded, listed
-from crowdwise.schemas.imports import Layout, Role
+from crowdwise.schemas.imports import ImportOptions, Layout, Role
 
 Roles = dict[str, Role]
-CONTENT: tuple[Role, ...] = ("text", "feature", "image", "vector")
+CONTENT: tuple[Role, ...] = (
+    *("text", "feature", "image", "vector"),
+    *("field", "messages", "audio", "candidate"),
+)
+# The roles whose cells are about one question.
+VALUES: tuple[Role, ...] = ("gold", "label", "answers", "prediction", "confidence")
 _PLATFORM_PREFIXES = ("Input.", "INPUT:")
 
 
@@ -40,6 +45,17 @@ class ColumnPlan:
     """Those items' texts, where their names are not."""
     as_filed: "ColumnPlan | None" = None
     """The columns that the user knows, where the table has been given others."""
+    questions: Mapping[str, str] = field(default_factory=dict)
+    """By column of `VALUES`. Empty for a project that was made with `classes`."""
+    controls: Mapping[str, str] = field(default_factory=dict)
+    """By column of answers, Label Studio's name for its kind."""
+    authors: Mapping[str, str] = field(default_factory=dict)
+    """By column of answers, its own column of annotators."""
+
+    def about(self, question: str) -> "ColumnPlan":
+        """Without the columns of the other questions."""
+        others: Roles = {c: "ignore" for c, name in self.questions.items() if name != question}
+        return replace(self, roles=self.roles | others)
 
     def columns(self, *roles: Role) -> list[str]:
         return [column for column in self.table.columns if self.roles.get(column) in roles]
@@ -66,6 +82,8 @@ class ColumnPlan:
         group, dot, member = column.partition(".")
         if dot and GROUPS.get(group if self.verbatim else folded(group)) == role:
             return member if self.verbatim else member.strip()
+        if dot and (group, role) == ("fields", "field"):
+            return member
         prefix = next((p for p in _PLATFORM_PREFIXES if column.startswith(p)), "")
         return column.removeprefix(prefix)
 
@@ -75,6 +93,9 @@ class ColumnPlan:
         """Leaves out the answers whose cell in this column is one of these."""
         cells = self.table.texts(column) if column else []
         void = [row for row, cell in enumerate(cells) if cell and folded(cell) in states]
+        return self.without_rows(void, what)
+
+    def without_rows(self, void: Sequence[int], what: str) -> "ColumnPlan":
         if not void:
             return self
         note = f"{len(void):,} {what} were left out, the first on {self.table.where(void[0])}."
@@ -86,19 +107,21 @@ def which_one(columns: Iterable[str], role: Role, text: str = "{}") -> dict[str,
     return {text.format(column): {"roles": {column: role}} for column in columns}
 
 
-def sole_question(table: Table, questions: Iterable[str], chosen: Roles) -> Roles:
-    """The role `label` for the one column of answers, unless the user has picked it."""
+def answer_roles(
+    table: Table, questions: Iterable[str], chosen: Roles, options: ImportOptions
+) -> Roles:
+    """The role `label` for the columns of answers, unless the user has picked some."""
     open_questions = [column for column in questions if column not in chosen]
     if "label" in chosen.values():
         return {}
     if not open_questions:
         raise InvalidError(f"{table.name} has no column of answers; give one the role `label`")
-    if len(open_questions) > 1:
+    if len(open_questions) > 1 and not options.detect_all:
         raise UnclearError(
-            f"{table.name} may answer several questions ({listed(open_questions)}), and a project "
-            f"asks one; choose it by giving its column the role `label`",
+            f"{table.name} may answer several questions ({listed(open_questions)}), and the "
+            "project asks none by these names; choose one by giving its column the role `label`",
             "question",
             "Which question should be read?",
             which_one(open_questions, "label"),
         )
-    return {open_questions[0]: "label"}
+    return dict.fromkeys(open_questions, "label")

@@ -12,6 +12,7 @@ from crowdwise.schemas.imports import Role
 _PICTURE = re.compile(r"\S.*\.(jpe?g|png|gif|webp|bmp|tiff?|avif)(\?\S*)?\s*", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"\s*[+-]?[0-9]+([.,]0+)?\s*")
 _CELLS_SAMPLED = 200
+_LONGEST_CLASS = 30
 
 
 def recognise(table: Table, id_names: Sequence[str] = NAMES["id"], verbatim: bool = False) -> Roles:
@@ -39,7 +40,7 @@ def shown(table: Table, inputs: dict[str, str]) -> Roles:
     """The text and picture among the fields that a tool showed. `inputs` has their bare names."""
     roles: Roles = {}
     for column, name in inputs.items():
-        if folded(name) in NAMES["image"] or _all(table, column, _is_picture):
+        if folded(name) in NAMES["image"] or mostly(table, column, _is_picture):
             roles |= {} if "image" in roles.values() else {column: "image"}
         elif folded(name) in NAMES["text"] or len(inputs) == 1:
             roles[column] = "text"
@@ -53,12 +54,17 @@ def varying(table: Table, key: str, columns: Sequence[str]) -> list[str]:
     return [c for c in columns if len(set(zip(items, table.texts(c), strict=True))) > count]
 
 
+def could_be_classes(table: Table, column: str) -> bool:
+    filled = list(filter(None, table.texts(column)))
+    return bool(filled) and all(len(t) <= _LONGEST_CLASS and t.count(" ") < 2 for t in filled)
+
+
 def _suited(table: Table, names: Sequence[str], suits: Callable[[Cell], bool]) -> str | None:
     columns = filter(None, map(table.find, names))
-    return next((column for column in columns if _all(table, column, suits)), None)
+    return next((column for column in columns if mostly(table, column, suits)), None)
 
 
-def _all(table: Table, column: str, suits: Callable[[Cell], bool]) -> bool:
+def mostly(table: Table, column: str, suits: Callable[[Cell], bool]) -> bool:
     filled = [cell for cell in table.cells(column) if not is_blank(cell)][:_CELLS_SAMPLED]
     # A few unsuitable cells do not change the role: they are refused later, with their row.
     return 2 * sum(map(suits, filled)) > len(filled)

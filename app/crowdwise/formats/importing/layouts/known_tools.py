@@ -14,7 +14,6 @@ from crowdwise.formats.reading.vocabulary import ANSWERED_ITEM, NAMES, folded
 from crowdwise.schemas.imports import ImportOptions
 
 _BUTTONS = {"accept", "reject", "ignore"}
-_LONGEST_CLASS = 30
 
 
 @dataclass(frozen=True)
@@ -61,12 +60,7 @@ def _crowdflower_questions(table: Table, columns: list[str]) -> list[str]:
     """Its inputs and answers are not marked. An answer has a gold column, or varies in a unit."""
     varying = item_roles.varying(table, table.require("_unit_id"), columns)
     marked = [c for c in columns if c in varying or table.find(f"{c}_gold")]
-    return marked or [c for c in columns if _could_be_classes(table.texts(c))]
-
-
-def _could_be_classes(texts: list[str | None]) -> bool:
-    filled = list(filter(None, texts))
-    return bool(filled) and all(len(t) <= _LONGEST_CLASS and t.count(" ") < 2 for t in filled)
+    return marked or [c for c in columns if item_roles.could_be_classes(table, c)]
 
 
 PRODIGY = Tool(
@@ -132,29 +126,30 @@ def plan(tool: Tool, table: Table, chosen: Roles, options: ImportOptions) -> Col
     questions = tool.questions(table, [column for column in table.columns if column not in roles])
     roles |= dict.fromkeys(questions, "ignore")
     notes = [f"The file was read as an export from {tool.name}."]
-    label = next((column for column, role in chosen.items() if role == "label"), None)
+    labels = [column for column, role in chosen.items() if role == "label"]
     free = [column for column in questions if column not in chosen]
-    if not label and len(free) > 1:
+    if not labels and len(free) > 1 and not options.detect_all:
         notes.append(_several_questions(free))
-    label = label or (free[0] if len(free) == 1 else None)
-    roles |= _roles_beside(tool, table, label) if label else {}
+    else:
+        labels = labels or free
+    authors = {label: who for label in labels if (who := _author(tool, table, label))}
+    for label in labels:
+        gold = tool.gold and table.find(tool.gold.format(label))
+        roles |= {label: "label", gold: "gold"} if gold else {label: "label"}
+    roles |= {authors[labels[0]]: "annotator"} if labels and labels[0] in authors else {}
     unused = [c for c in table.columns if c not in roles | chosen and c != tool.void[0]]
-    if set(CONTENT).isdisjoint((roles | chosen).values()):
+    if (set(CONTENT) - {"candidate"}).isdisjoint((roles | chosen).values()):
         roles |= _shown(table, unused)
-    found = ColumnPlan("long", table, roles, notes, tool=tool.name)
+    found = ColumnPlan("long", table, roles, notes, tool=tool.name, authors=authors)
     found = replace(found, guessed=[c for c in found.columns("label", "gold") if c not in chosen])
     if tool is PRODIGY:
-        return _for_prodigy(_signed(found, options), chosen, label)
+        return _for_prodigy(_signed(found, options), chosen, next(iter(labels), None))
     return found.without_answers(table.find(tool.void[0]) if tool.void[0] else None, *tool.void[1:])
 
 
-def _roles_beside(tool: Tool, table: Table, label: str) -> Roles:
-    roles: Roles = {label: "label"}
-    named = (each.format(label, stem=label.removesuffix(".value")) for each in tool.annotator)
-    if annotator := table.find(*named):
-        roles[annotator] = "annotator"
-    gold = tool.gold and table.find(tool.gold.format(label))
-    return roles | {gold: "gold"} if gold else roles
+def _author(tool: Tool, table: Table, label: str) -> str | None:
+    stem = label.removesuffix(".value")
+    return table.find(*(each.format(label, stem=stem) for each in tool.annotator))
 
 
 def _shown(table: Table, columns: list[str]) -> Roles:
@@ -167,7 +162,7 @@ def _shown(table: Table, columns: list[str]) -> Roles:
 def _several_questions(columns: list[str]) -> Unsure:
     return Unsure(
         "question",
-        "The file may answer several questions, and a project asks one. Which should be read?",
+        "The file may answer several questions. Which should be read?",
         f"No answers were; give the role `label` to one of {', '.join(map(repr, columns[:12]))}.",
         {"None of them": {}} | which_one(columns, "label"),
     )

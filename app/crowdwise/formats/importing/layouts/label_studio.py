@@ -1,11 +1,12 @@
 """Label Studio's exports: JSON, with annotations inside tasks, and the flat CSV and JSON-MIN."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from crowdwise.formats.importing.layouts import item_roles
-from crowdwise.formats.importing.layouts.column_plan import ColumnPlan, Roles, sole_question
+from crowdwise.formats.importing.layouts.column_plan import ColumnPlan, Roles, answer_roles
 from crowdwise.formats.reading.grid import Cell, cell_text, is_blank
 from crowdwise.formats.reading.records import Record, grid_of, spread
 from crowdwise.formats.reading.tables import Table
@@ -13,11 +14,13 @@ from crowdwise.formats.reading.vocabulary import folded
 from crowdwise.schemas.imports import ImportOptions
 
 _BOOKKEEPING = ("annotation id", "created at", "updated at", "lead time", "agreement")
+_RESULT = re.compile(r'\[?\{"(choices|rating|selected|taxonomy|number)"')
 _CANCELLED = "was_cancelled"
 _IS_GOLD = "is_ground_truth"
 _TASK_MEMBERS = {"id", "data", "meta", "inner_id", "project", "created_at", "updated_at"}
 # Controls whose answer is not a class. They count as the question only if there is no other.
-_ASIDES = ("textarea", "labels", "relation", "rectanglelabels", "polygonlabels")
+_MARKS = ("labels", "relation", "rectanglelabels", "polygonlabels")
+_ASIDES = ("textarea", *_MARKS)
 
 
 def is_label_studio(table: Table) -> bool:
@@ -79,39 +82,48 @@ def plan(
     if annotator := table.find("annotator"):
         roles[annotator] = "annotator"
     others = [column for column in table.columns if column not in roles]
+    controls = kinds or {}
     if kinds is None:
-        kinds = dict.fromkeys(_likely_questions(table, others), "choices")
+        kinds = dict.fromkeys(_likely_questions(table, others, options), "choices")
     if kinds:
-        questions = [column for column, kind in kinds.items() if kind not in _ASIDES] or list(kinds)
+        asides = _MARKS if options.detect_all else _ASIDES
+        questions = [column for column, kind in kinds.items() if kind not in asides] or list(kinds)
         roles |= dict.fromkeys(kinds, "ignore")
-        roles |= sole_question(table, questions, chosen)
+        roles |= answer_roles(table, questions, chosen, options)
     if not {"text", "image"} & set(roles.values()):
         roles |= item_roles.shown(table, {c: c for c in others if c not in roles | chosen})
-    found = ColumnPlan("label-studio", table, roles, annotator=options.annotator)
-    found = found.without_answers(table.find(_CANCELLED), ["true"], "cancelled annotations")
-    label = next((column for column, role in (roles | chosen).items() if role == "label"), None)
-    return _with_gold(found, label, chosen) if label and _IS_GOLD in table.columns else found
+    found = ColumnPlan("label-studio", table, roles, annotator=options.annotator, controls=controls)
+    return found.without_answers(table.find(_CANCELLED), ["true"], "cancelled annotations")
 
 
-def _with_gold(plan: ColumnPlan, label: str, chosen: Roles) -> ColumnPlan:
+def with_ground_truths(plan: ColumnPlan) -> ColumnPlan:
     """A ground truth is not also its author's answer, which would be marked against itself."""
-    table, said = plan.table, plan.table.cells(label)
-    column = next((c for c, role in chosen.items() if role == "gold"), plan.column("gold"))
-    gold = table.cells(column) if column else [None] * len(said)
+    table, labels = plan.table, plan.columns("label")
+    if not labels or _IS_GOLD not in table.columns:
+        return plan
+    questions, gold = dict(plan.questions), {}
+    for label in labels:
+        name = questions.get(label)
+        own = (plan.about(name) if name else plan).column("gold")
+        column = own or (f"gold.{name}" if name else "gold")
+        gold[column] = table.cells(column) if column in table.columns else [None] * len(table.rows)
+        questions |= {column: name} if name else {}
+    said = list(zip(*map(table.cells, labels), strict=True))
     ids = table.texts(key) if (key := plan.column("id")) else [str(r.line) for r in table.rows]
     truths: dict[str | None, list[int]] = {}
     for row, is_gold in enumerate(table.cells(_IS_GOLD)):
-        if is_gold and not is_blank(said[row]) and row not in plan.void:
+        if is_gold and not all(map(is_blank, said[row])) and row not in plan.void:
             truths.setdefault(ids[row], []).append(row)
     taken, disputed = [], []
     for rows in truths.values():
         # Where the task's own data has gold, that stands.
-        if len({cell_text(said[row]) for row in rows}) > 1:
+        if len({cell_text(list(said[row])) for row in rows}) > 1:
             disputed.append(rows[0])
-        elif is_blank(gold[rows[0]]):
+        elif all(is_blank(cells[rows[0]]) for cells in gold.values()):
             taken += rows
     for row in taken:
-        gold[row] = said[row]
+        for cells, cell in zip(gold.values(), said[row], strict=False):
+            cells[row] = cell
     authors = table.cells("annotator")
     void = {*plan.void, *taken, *(r for rows in truths.values() for r in rows if not authors[r])}
     notes = [f"{len(taken):,} ground truth annotation(s) were read as gold."] if taken else []
@@ -120,11 +132,12 @@ def _with_gold(plan: ColumnPlan, label: str, chosen: Roles) -> ColumnPlan:
             f"{len(disputed):,} task(s) have ground truths that differ, which were read as "
             f"ordinary answers; the first is on {table.where(disputed[0])}."
         )
-    column = column or "gold"
+    roles: Roles = dict.fromkeys(gold, "gold")
     return replace(
         plan,
-        table=table.with_columns({column: gold}),
-        roles=plan.roles | {column: "gold"},
+        table=table.with_columns(gold),
+        roles=roles | plan.roles,
+        questions=questions,
         notes=[*plan.notes, *notes],
         void=void,
     )
@@ -138,9 +151,15 @@ def _is_nested(table: Table) -> bool:
     return "data" in table.columns and isinstance(table.cells("data")[0], dict)
 
 
-def _likely_questions(table: Table, columns: list[str]) -> list[str]:
+def _likely_questions(table: Table, columns: list[str], options: ImportOptions) -> list[str]:
     """The flat formats do not tell a task's data from its answers."""
-    return item_roles.varying(table, table.require("id"), columns) or columns
+    varying = item_roles.varying(table, table.require("id"), columns)
+    if not options.detect_all:
+        return varying or columns
+    # A task's data is the same in all of its rows, and is seldom wrapped as a result is.
+    wrapped = [c for c in columns if any(map(_RESULT.match, map(cell_text, table.cells(c))))]
+    short = [] if varying else [c for c in columns if item_roles.could_be_classes(table, c)]
+    return [c for c in columns if c in (*varying, *wrapped, *short)] or columns
 
 
 def _records(task: dict[str, Any], kinds: dict[str, str]) -> Iterator[Record]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from crowdwise.errors import TooLargeError
 from crowdwise.formats.importing.layouts.column_plan import ColumnPlan
 from crowdwise.formats.reading import limits
-from crowdwise.formats.reading.grid import Cell, Row, unpacked, without_nan
+from crowdwise.formats.reading.grid import Cell, Row, cell_text, is_blank, unpacked, without_nan
 from crowdwise.formats.reading.tables import Table
 from crowdwise.formats.reading.vocabulary import folded
 from crowdwise.schemas.imports import ImportOptions
@@ -18,6 +18,7 @@ from crowdwise.schemas.imports import ImportOptions
 Steps = tuple[str, ...]
 _ROWS_SAMPLED = 200
 _UNFINISHED = ("discarded", "draft", "rejected", "skipped")
+_LEFT_OUT = "discarded or unfinished answers"
 
 
 def leaves(cell: Cell) -> Iterator[Steps]:
@@ -104,14 +105,48 @@ def one_answer_a_row(plan: ColumnPlan) -> ColumnPlan:
         return plan
     if not any(isinstance(unpacked(cell), list) for cell in table.cells(annotator)):
         return plan
+    if len(set(plan.authors.values())) > 1:
+        return _one_annotator_a_row(plan, annotator)
     parent = annotator.rpartition(".")[0]
     beside = [c for c in table.columns if parent and c.startswith(f"{parent}.")]
-    positions = [table.columns.index(column) for column in (annotator, label, *beside)]
+    positions = list(map(table.columns.index, (annotator, *plan.columns("label"), *beside)))
     rows = [each for index in range(len(table.rows)) for each in _split(table, index, positions)]
     limits.check_shape(table.name, len(rows), len(table.columns))
     plan = replace(plan, table=replace(table, rows=rows))
-    status = plan.table.find(f"{parent}.status") if parent else None
-    return plan.without_answers(status, _UNFINISHED, "discarded or unfinished answers")
+    return plan.without_answers(_status(table, annotator), _UNFINISHED, _LEFT_OUT)
+
+
+def _status(table: Table, annotator: str) -> str | None:
+    parent = annotator.rpartition(".")[0]
+    return table.find(f"{parent}.status") if parent else None
+
+
+def _one_annotator_a_row(plan: ColumnPlan, annotator: str) -> ColumnPlan:
+    """Where each question has its own list of annotators."""
+    table, at = plan.table, plan.table.columns.index
+    lists = [
+        [at(column) for column in (who, label, _status(table, who)) if column]
+        for label, who in plan.authors.items()
+    ]
+    rows: list[Row] = []
+    void: set[int] = set()
+    for index, (line, cells) in enumerate(table.rows):
+        shared = [
+            None if any(place in own for own in lists) else c for place, c in enumerate(cells)
+        ]
+        people: dict[str, list[Cell]] = {}
+        unfinished = set()
+        for who, label, *status in lists:
+            for _, each in _split(table, index, [who, label, *status]):
+                if not is_blank(name := each[who]):
+                    own = people.setdefault(cell_text(name), list(shared))
+                    own[at(annotator)], own[label] = name, each[label]
+                    if status and folded(cell_text(each[status[0]])) in _UNFINISHED:
+                        unfinished.add(cell_text(name))
+        void |= {len(rows) + n for n, name in enumerate(people) if name in unfinished}
+        rows += [Row(line, own) for own in people.values() or [shared]]
+        limits.check_shape(table.name, len(rows), len(table.columns))
+    return replace(plan, table=replace(table, rows=rows)).without_rows(sorted(void), _LEFT_OUT)
 
 
 def _split(table: Table, index: int, positions: Sequence[int]) -> Iterator[Row]:

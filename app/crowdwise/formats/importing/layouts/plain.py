@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.importing.layouts import item_roles
@@ -12,8 +12,23 @@ from crowdwise.formats.reading.vocabulary import ANSWERED_ITEM, NAMES, folded, l
 from crowdwise.schemas.imports import ImportOptions
 
 _ONE_ANNOTATOR = re.compile(r"(annotator|worker|rater|coder|labell?er|judge)( ?[0-9]+| [a-z])")
-_RESULTS = ("label", "confidence", "source", "answer_count", "tied")
-_ANSWER_DETAILS = ("price", "source", "answered_at", "merged_from", "model")
+_RESULTS = ("confidence", "source", "answer_count", "tied")
+ANSWER_DETAILS = ("price", "source", "answered_at", "merged_from", "model")
+# What follows `confidence_basis` in an export of labels.
+_LATER_CONTENT: Roles = {
+    **{"fields": "field", "messages": "messages", "audio_url": "audio", "text_format": "format"},
+    **{"system_a": "system", "candidate_a": "candidate", "candidates": "candidate"},
+    **{"system_b": "system", "candidate_b": "candidate"},
+}
+
+
+def is_label_export(table: Table) -> bool:
+    has_labels = "label" in table.columns or "confidence_basis" in table.columns
+    return has_labels and {"id", *_RESULTS} <= set(table.columns)
+
+
+def is_answer_export(table: Table) -> bool:
+    return {"item_id", *ANSWER_DETAILS[:3]} <= set(table.columns)
 
 
 def is_long(table: Table, chosen: Roles, options: ImportOptions) -> bool:
@@ -29,27 +44,50 @@ def is_wide(table: Table, chosen: Roles) -> bool:
 
 
 def items(table: Table, chosen: Roles, options: ImportOptions) -> ColumnPlan:
-    is_export = {"id", *_RESULTS} <= set(table.columns)
+    is_export = is_label_export(table)
     roles = item_roles.recognise(table, verbatim=is_export)
     if not is_export:
         return ColumnPlan("items", table, roles)
-    results = [c for c in table.columns if c in _RESULTS or c.startswith("probability.")]
+    results = [
+        c for c in table.columns if c in (*_RESULTS, "label") or c.startswith("probability.")
+    ]
+    results += _of_questions(table.columns)
     results += [c for before, c in pairwise(table.columns) if _is_model_kind(before, c)]
-    results += [c for c in table.columns[-1:] if c.rpartition(".")[2] == "confidence_basis"]
+    filed = [column for column in table.columns if not column.startswith(("gold.", "labels."))]
+    later = list(takewhile(lambda c: _last_step(c) in _LATER_CONTENT, reversed(filed)))
+    if _last_step(last := filed[-1 - len(later)]) == "confidence_basis":
+        results.append(last)
+        roles |= {column: _LATER_CONTENT[_last_step(column)] for column in later}
     note = (
         "This is an export of labels. Its results (`label`, `confidence` and so on) are left out "
         "unless given a role, such as `gold` for `label`."
     )
     ours: Roles = dict.fromkeys(results, "ignore")
     ours |= {"priority": "priority"} if "priority" in table.columns else {}
+    for role in ("tags", "priority"):
+        # A question has taken the name.
+        if role in results and f"item.{role}" in table.columns:
+            ours |= {role: "ignore", f"item.{role}": role}
     roles |= ours
     notes = [note, *_note_on_unmarked(table, roles | chosen, options)]
     return ColumnPlan("items", table, roles, notes, verbatim=True)
 
 
+def _last_step(column: str) -> str:
+    return column.rpartition(".")[2]
+
+
+def _of_questions(columns: list[str]) -> list[str]:
+    """In a table, each one's label and confidence come between `id` and `confidence`."""
+    between = columns[columns.index("id") + 1 : columns.index("confidence")]
+    if between and all(column.endswith("_confidence") for column in between[1::2] or [""]):
+        return between
+    return [] if "label" in columns else [c for c in columns if c.partition(".")[0] == "labels"]
+
+
 def _is_model_kind(before: str, column: str) -> bool:
     """The user's own columns come before `priority`, and may have the same name."""
-    return before == "priority" and column.rpartition(".")[2] == "model_kind"
+    return before in ("priority", "item.priority") and _last_step(column) == "model_kind"
 
 
 def _note_on_unmarked(table: Table, roles: Roles, options: ImportOptions) -> list[str]:
@@ -67,9 +105,9 @@ def long(table: Table, chosen: Roles, options: ImportOptions) -> ColumnPlan:
         roles[annotator] = "annotator"
     if label := table.find(*NAMES["label"]):
         roles[label] = "label"
-    if not {"item_id", *_ANSWER_DETAILS[:3]} <= set(table.columns):
+    if not is_answer_export(table):
         return ColumnPlan("long", table, roles)
-    roles |= {column: "ignore" for column in _ANSWER_DETAILS if column in table.columns}
+    roles |= {column: "ignore" for column in ANSWER_DETAILS if column in table.columns}
     plan = ColumnPlan("long", table, roles, verbatim=True)
     return plan.without_answers("source", ["knowledge base"], "copies made by the knowledge base")
 

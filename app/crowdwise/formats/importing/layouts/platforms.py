@@ -4,7 +4,7 @@ from pathlib import PurePath
 from typing import cast
 
 from crowdwise.formats.importing.layouts import item_roles
-from crowdwise.formats.importing.layouts.column_plan import ColumnPlan, Roles, sole_question
+from crowdwise.formats.importing.layouts.column_plan import ColumnPlan, Roles, answer_roles
 from crowdwise.formats.reading.grid import is_blank
 from crowdwise.formats.reading.tables import Table
 from crowdwise.formats.reading.vocabulary import NAMES, folded
@@ -22,6 +22,10 @@ def is_mturk(table: Table) -> bool:
     return bool(table.find("HITId") and table.find("WorkerId"))
 
 
+def is_from_platform(table: Table) -> bool:
+    return is_toloka(table) or is_mturk(table) or is_doccano(table)
+
+
 def is_doccano(table: Table) -> bool:
     label = table.find(*_DOCCANO_LABELS)
     if not label or not table.find("text", "data") or table.find(*NAMES["annotator"]):
@@ -31,7 +35,8 @@ def is_doccano(table: Table) -> bool:
 
 def toloka(table: Table, chosen: Roles, options: ImportOptions) -> ColumnPlan:
     outputs = _prefixed(table, "OUTPUT:")
-    roles = _task_roles(table, "INPUT:") | sole_question(table, _answered(table, outputs), chosen)
+    roles = _task_roles(table, "INPUT:")
+    roles |= answer_roles(table, _answered(table, outputs), chosen, options)
     asked = [outputs[c] for c, role in (roles | chosen).items() if role == "label" and c in outputs]
     roles |= _present(
         table,
@@ -48,7 +53,7 @@ def toloka(table: Table, chosen: Roles, options: ImportOptions) -> ColumnPlan:
 
 def mturk(table: Table, chosen: Roles, options: ImportOptions) -> ColumnPlan:
     questions = _answered(table, _prefixed(table, "Answer."))
-    roles = _task_roles(table, "Input.") | sole_question(table, questions, chosen)
+    roles = _task_roles(table, "Input.") | answer_roles(table, questions, chosen, options)
     roles |= _present(table, id="HITId", annotator="WorkerId")
     plan = ColumnPlan("mturk", table, roles)
     plan = plan.without_answers(table.find("AssignmentStatus"), ["rejected"], "rejected answers")

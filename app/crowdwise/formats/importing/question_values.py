@@ -1,0 +1,97 @@
+"""The values in every question's columns, and what a row says to all of them."""
+
+from collections.abc import Sequence
+
+from crowdwise.errors import InvalidError
+from crowdwise.formats.importing import label_cells
+from crowdwise.formats.importing.class_names import Label, Labels, read_labels
+from crowdwise.formats.importing.layouts.column_plan import CONTENT, ColumnPlan
+from crowdwise.formats.reading.grid import is_blank
+from crowdwise.formats.reading.vocabulary import listed
+from crowdwise.questions.base import Question
+from crowdwise.questions.choice import Choice
+from crowdwise.questions.form import Form
+from crowdwise.schemas.imports import ImportOptions
+from crowdwise.schemas.questions import Value
+
+
+def read_values(
+    plan: ColumnPlan, form: Form | None, options: ImportOptions
+) -> tuple[Labels, list[str]]:
+    """And notes. Without a form, any label is taken for a class."""
+    if form is None:
+        return read_labels(plan, Choice, None, options.class_names, options.no_answer)
+    classes = list(dict.fromkeys(name for each in form.questions for name in each.classes))
+    if strangers := [name for name in options.class_names.values() if name not in classes]:
+        raise InvalidError(f"class_names: {strangers[0]!r} is not one of {listed(classes)}")
+    labels: Labels = {}
+    notes = []
+    for asked in form.asked:
+        own = plan.about(asked.name)
+        if not isinstance(asked, Question):
+            labels |= {c: _texts(plan, c) for c in own.columns("label", "answers", "gold")}
+            continue
+        renamed = {old: new for old, new in options.class_names.items() if new in asked.classes}
+        found, more = read_labels(own, type(asked), asked.classes, renamed, options.no_answer)
+        labels |= found
+        notes += more
+    for question in (each for each in form.questions if each.takes_list):
+        for column in plan.about(question.name).columns("label", "gold", "prediction"):
+            for row in _rows_without_tags(plan, form, question, column, labels):
+                labels[column][row] = ()
+    return labels, list(dict.fromkeys(notes))
+
+
+def _texts(plan: ColumnPlan, column: str) -> list[Label | None]:
+    texts: list[Label | None] = []
+    for row, cell in enumerate(plan.table.cells(column)):
+        try:
+            text = label_cells.free_text(cell, plan.layout == "label-studio")
+        except ValueError as error:
+            raise plan.table.fault(row, f"in the column {column!r}, {error}") from error
+        texts.append(None if row in plan.void and plan.roles[column] != "gold" else text)
+    return texts
+
+
+def _rows_without_tags(
+    plan: ColumnPlan, form: Form, question: Question, column: str, labels: Labels
+) -> list[int]:
+    """Those whose blank cell says that no tag fits, and is not a gap."""
+    role = plan.roles[column]
+    # These tell none from no answer themselves.
+    is_exact = plan.verbatim or plan.tool or plan.layout == "label-studio"
+    if plan.layout == "doccano" or (is_exact and not (role == "label" and question.required)):
+        return []
+    beside = [labels[other] for other in plan.columns(role) if other != column]
+    if role != "label":
+        is_listed = plan.layout == "items" and not plan.columns(*CONTENT)
+        counts = [is_listed] * len(plan.table.rows)
+    elif any(each.required and not each.takes_list for each in form.questions):
+        counts = [False] * len(plan.table.rows)
+    else:
+        who = plan.column("annotator")
+        names = plan.names(who) if who else [plan.annotator] * len(plan.table.rows)
+        counts = list(map(bool, names))
+    return [
+        row
+        for row, cell in enumerate(plan.table.cells(column))
+        if is_blank(cell) and not (role == "label" and row in plan.void)
+        if counts[row] or any(other[row] for other in beside)
+    ]
+
+
+def as_value(label: Label) -> Value:
+    return label if isinstance(label, str) else list(label)
+
+
+def by_row(
+    plan: ColumnPlan, labels: Labels, columns: Sequence[str]
+) -> list[str | dict[str, Value] | None]:
+    """What these columns say, as the API takes it: a class, or values by question."""
+    if not plan.questions:
+        return [label if isinstance(label, str) else None for label in labels[columns[0]]]
+    names = [plan.questions[column] for column in columns]
+    return [
+        {name: as_value(x) for name, x in zip(names, row, strict=True) if x is not None} or None
+        for row in zip(*(labels[column] for column in columns), strict=True)
+    ]
