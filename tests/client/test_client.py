@@ -20,6 +20,7 @@ from crowdwise.schemas.projects import ProjectCreate, ProjectUpdate
 from crowdwise.schemas.recruiting import Enrolment, JoinLinkCreate, JoinLinkUpdate
 from crowdwise.schemas.webhooks import WebhookCreate
 from tests.support.processes import wait_until
+from tests.support.questions import SEVERITY, TOPICS, WHY
 
 
 @pytest.fixture
@@ -69,6 +70,27 @@ def test_a_task_is_answered_paid_and_corrected(client, project_id):
     assert [record.state for record in client.list_tasks(project_id)] == ["answered"]
     assert [given.live for given in client.list_answers(project_id)] == [False, True]
     assert [row["label"] for row in client.answer_rows(project_id)] == ["spam"]
+
+
+def test_several_questions_are_answered_decided_and_reported_by_name(client):
+    settings = ProjectCreate(name="Tickets", questions=[SEVERITY, TOPICS, WHY], budget="1")
+    project_id = client.create_project(settings).id
+    client.add_items(project_id, [ItemCreate(id="a", gold={"severity": "2"})])
+    _, annotator = hire(client, project_id)
+
+    task = annotator.next_task(project_id).task
+    answer = annotator.answer(task.id, {"severity": "2", "topics": [], "why": None})
+    corrected = annotator.correct_answer(answer.id, {"severity": "2", "topics": ["bug"]})
+    client.decide_item(project_id, "a", {"topics": ["login"]})
+    client.add_class(project_id, "..", question="topics")
+    client.remove_class(project_id, "..", question="topics")
+    client.rename_class(project_id, "login", "access", question="topics")
+    client.merge_classes(project_id, "billing", "bug", question="topics")
+
+    assert corrected.values == {"severity": "2", "topics": ["bug"]}
+    assert client.get_item(project_id, "a").gold_values == {"severity": "2", "topics": ["access"]}
+    assert client.get_overview(project_id, question="topics").by_class == {"bug": 0, "access": 1}
+    assert client.get_accuracy(project_id, question="topics").question == "topics"
 
 
 def test_a_skipped_item_is_reviewed(client, project_id):

@@ -16,6 +16,7 @@ from crowdwise.schemas.certificates import (
     Panel,
 )
 from crowdwise.schemas.common import Page
+from crowdwise.schemas.questions import Value
 
 
 def _path(project_id: int, *steps: object) -> str:
@@ -54,7 +55,7 @@ class Certificates(Transport):
         return self._call(JudgingProgress, "GET", _path(project_id, certificate_id, "next"))
 
     def answer_certificate(
-        self, project_id: int, certificate_id: int, item_id: str, label: str | None
+        self, project_id: int, certificate_id: int, item_id: str, label: Value | None
     ) -> JudgingProgress:
         path = _path(project_id, certificate_id, "answers")
         return self._call(JudgingProgress, "POST", path, AuditAnswer(item_id=item_id, label=label))

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 
+import httpx2
 from pydantic import RootModel
 
 from crowdwise.client.transport import (
     API,
+    LabelOrValues,
     Transport,
     annotator_path,
     item_path,
     project_path,
+    said,
 )
 from crowdwise.schemas.annotators import (
     Annotator,
@@ -63,20 +66,34 @@ class Labelling(Transport):
 
     # Classes
 
-    def add_class(self, project_id: int, name: str) -> Project:
+    def add_class(self, project_id: int, name: str, *, question: str | None = None) -> Project:
         return self._call(
-            Project, "POST", f"{project_path(project_id)}/classes", NewClass(name=name)
+            Project,
+            "POST",
+            f"{project_path(project_id)}/classes",
+            NewClass(name=name, question=question),
         )
 
-    def rename_class(self, project_id: int, name: str, new_name: str) -> Project:
-        return self._call(Project, "PATCH", _class_path(project_id, name), Renaming(name=new_name))
+    def rename_class(
+        self, project_id: int, name: str, new_name: str, *, question: str | None = None
+    ) -> Project:
+        return self._call(
+            Project,
+            "PATCH",
+            _class_path(project_id, name),
+            Renaming(name=new_name, question=question),
+        )
 
-    def merge_classes(self, project_id: int, name: str, into: str) -> Project:
+    def merge_classes(
+        self, project_id: int, name: str, into: str, *, question: str | None = None
+    ) -> Project:
         path = f"{project_path(project_id)}/class-merges"
-        return self._call(Project, "POST", path, Merge(name=name, into=into))
+        return self._call(Project, "POST", path, Merge(name=name, into=into, question=question))
 
-    def remove_class(self, project_id: int, name: str) -> Project:
-        return self._call(Project, "DELETE", _class_path(project_id, name))
+    def remove_class(self, project_id: int, name: str, *, question: str | None = None) -> Project:
+        path = httpx2.URL(_class_path(project_id, name))
+        asked = path if question is None else path.copy_add_param("question", question)
+        return self._call(Project, "DELETE", str(asked))
 
     # Items
 
@@ -151,8 +168,8 @@ class Labelling(Transport):
         """An annotator's next task. For a manager, the router picks the annotator too."""
         return self._call(_NextTask, "POST", f"{project_path(project_id)}/next-task").root
 
-    def answer(self, task_id: int, label: str) -> Answer:
-        return self._call(Answer, "POST", f"{API}/tasks/{task_id}/answer", Choice(label=label))
+    def answer(self, task_id: int, label: LabelOrValues) -> Answer:
+        return self._call(Answer, "POST", f"{API}/tasks/{task_id}/answer", Choice(**said(label)))
 
     def skip(self, task_id: int) -> Skipped:
         return self._call(Skipped, "POST", f"{API}/tasks/{task_id}/skip")
@@ -174,6 +191,6 @@ class Labelling(Transport):
     def list_answers(self, project_id: int, *, item_id: str | None = None) -> Iterator[Answer]:
         return self._pages(Page[Answer], f"{project_path(project_id)}/answers", item_id=item_id)
 
-    def correct_answer(self, answer_id: int, label: str) -> Answer:
+    def correct_answer(self, answer_id: int, label: LabelOrValues) -> Answer:
         path = f"{API}/answers/{answer_id}/correction"
-        return self._call(Answer, "POST", path, Choice(label=label))
+        return self._call(Answer, "POST", path, Choice(**said(label)))

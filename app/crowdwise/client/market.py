@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
-import httpx2
-
-from crowdwise.client.transport import API, FilePath, Transport, project_path
+from crowdwise.client.transport import API, FilePath, Transport, project_path, with_query
 from crowdwise.schemas.audits import Audit, AuditAnswer, AuditCreate, AuditProgress
 from crowdwise.schemas.common import Page
 from crowdwise.schemas.forecasts import Forecast
+from crowdwise.schemas.questions import Value
 from crowdwise.schemas.recruiting import (
     Enrolled,
     Enrolment,
@@ -23,16 +22,19 @@ from crowdwise.schemas.recruiting import (
 from crowdwise.schemas.webhooks import Delivery, IssuedWebhook, Webhook, WebhookCreate
 
 
-def _query(**values: object) -> httpx2.QueryParams:
-    return httpx2.QueryParams({k: str(value) for k, value in values.items() if value is not None})
-
-
 class Market(Transport):
     def get_forecast(
-        self, project_id: int, *, extra: Decimal | str | None = None, target: float | None = None
+        self,
+        project_id: int,
+        *,
+        extra: Decimal | str | None = None,
+        target: float | None = None,
+        question: str | None = None,
     ) -> Forecast:
-        query = _query(extra=extra, target=target)
-        return self._call(Forecast, "GET", f"{project_path(project_id)}/forecast?{query}")
+        path = f"{project_path(project_id)}/forecast"
+        return self._call(
+            Forecast, "GET", with_query(path, extra=extra, target=target, question=question)
+        )
 
     # Audits
 
@@ -53,7 +55,7 @@ class Market(Transport):
         return self._call(AuditProgress, "GET", path)
 
     def answer_audit(
-        self, project_id: int, audit_id: int, item_id: str, label: str | None
+        self, project_id: int, audit_id: int, item_id: str, label: Value | None
     ) -> AuditProgress:
         path = f"{project_path(project_id)}/audits/{audit_id}/answers"
         return self._call(AuditProgress, "POST", path, AuditAnswer(item_id=item_id, label=label))
@@ -87,7 +89,7 @@ class Market(Transport):
         currency: StudyCurrency | None = None,
     ) -> None:
         path = f"{project_path(project_id)}/payouts/{payout_id}/prolific"
-        self._download(f"{path}?{_query(study_id=study_id, currency=currency)}", file)
+        self._download(with_query(path, study_id=study_id, currency=currency), file)
 
     # Webhooks
 

@@ -4,7 +4,7 @@ import copy
 import json
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -14,11 +14,14 @@ from pydantic import BaseModel, ValidationError
 
 from crowdwise.schemas.common import MAX_BATCH, Added, Page, Problem, path_step
 from crowdwise.schemas.jobs import Job
+from crowdwise.schemas.questions import Value
 
 _Shape = TypeVar("_Shape", bound=BaseModel)
 
 FilePath = str | os.PathLike[str]
 Progress = Callable[[float], object]
+# The class of a lone question, or values by question.
+LabelOrValues = str | Mapping[str, Value | None]
 
 # Seconds that a worker which is just starting may take to show itself.
 _WORKER_START = 30
@@ -213,6 +216,17 @@ def annotator_path(project_id: int, annotator_id: int) -> str:
 
 def item_path(project_id: int, item_id: str) -> str:
     return f"{project_path(project_id)}/items/{path_step(item_id)}"
+
+
+def with_query(path: str, **values: object) -> str:
+    """Those that are None are left out."""
+    given = {name: str(value) for name, value in values.items() if value is not None}
+    return f"{path}?{httpx2.QueryParams(given)}" if given else path
+
+
+def said(label: LabelOrValues) -> dict[str, Any]:
+    """The field of a request that holds it."""
+    return {"values" if isinstance(label, Mapping) else "label": label}
 
 
 def _encode(body: BaseModel) -> bytes:
