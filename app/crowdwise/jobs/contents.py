@@ -4,13 +4,15 @@ from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Select, func, null, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from crowdwise.core.arrays import Floats
+from crowdwise.db import texts
 from crowdwise.db.tables import ITEMS_IN_ORDER, Embedding, Item
 from crowdwise.learning import embedding
 from crowdwise.learning.embedding import AUTO, SENTENCE_MODEL, TFIDF, Embeddings, Encoders
 from crowdwise.learning.encoding import Content
+from crowdwise.schemas.contents import whole_text
 
 Query = Select[*tuple[Any, ...]]
 
@@ -47,8 +49,9 @@ def encoded_count(db: Connection, project_id: int, encoders: Encoders) -> int:
 
 
 def read(db: Connection, project_id: int, encoders: Encoders) -> Contents:
-    text = Item.text if encoders.text in (TFIDF, AUTO) else null()
-    plain = [(row[0], row[1]) for row in db.execute(of_items(project_id, text, Item.features))]
+    wanted = encoders.text in (TFIDF, AUTO)
+    stored = db.execute(of_items(project_id, Item.features, *(texts.COLUMNS if wanted else ())))
+    plain = [(whole_text(row) if wanted else None, row.features) for row in stored]
     cached = of_items(project_id, Embedding.vector)
     queries = {
         kind: cached.outerjoin(Embedding, cached_under(cache_key(kind, encoder)))

@@ -10,7 +10,7 @@ from functools import partial
 from sqlalchemy import Connection, delete, exists, select
 
 from crowdwise.core.arrays import Floats
-from crowdwise.db import rows
+from crowdwise.db import rows, texts
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Embedding, Item
 from crowdwise.errors import InvalidError, TooLargeError
@@ -18,13 +18,14 @@ from crowdwise.formats.pictures.decoding import decode
 from crowdwise.jobs.contents import cache_key, cached_under, of_items
 from crowdwise.learning import embedding
 from crowdwise.learning.embedding import TFIDF
+from crowdwise.schemas.contents import whole_text
 from crowdwise.services.common import lookup, picture_sources
 from crowdwise.services.selection import pairs
 from crowdwise.settings import Settings
 
 BATCH_SIZES = {"text": 256, "picture": 16}
 _HOLDS = {
-    "text": Item.text != "",
+    "text": texts.HAS_ANY,
     "picture": Item.picture.is_not(None) | Item.image_url.is_not(None),
 }
 _FETCHES_AT_ONCE = 8
@@ -69,7 +70,7 @@ def warnings(db: Connection, project_id: int, image_encoder: str) -> list[str]:
 
 
 def _texts(encoder: str, items: Sequence[Item]) -> list[Encoded]:
-    return list(embedding.of_texts(encoder, [item.text or "" for item in items]))
+    return list(embedding.of_texts(encoder, [whole_text(item) or "" for item in items]))
 
 
 def _pictures(database: Database, encoder: str, items: Sequence[Item]) -> list[Encoded]:

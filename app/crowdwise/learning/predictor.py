@@ -14,6 +14,7 @@ from crowdwise.learning.encoding import Encoder
 from crowdwise.learning.model_file import Description
 from crowdwise.questions.base import Question
 from crowdwise.questions.form import Form
+from crowdwise.schemas.contents import whole_text
 from crowdwise.schemas.items import Content, Prediction
 from crowdwise.schemas.questions import QuestionLabel
 
@@ -77,7 +78,8 @@ class Predictor:
             return []
         self._check(items, place)
         matrix = self.encoder.transform(
-            [(item.text, item.features) for item in items], self._embed(items, pictures, place)
+            [(whole_text(item), item.features) for item in items],
+            self._embed(items, pictures, place),
         )
         labels = {
             question.name: _labels(question, stored_models.score(model, matrix))
@@ -133,7 +135,7 @@ class Predictor:
         return embeddings
 
     def _embed_texts(self, items: Sequence[Content]) -> dict[int, Floats]:
-        texts = {position: item.text for position, item in enumerate(items) if item.text}
+        texts = {position: text for position, text in enumerate(map(whole_text, items)) if text}
         if not texts:
             return {}
         vectors = embedding.of_texts(self.encoders.text, list(texts.values()))

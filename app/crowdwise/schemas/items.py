@@ -57,7 +57,6 @@ Features = Annotated[
 ]
 
 
-ImageUrl = MediaUrl
 Digest = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]
 # Stored in single precision, in which squares of larger numbers overflow.
 Vector = Annotated[
@@ -80,7 +79,7 @@ class Content(Request):
     text: Text | None = None
     features: Features | None = None
     """Named numbers, categories and nulls."""
-    image_url: ImageUrl | None = None
+    image_url: MediaUrl | None = None
     """Annotators' browsers load it. The server does so only from hosts that its operator allows.
     Like `audio_url`, it may be `s3://BUCKET/KEY`, in a bucket that the operator allows."""
     picture: Digest | None = None

@@ -20,13 +20,12 @@ from crowdwise.schemas.common import (
     Probability,
     Tags,
 )
-from crowdwise.schemas.contents import Candidates, Fields, Messages, Text, TextFormat
+from crowdwise.schemas.contents import Candidates, Fields, MediaUrl, Messages, Text, TextFormat
 from crowdwise.schemas.items import (
     MAX_FEATURES,
     MAX_VECTOR_WIDTH,
     Digest,
     Features,
-    ImageUrl,
     Priority,
 )
 from crowdwise.schemas.recruiting import Code as StudyCode
@@ -146,7 +145,7 @@ class Item(Record):
     name: ItemId
     text: Text | None
     features: Features | None
-    image_url: ImageUrl | None
+    image_url: MediaUrl | None
     picture: Digest | None
     vector: bytes | None
     extra: Features | None
@@ -163,7 +162,7 @@ class Item(Record):
     fields: Fields | None = None
     messages: Messages | None = None
     candidates: Candidates | None = None
-    audio_url: ImageUrl | None = None
+    audio_url: MediaUrl | None = None
     text_format: TextFormat | None = None
 
 

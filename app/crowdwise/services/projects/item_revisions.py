@@ -8,13 +8,14 @@ from sqlalchemy import Connection, delete, select
 from crowdwise.db import rows
 from crowdwise.db.tables import Embedding, Item, ItemState, ItemTag, Project
 from crowdwise.questions.form import overlaid
+from crowdwise.schemas.contents import TEXT_LISTS
 from crowdwise.schemas.items import ItemCreate
 from crowdwise.services.common import lookup
 from crowdwise.services.projects import items
 from crowdwise.services.selection import llm_scheduling, retrains
 from crowdwise.services.work import answers, boot
 
-_ENCODED = {"text", "fields", "messages", "image_url", "picture"}
+_ENCODED = {"text", *TEXT_LISTS, "image_url", "picture"}
 
 
 class Revision(NamedTuple):
@@ -48,6 +49,7 @@ def of_known(
     with_extras: bool,
 ) -> Iterator[Revision]:
     """One for each entry whose id the project has, though it may have no changes."""
+    items.check_addresses(batch, places.__getitem__)
     stored = {item.name: item for item in items.named(db, project.id, [e.id for e in batch])}
     form, ids = lookup.form(project), [item.id for item in stored.values()]
     tags = items.tags_of(db, ids)

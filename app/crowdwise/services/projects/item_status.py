@@ -19,6 +19,7 @@ from sqlalchemy import (
 )
 
 from crowdwise.core.arrays import Floats
+from crowdwise.db import texts
 from crowdwise.db.lists import among
 from crowdwise.db.tables import (
     ITEMS_IN_ORDER,
@@ -107,9 +108,7 @@ def conditions(
 ) -> Iterator[ColumnElement[bool]]:
     """On `Item` joined with `ItemState`."""
     if wanted.search:
-        yield Item.name.icontains(wanted.search, autoescape=True) | Item.text.icontains(
-            wanted.search, autoescape=True
-        )
+        yield Item.name.icontains(wanted.search, autoescape=True) | texts.containing(wanted.search)
     if (wanted.label is not None or wanted.source) and wanted.state != "withdrawn":
         # As in the overview's counts and the export, a withdrawn item has no label.
         yield ~ItemState.withdrawn

@@ -3,12 +3,15 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from itertools import product
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from pydantic import BaseModel
 from sqlalchemy import Connection, bindparam, select
 
+from crowdwise import buckets
 from crowdwise.db import bulk, rows
 from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared
@@ -28,6 +31,7 @@ from crowdwise.services.selection import (
 from crowdwise.services.selection.beliefs import Beliefs
 from crowdwise.services.selection.routing_context import RoutingContext
 from crowdwise.services.work import boot
+from crowdwise.settings import Settings
 
 # Names an entry of a batch in a message, by its position.
 Place = Callable[[int], str]
@@ -63,6 +67,7 @@ def add(
     known = _stored_content(db, project_id, [entry.id for entry in batch])
     stored_pictures = pictures.known(db, project_id, {e.picture for e in batch if e.picture})
     width = vector_width(project, batch, place)
+    check_addresses(batch, place)
     form = lookup.form(project)
     new: list[ItemCreate] = []
     filled: list[ItemCreate] = []
@@ -109,6 +114,16 @@ def vector_width(project: Project, batch: Sequence[ItemCreate], place: Place) ->
                 f"where the project's others have {width}"
             )
     return width
+
+
+def check_addresses(batch: Sequence[ItemCreate], place: Place) -> None:
+    settings = cache(Settings)
+    for (position, entry), field in product(enumerate(batch), ("image_url", "audio_url")):
+        if buckets.holds(address := getattr(entry, field)):
+            try:
+                buckets.check_allowed(address, settings())
+            except InvalidError as error:
+                raise InvalidError(f"{place(position)}.{field}: {error}") from error
 
 
 def is_empty(content: Mapping[str, Any]) -> bool:

@@ -13,7 +13,7 @@ from crowdwise.db.tables import TASK_IS_OPEN, Item, ItemState, Project, Task, no
 from crowdwise.errors import NotFoundError
 from crowdwise.schemas import tasks as shapes
 from crowdwise.schemas.common import from_millionths, in_seconds, optional_amount
-from crowdwise.services.common import lookup, pictures
+from crowdwise.services.common import lookup, media_links, pictures
 from crowdwise.services.money import budget, hourly
 from crowdwise.services.selection import assessment, routing_context, stages
 from crowdwise.services.selection.pair_scorer import Pick
@@ -181,6 +181,11 @@ def _show(
 def show_content(item: Item, *, swapped: bool = False) -> shapes.TaskItem:
     """All that whoever answers or judges may see."""
     candidates = item.candidates and item.candidates[:: -1 if swapped else 1]
-    plain = ("text", "features", "fields", "messages", "audio_url", "text_format")
-    shown = {"id": item.name, "image_url": pictures.url_of(item), "candidates": candidates}
+    plain = ("text", "features", "fields", "messages", "text_format")
+    shown = {
+        "id": item.name,
+        "image_url": media_links.shown(pictures.url_of(item)),
+        "audio_url": media_links.shown(item.audio_url),
+        "candidates": candidates,
+    }
     return shapes.TaskItem.model_validate(shown | {name: getattr(item, name) for name in plain})

@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from crowdwise.db.tables import Annotator, Answer, Item, Task, now
+from crowdwise.schemas.contents import whole_text
 from crowdwise.services.money import hourly
 
 # In milliseconds. The opening is taken at about 1,000 words a minute, four times a usual reader's
@@ -19,7 +20,7 @@ TOO_QUICK = (Task.milliseconds < Task.reading_milliseconds) & Answer.replaces_id
 def reading_time(item: Item) -> int:
     """The least in which someone could have taken in the item and answered."""
     values = (str(value) for value in (item.features or {}).values() if value is not None)
-    size = min(len(item.text or "") + sum(map(len, values)), _MOST_CHARACTERS)
+    size = min(len(whole_text(item) or "") + sum(map(len, values)), _MOST_CHARACTERS)
     opening = min(size, _OPENING_CHARACTERS)
     return _TO_LOOK_AND_PRESS + opening * _TO_READ_ONE + (size - opening) * _TO_PASS_ONE
 

@@ -9,8 +9,8 @@ const MOST_RENDERED = 100_000;
 function fromHtml(html) {
   const node = element("div", { class: "formatted", dir: "auto" });
   node.innerHTML = html;
-  // These scroll sideways, which takes the focus when there is no mouse.
-  for (const wide of node.querySelectorAll("pre, table")) wide.tabIndex = 0;
+  // A table scrolls sideways, which takes the focus when there is no mouse.
+  for (const table of node.querySelectorAll("table")) table.tabIndex = 0;
   return node;
 }
 
