@@ -21,6 +21,7 @@ router = APIRouter(
 )
 
 Format = Annotated[ExportFormat, Query(alias="format")]
+Asked = Annotated[str | None, Query(max_length=200, description="By default, the first.")]
 Certified = Annotated[
     int | None,
     Query(ge=0, le=MAX_ID, description="Gives id, label and judged, as this certificate proved."),
@@ -59,19 +60,24 @@ def export_labels(
     if certificate is not None:
         table = exports.certified(store, project_id, certificate)
         return send_table(table, f"certified-labels-{certificate}", file_format)
-    return send_table(exports.labels(store, project_id), f"labels-{project_id}", file_format)
+    table = exports.labels(store, project_id, nested=file_format == "jsonl")
+    return send_table(table, f"labels-{project_id}", file_format)
 
 
 @router.get("/answers", responses=A_TABLE)
 def export_answers(project_id: Id, store: Store, file_format: Format = "csv") -> Response:
     """A row for every live answer: item_id, annotator, label, price, source and answered_at."""
-    return send_table(exports.answers(store, project_id), f"answers-{project_id}", file_format)
+    table = exports.answers(store, project_id, nested=file_format == "jsonl")
+    return send_table(table, f"answers-{project_id}", file_format)
 
 
 @router.get("/crowd-kit", responses=A_TABLE)
-def export_crowd_kit(project_id: Id, store: Store, file_format: Format = "csv") -> Response:
+def export_crowd_kit(
+    project_id: Id, store: Store, file_format: Format = "csv", question: Asked = None
+) -> Response:
     """Live answers but copies, as task, worker and label, which crowd-kit reads as they are."""
-    return send_table(exports.crowd_kit(store, project_id), f"crowd-kit-{project_id}", file_format)
+    table = exports.crowd_kit(store, project_id, question)
+    return send_table(table, f"crowd-kit-{project_id}", file_format)
 
 
 @router.get("/label-studio", responses=a_file(["application/json"]))

@@ -41,6 +41,7 @@ def aggregate(
     from crowdwise.cli import aggregate_output as output
     from crowdwise.formats.importing import picture_archive
     from crowdwise.learning import aggregation
+    from crowdwise.questions.form import Form
 
     with failures_explained():
         options = import_options.gather(
@@ -58,8 +59,9 @@ def aggregate(
             annotator=annotator,
         )
         output.check_targets(file, [path for path in (out, annotators) if path])
+        form = Form.of_classes(classes) if classes else None
         with progress_bar("Reading") as report:
-            found = picture_archive.read_without_pictures(file, options, classes or None, report)
+            found = picture_archive.read_without_pictures(file, options, form, report)
         output.require_answers(file, found)
         with progress_bar("Weighing the answers", total=None):
             gold = {item.id: item.gold for item in found.items}

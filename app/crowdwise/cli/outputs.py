@@ -1,5 +1,7 @@
 """Commands that take results out of a project."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -25,8 +27,13 @@ def export(
     token: Token,
     url: Url = DEFAULT_URL,
     file_format: Format = None,
+    question: Annotated[
+        str | None, typer.Option(help="The one that crowd-kit's table is for. Default: the first.")
+    ] = None,
 ) -> None:
     """Save a project's labels or answers as CSV, JSON Lines, xlsx, Parquet or for other tools."""
+    if question and what != "crowd-kit":
+        raise typer.BadParameter("only crowd-kit's table is for one", param_hint="--question")
     if what == "label-studio":
         if file_format or file.suffix.lower() != ".json":
             raise typer.BadParameter("Label Studio's tasks are JSON: name a .json file")
@@ -34,12 +41,12 @@ def export(
         return
     chosen = format_of(file, file_format)
     with connect_patiently(url, token) as client, progress_bar("Exporting", None) as advance:
-        save = {
+        savers: dict[str, Callable[..., None]] = {
             "labels": client.export_labels,
             "answers": client.export_answers,
-            "crowd-kit": client.export_crowd_kit,
-        }[what]
-        save(project, file, format=chosen, on_progress=advance)
+            "crowd-kit": partial(client.export_crowd_kit, question=question),
+        }
+        savers[what](project, file, format=chosen, on_progress=advance)
     echo(f"Saved {file}")
     if what == "labels":
         _tell_accuracy(project, token, url)

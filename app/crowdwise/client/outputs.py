@@ -6,6 +6,7 @@ A download's `on_progress` hears the bytes received so far.
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 from crowdwise.client.transport import API, FilePath, Progress, Transport, project_path
 from crowdwise.schemas.archives import Restored
@@ -62,8 +63,10 @@ class Outputs(Transport):
         *,
         format: ExportFormat | None = None,
         on_progress: Progress | None = None,
+        question: str | None = None,
     ) -> None:
-        self._save(_export_path(project_id, "crowd-kit"), format, file, on_progress)
+        more = f"&{urlencode({'question': question})}" if question else ""
+        self._save(_export_path(project_id, "crowd-kit"), format, file, on_progress, more)
 
     def export_label_studio(
         self, project_id: int, file: FilePath, *, on_progress: Progress | None = None

@@ -13,6 +13,7 @@ from crowdwise.formats.importing.class_names import UnknownLabelsError
 from crowdwise.formats.importing.intake import Intake
 from crowdwise.formats.importing.picture_archive import Delivery
 from crowdwise.formats.reading.doubts import UnclearError
+from crowdwise.questions.form import Form
 from crowdwise.schemas.imports import ImportOptions, Preview
 from crowdwise.services.common import jobs, lookup, uploads
 from crowdwise.services.transfer import comparison, import_history, imports, known_content
@@ -41,11 +42,30 @@ def _preview(database: Database, job: Job, report: Report) -> Preview:
     with database.read() as db:
         project = lookup.project(db, job.project_id)
     options = _with_former_classes(options, project)
-    try:
-        return _compared(database, job, options, project, report)
-    except UnknownLabelsError as error:
-        # The manager needs the columns in order to mend this, so they pass for classes.
-        return _compared(database, job, options, project, report, error.labels)
+    unknown: list[str] = []
+    while True:
+        try:
+            preview = _compared(database, job, options, project, report, unknown)
+        except UnknownLabelsError as error:
+            if set(error.labels) <= set(unknown):
+                raise
+            unknown += error.labels
+            project, options = _letting_pass(project, options, error)
+        else:
+            return preview.model_copy(update={"unknown_labels": unknown[:_UNKNOWN_SHOWN]})
+
+
+def _letting_pass(
+    project: Project, options: ImportOptions, error: UnknownLabelsError
+) -> tuple[Project, ImportOptions]:
+    """The manager needs the columns in order to mend this, so the labels pass for classes."""
+    form = lookup.form(project)
+    question = form.question(error.question)
+    if question.fixed_classes:
+        gaps = [*options.no_answer, *error.labels]
+        return project, options.model_copy(update={"no_answer": gaps})
+    form = form.with_classes(question, [*question.classes, *error.labels])
+    return rows.replaced(project, questions=form.stored()), options
 
 
 def _proposing(database: Database, job: Job, options: ImportOptions, report: Report) -> Preview:
@@ -74,12 +94,9 @@ def _compared(
     options: ImportOptions,
     project: Project,
     report: Report,
-    unknown: Sequence[str] = (),
+    unknown: Sequence[str],
 ) -> Preview:
-    form = lookup.form(project)
-    form = form.with_classes(form.question(), [*form.classes, *unknown])
-    project = rows.replaced(project, questions=form.stored())
-    with _opened(database, job, options, form.classes, report) as delivery:
+    with _opened(database, job, options, lookup.form(project), report) as delivery:
         if isinstance(delivery.intake.unfit, UnknownLabelsError) and not unknown:
             raise delivery.intake.unfit
         intake, twins = _against_known_content(database, project, delivery.intake, options)
@@ -88,7 +105,6 @@ def _compared(
         told = replace(intake, notes=found.new.notes, suggested_roles=found.new.suggested_roles)
         preview = replace(delivery, intake=told).preview()
     preview.comparison, preview.known_content = found.describe(project), twins
-    preview.unknown_labels = list(unknown[:_UNKNOWN_SHOWN])
     return preview
 
 
@@ -100,7 +116,7 @@ def run_import(database: Database, job: Job, report: Report) -> None:
     if options.on_change != "refuse":
         options = _with_former_classes(options, project)
     with _opened(
-        database, job, options, lookup.form(project).classes, lambda done: report(_READ * done)
+        database, job, options, lookup.form(project), lambda done: report(_READ * done)
     ) as delivery:
         intake, _ = _against_known_content(database, project, delivery.intake, options)
         with database.write() as db:
@@ -119,7 +135,7 @@ def run_import(database: Database, job: Job, report: Report) -> None:
 
 
 def _with_former_classes(options: ImportOptions, project: Project) -> ImportOptions:
-    former, classes = project.former_classes.items(), lookup.form(project).classes
+    former, classes = project.former_classes.items(), lookup.form(project).all_classes
     heirs = {old: new for old, new in former if old not in classes and new in classes}
     return options.model_copy(update={"class_names": heirs | options.class_names})
 
@@ -139,11 +155,11 @@ def _opened(
     database: Database,
     job: Job,
     options: ImportOptions,
-    classes: Sequence[str] | None,
+    form: Form | None,
     report: Report,
 ) -> Iterator[Delivery]:
     with (
         uploads.on_disk(database, job) as path,
-        picture_archive.unpack(path, job.arguments["name"], options, classes, report) as delivery,
+        picture_archive.unpack(path, job.arguments["name"], options, form, report) as delivery,
     ):
         yield delivery

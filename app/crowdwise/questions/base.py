@@ -83,6 +83,11 @@ class Question(Asked):
         return 1
 
     @property
+    def stars(self) -> int | None:
+        """How many, if its classes are that many stars."""
+        return None
+
+    @property
     def class_count(self) -> int:
         """Of each variable."""
         return len(self.classes)

@@ -76,6 +76,10 @@ class Form:
         return list(self.questions[0].classes) if self.questions else []
 
     @property
+    def all_classes(self) -> list[str]:
+        return list(dict.fromkeys(name for each in self.questions for name in each.classes))
+
+    @property
     def compares(self) -> bool:
         return any(each.compares for each in self.questions)
 

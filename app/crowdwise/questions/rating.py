@@ -15,6 +15,11 @@ class Rating(Question):
         """Nothing from half of the scale away."""
         return max(1 - 2 * abs(code - truth) / (len(self.classes) - 1), 0)
 
+    @property
+    def stars(self) -> int | None:
+        count = len(self.classes)
+        return count if self.classes == tuple(map(str, range(1, count + 1))) else None
+
     def _best(self, chances: Floats) -> Ints:
         """The median, which is the fewest steps from the truth on average."""
         median: Ints = (chances.cumsum(axis=2)[:, :, :-1] < 0.5).sum(axis=2)

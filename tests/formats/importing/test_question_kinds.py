@@ -6,16 +6,13 @@ import pytest
 
 from crowdwise.errors import InvalidError
 from crowdwise.questions.form import Form
+from tests.support.questions import BETTER, SEVERITY, TOPICS, WHY
 
 
 def form(*questions):
     return Form([{"classes": [], "required": True, "prompt": "", **each} for each in questions])
 
 
-TOPICS = {"name": "topics", "kind": "tags", "classes": ["billing", "bug", "login"]}
-SEVERITY = {"name": "severity", "kind": "rating", "classes": ["1", "2", "3", "4", "5"]}
-WHY = {"name": "why", "kind": "text", "required": False}
-BETTER = {"name": "better", "kind": "pair"}
 TICKETS = form(TOPICS, SEVERITY, WHY)
 PAIRS = "id,prompt,system_b,answer_b,system_a,answer_a\n1,Hi?,m2,No,m1,Yes\n"
 

@@ -10,6 +10,7 @@ from python_calamine import CalamineWorkbook
 
 from crowdwise.formats.importing import intake
 from crowdwise.formats.writing.writers import MEDIA_TYPES
+from crowdwise.questions.form import Form
 from crowdwise.schemas.imports import ImportOptions
 from crowdwise.services.transfer import exports
 from tests.formats.writing.test_writers import AWKWARD
@@ -258,7 +259,7 @@ def test_text_comes_back_unchanged_through_our_own_import(new_project, tmp_path,
         path = tmp_path / f"{table}.{file_format}"
         query = {} if file_format == "json" else {"format": file_format}
         path.write_bytes(project.get(f"export/{table}", **query).content)
-        return intake.read(path, path.name, ImportOptions(), classes)
+        return intake.read(path, path.name, ImportOptions(), Form.of_classes(classes))
 
     classes = ["=c", "NA"]
     # The import trims the ids in Label Studio's files.

@@ -1,6 +1,6 @@
 """Turns a user's file into items, answers and predictions, or refuses it with row and cause."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -135,7 +135,7 @@ def read(
     path: Path,
     name: str,
     options: ImportOptions,
-    form: Form | Sequence[str] | None = None,
+    form: Form | None = None,
     report: Callable[[float], None] = lambda done: None,
     check: Callable[[Intake], None] = lambda found: None,
 ) -> Intake:
@@ -144,8 +144,6 @@ def read(
     `check` may refuse a reading. If the layout that was recognised fails, a plainer one is tried.
     """
     table = load_table(path, name, options)
-    if form is not None and not isinstance(form, Form):
-        form = Form.of_classes(form)
 
     def take(plan: ColumnPlan, read_for: Form | None = form) -> Intake:
         check(found := _take(plan, name, options, read_for, form is not None, report))

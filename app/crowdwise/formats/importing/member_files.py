@@ -28,7 +28,7 @@ def read(
     name: str,
     tables: Mapping[str, ZipInfo],
     options: ImportOptions,
-    form: Form | Sequence[str] | None,
+    form: Form | None,
 ) -> Intake:
     first, *others = tables
     if not others:
@@ -80,7 +80,7 @@ def _read_one(
     member: ZipInfo,
     path: str,
     options: ImportOptions,
-    form: Form | Sequence[str] | None,
+    form: Form | None,
 ) -> Intake:
     with TemporaryDirectory(prefix="crowdwise-table-") as folder:
         copy = Path(folder) / "table"

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -60,7 +60,7 @@ class Delivery:
 
 @contextmanager
 def unpack(
-    path: Path, name: str, options: ImportOptions, form: Form | Sequence[str] | None, report: Report
+    path: Path, name: str, options: ImportOptions, form: Form | None, report: Report
 ) -> Iterator[Delivery]:
     archive = zips.open_zip(path, name, options.encoding)
     if archive is None:
@@ -83,7 +83,7 @@ def unpack(
 
 
 def read_without_pictures(
-    path: Path, options: ImportOptions, form: Form | Sequence[str] | None, report: Report
+    path: Path, options: ImportOptions, form: Form | None, report: Report
 ) -> Intake:
     """For a caller that needs only the answers."""
     if not (path.is_file() and (archive := zips.open_zip(path, str(path), options.encoding))):

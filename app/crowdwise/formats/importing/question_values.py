@@ -21,7 +21,7 @@ def read_values(
     """And notes. Without a form, any label is taken for a class."""
     if form is None:
         return read_labels(plan, Choice, None, options.class_names, options.no_answer)
-    classes = list(dict.fromkeys(name for each in form.questions for name in each.classes))
+    classes = form.all_classes
     if strangers := [name for name in options.class_names.values() if name not in classes]:
         raise InvalidError(f"class_names: {strangers[0]!r} is not one of {listed(classes)}")
     labels: Labels = {}

@@ -7,8 +7,9 @@ from itertools import islice
 from types import MappingProxyType
 from typing import IO, Any, Literal, NamedTuple, TypeVar
 
-# Money and times are strings, as in the API. `texts` is a list of strings.
-Kind = Literal["text", "texts", "boolean", "integer", "number", "money", "time"]
+# Money and times are strings, as in the API. `texts` is a list of strings, and so is `tags`,
+# which a spreadsheet gets joined.
+Kind = Literal["text", "texts", "tags", "boolean", "integer", "number", "money", "time"]
 Row = Sequence[Any]
 Entry = TypeVar("Entry")
 

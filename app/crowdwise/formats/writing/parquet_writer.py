@@ -20,6 +20,7 @@ _EXACT_IN_INT64 = 2**63 - 1
 _TYPES: dict[Kind, tuple[Any, Callable[[Any], Any]]] = {
     "text": (pa.string(), as_text),
     "texts": (pa.list_(pa.string()), list),
+    "tags": (pa.list_(pa.string()), list),
     "boolean": (pa.bool_(), bool),
     "integer": (pa.int64(), int),
     "number": (pa.float64(), float),

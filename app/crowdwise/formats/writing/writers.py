@@ -9,6 +9,7 @@ from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
 from crowdwise.formats.writing.cells import Row, Table, as_text, blocks
+from crowdwise.questions.tags import SEPARATOR
 from crowdwise.schemas.exports import ExportFormat
 
 __all__ = ["MEDIA_TYPES", "ExportFormat", "Table", "encode"]
@@ -32,12 +33,26 @@ def encode(table: Table, file_format: ExportFormat) -> Generator[bytes, None, No
     """A table that the format cannot hold is refused before the first bytes."""
     writers = {"csv": _csv, "jsonl": _json_lines, "xlsx": _xlsx, "parquet": _parquet}
     writers["csv-excel"] = _csv_for_excel
+    has_lists = file_format in ("jsonl", "parquet")
     try:
-        yield from writers[file_format](table)
+        yield from writers[file_format](table if has_lists else _with_tags_joined(table))
     finally:
         # Unread rows may be holding a connection.
         if isinstance(table.rows, Generator):
             table.rows.close()
+
+
+def _with_tags_joined(table: Table) -> Table:
+    """No tags are written as [], since a blank is no value."""
+    places = [at for at, name in enumerate(table.columns) if table.kinds.get(name) == "tags"]
+
+    def joined(row: Row) -> Row:
+        cells = list(row)
+        for at in places:
+            cells[at] = None if row[at] is None else SEPARATOR.join(row[at]) or "[]"
+        return cells
+
+    return table._replace(rows=map(joined, table.rows)) if places else table
 
 
 def _csv(table: Table) -> Iterator[bytes]:

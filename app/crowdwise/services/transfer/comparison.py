@@ -11,10 +11,13 @@ from sqlalchemy import Connection
 from crowdwise.db import rows
 from crowdwise.db.tables import Project
 from crowdwise.formats.importing.intake import Intake
+from crowdwise.questions.form import Filled, Form
+from crowdwise.schemas.contents import TEXT_LISTS
 from crowdwise.schemas.imports import Change, Comparison, Tally
 from crowdwise.services.common import lookup
 from crowdwise.services.projects import item_revisions, items
 from crowdwise.services.transfer import answer_revisions
+from crowdwise.services.work import answers
 
 Entry = TypeVar("Entry")
 
@@ -137,21 +140,35 @@ def _of_item(project: Project, revision: item_revisions.Revision) -> Iterator[Ch
 
 
 def _of_answer(project: Project, revision: answer_revisions.Revision) -> Change:
+    form = lookup.form(project)
+    both = answers.filled(revision.before), form.answer(revision.entry.given)
+    old, new = (_in_words(form, each) for each in both)
+    old, new = (old, new) if form.is_plain else _excerpts(old, new)
     return Change(
         place=revision.place,
         item_id=revision.entry.item_id,
         field="answer",
         annotator=revision.entry.annotator,
-        old=lookup.form(project).label(revision.before.codes) or "",
-        new=revision.entry.label or "",
+        old=old,
+        new=new,
     )
+
+
+def _in_words(form: Form, filled: Filled) -> str:
+    if form.is_plain:
+        return form.label(filled.codes) or ""
+    values = form.values(filled).items()
+    words = ((name, x if isinstance(x, str) else ", ".join(x) or "none") for name, x in values)
+    return "; ".join(f"{name}: {value}" for name, value in words)
 
 
 def _readable(project: Project, name: str, value: Any) -> str:
     if value is None:
         return ""
     if name == "gold":
-        return lookup.form(project).label(value) or ""
+        return _in_words(lookup.form(project), Filled(value))
+    if name in TEXT_LISTS:
+        return "\n".join(": ".join(entry.values()) for entry in value)
     return ", ".join(value) if name == "tags" else _UNREADABLE.get(name, str(value))
 
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import compress
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
+from crowdwise.db import tables
 from crowdwise.db.database import Database
 from crowdwise.db.rows import Window
 from crowdwise.db.tables import Project
-from crowdwise.formats.writing.cells import Kind, Table
+from crowdwise.formats.writing import results
+from crowdwise.formats.writing.cells import Table
 from crowdwise.schemas.answers import Answer
 from crowdwise.schemas.common import Page
 from crowdwise.schemas.items import Item
@@ -21,103 +24,43 @@ from crowdwise.services.work import answers as answer_service
 Entry = TypeVar("Entry")
 
 PAGE_SIZE = 1000
-_LEADING: dict[str, Kind] = {
-    "id": "text",
-    "label": "text",
-    "confidence": "number",
-    "source": "text",
-    "answer_count": "integer",
-    "tied": "boolean",
-    "text": "text",
-    "image_url": "text",
-}
-_TRAILING: dict[str, Kind] = {"gold": "text", "tags": "texts", "priority": "integer"}
-_LATER = ("model_kind", "confidence_basis")
-_ANSWER: dict[str, Kind] = {
-    "item_id": "text",
-    "annotator": "text",
-    "label": "text",
-    "price": "money",
-    "source": "text",
-    "answered_at": "time",
-    "merged_from": "text",
-    "model": "text",
-}
-_CROWD_KIT: dict[str, Kind] = {"task": "text", "worker": "text", "label": "text"}
 
 
-def labels(database: Database, project_id: int) -> Table:
-    return _of_one_moment(database, project_id, _labels)
+def labels(database: Database, project_id: int, nested: bool = False) -> Table:
+    def read(db: Connection, project: Project) -> Table:
+        names = project.feature_names, project.extra_names, occasional_contents(db, project.id)
+        return results.labels(lookup.form(project), *names, present_items(db, project), nested)
+
+    return _of_one_moment(database, project_id, read)
 
 
 def certified(database: Database, project_id: int, certificate_id: int) -> Table:
     return _of_one_moment(database, project_id, partial(certified_labels.table, certificate_id))
 
 
-def answers(database: Database, project_id: int) -> Table:
-    return _of_one_moment(database, project_id, _answers)
+def answers(database: Database, project_id: int, nested: bool = False) -> Table:
+    def read(db: Connection, project: Project) -> Table:
+        return results.answers(lookup.form(project), _live_answers(db, project), nested)
+
+    return _of_one_moment(database, project_id, read)
 
 
-def crowd_kit(database: Database, project_id: int) -> Table:
-    return _of_one_moment(database, project_id, _crowd_kit)
+def crowd_kit(database: Database, project_id: int, question: str | None = None) -> Table:
+    def read(db: Connection, project: Project) -> Table:
+        return results.crowd_kit(lookup.question(project, question), _live_answers(db, project))
+
+    return _of_one_moment(database, project_id, read)
 
 
 def present_items(db: Connection, project: Project) -> Iterator[Item]:
     return (item for item in _all_pages(db, label_service.page, project) if not item.withdrawn)
 
 
-def user_columns(project: Project, ours: list[str]) -> tuple[dict[str, str], dict[str, str]]:
-    """The column of each feature and of each extra. A name that is in use gets a prefix."""
-    used = set(ours)
-    taken = {*ours, *project.feature_names, *project.extra_names}
-
-    def column(name: str, prefix: str) -> str:
-        if name in used:
-            while name in taken:
-                name = prefix + name
-        used.add(name)
-        taken.add(name)
-        return name
-
-    features = {name: column(name, "features.") for name in project.feature_names}
-    return features, {name: column(name, "extra.") for name in project.extra_names}
-
-
-def _labels(db: Connection, project: Project) -> Table:
-    classes = lookup.form(project).classes
-    chances: dict[str, Kind] = {f"probability.{name}": "number" for name in classes}
-    kinds = _LEADING | chances | _TRAILING
-    features, extras = user_columns(project, list(kinds))
-    theirs = {*features.values(), *extras.values()}
-    later: dict[str, Kind] = {_giving_way(name, theirs): "text" for name in _LATER}
-
-    def cells(item: Item) -> list[Any]:
-        return [
-            *(getattr(item, column) for column in _LEADING),
-            *map((item.probabilities or {}).get, classes),
-            *map((item.features or {}).get, features),
-            *map((item.extra or {}).get, extras),
-            *(getattr(item, column) for column in _TRAILING),
-            *(getattr(item, column) for column in _LATER),
-        ]
-
-    columns = [*_LEADING, *chances, *features.values(), *extras.values(), *_TRAILING, *later]
-    return Table(columns, map(cells, present_items(db, project)), kinds | later)
-
-
-def _giving_way(ours: str, theirs: set[str]) -> str:
-    """So that a user's column of this name is exported as it always was."""
-    return _giving_way(f"label.{ours}", theirs) if ours in theirs else ours
-
-
-def _answers(db: Connection, project: Project) -> Table:
-    shown = (answer.model_dump(mode="json") for answer in _live_answers(db, project))
-    return Table(list(_ANSWER), ([row[column] for column in _ANSWER] for row in shown), _ANSWER)
-
-
-def _crowd_kit(db: Connection, project: Project) -> Table:
-    said = (answer for answer in _live_answers(db, project) if answer.source != "knowledge_base")
-    return Table(list(_CROWD_KIT), ([a.item_id, a.annotator, a.label] for a in said), _CROWD_KIT)
+def occasional_contents(db: Connection, project_id: int) -> list[str]:
+    """Those that some item has."""
+    counts = select(*(func.count(getattr(tables.Item, name)) for name in results.OCCASIONAL))
+    found = db.execute(counts.where(tables.Item.project_id == project_id, tables.ITEMS_IN_ORDER))
+    return list(compress(results.OCCASIONAL, found.one()))
 
 
 def _live_answers(db: Connection, project: Project) -> Iterator[Answer]:

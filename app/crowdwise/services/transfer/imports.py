@@ -12,7 +12,7 @@ from crowdwise.db.tables import ITEMS_IN_ORDER, Item
 from crowdwise.errors import ConflictError, InvalidError
 from crowdwise.formats.importing.intake import Intake
 from crowdwise.formats.importing.picture_archive import Delivery
-from crowdwise.questions.form import Given
+from crowdwise.questions.form import Given, overlaid
 from crowdwise.schemas.common import Added
 from crowdwise.schemas.imports import Imported, ImportOptions, OnChange
 from crowdwise.schemas.items import ItemCreate
@@ -90,7 +90,7 @@ def _after_ground_truths(db: Connection, project_id: int, import_id: int, intake
             known.add(item.name)
             if item.gold is None:
                 _give_gold(db, item, golds[item.name], places[item.name], import_id)
-            elif item.gold != form.gold(golds[item.name], places[item.name]):
+            elif item.gold != overlaid(item.gold, form.gold(golds[item.name], places[item.name])):
                 disputed.append(places[item.name])
     if disputed:
         intake = intake.with_note(
@@ -176,8 +176,8 @@ def _has_content(db: Connection, project_id: int) -> bool:
 
 def _give_gold(db: Connection, item: Item, label: Given, place: str, import_id: int) -> None:
     project = lookup.project(db, item.project_id, lock=True)
-    gold = lookup.form(project).gold(label, place)
-    if item.gold not in (None, gold):
+    gold = overlaid(item.gold, lookup.form(project).gold(label, place))
+    if overlaid(gold, item.gold) != gold:
         raise ConflictError(f"{place}: the item {item.name!r} already has other gold")
     giver = import_id if item.gold is None else item.gold_import_id
     item_changes.set_gold(db, project, item, gold, reviewed=False, import_id=giver)

@@ -9,14 +9,22 @@ from sqlalchemy import Connection, exists, select
 from crowdwise.db.database import Database
 from crowdwise.db.tables import ITEMS_IN_ORDER, Annotator, Answer, Item, Project, Task
 from crowdwise.formats.writing import label_studio_writer as writer
+from crowdwise.formats.writing import results
 from crowdwise.formats.writing.cells import blocks
+from crowdwise.questions.form import Filled
 from crowdwise.schemas.common import from_millionths
 from crowdwise.services.common import lookup
 from crowdwise.services.transfer import exports
 
 _FROM_PEOPLE = (
     select(
-        Answer.item_id, Answer.codes, Answer.created_at, Annotator.name, Annotator.llm, Task.price
+        Answer.item_id,
+        Answer.codes,
+        Answer.texts,
+        Answer.created_at,
+        Annotator.name,
+        Annotator.llm,
+        Task.price,
     )
     .join(Annotator, Annotator.id == Answer.annotator_id)
     .outerjoin(Task, Task.id == Answer.task_id)
@@ -31,30 +39,29 @@ def tasks(database: Database, project_id: int) -> Generator[bytes, None, None]:
 
 
 def config(db: Connection, project_id: int) -> bytes:
-    return writer.config(
-        lookup.form(lookup.project(db, project_id)).classes, _subject(db, project_id)
-    )
+    return _writer(db, lookup.project(db, project_id)).config()
 
 
 def _tasks(db: Connection, project: Project) -> Iterator[dict[str, Any]]:
-    subject = _subject(db, project.id)
-    features, extras = exports.user_columns(project, ["id", "text", "image"])
+    own = _writer(db, project)
+    ours = ["id", "image", *own.keys]
+    features, extras = results.user_columns(project.feature_names, project.extra_names, ours)
     for items in blocks(exports.present_items(db, project), exports.PAGE_SIZE):
         row_ids = lookup.item_ids(db, project.id, (item.id for item in items))
         said = _opinions(db, project, list(row_ids.values()))
         for item in items:
             data = {features[name]: value for name, value in (item.features or {}).items()}
             data |= {extras[name]: value for name, value in (item.extra or {}).items()}
-            yield writer.task(item, data, said[row_ids[item.id]], subject)
+            yield own.task(item, data, said[row_ids[item.id]])
 
 
 def _opinions(
     db: Connection, project: Project, item_ids: list[int]
 ) -> dict[int, list[writer.Opinion]]:
-    said = defaultdict(list)
+    said, form = defaultdict(list), lookup.form(project)
     for row in db.execute(_FROM_PEOPLE.where(Answer.item_id.in_(item_ids))):
         opinion = writer.Opinion(
-            label=lookup.form(project).label(row.codes) or "",
+            values=form.values(Filled(row.codes, row.texts)),
             annotator=row.name,
             model=row.llm and row.llm["model"],
             price=from_millionths(row.price or 0),
@@ -64,7 +71,9 @@ def _opinions(
     return said
 
 
-def _subject(db: Connection, project_id: int) -> writer.Subject:
+def _writer(db: Connection, project: Project) -> writer.Writer:
     pictured = Item.picture.is_not(None) | Item.image_url.is_not(None)
-    any_picture = exists().where(Item.project_id == project_id, ITEMS_IN_ORDER, pictured)
-    return "image" if db.scalar(select(any_picture)) else "text"
+    any_picture = exists().where(Item.project_id == project.id, ITEMS_IN_ORDER, pictured)
+    pictures = ["image_url"] if db.scalar(select(any_picture)) else []
+    contents = [*pictures, *exports.occasional_contents(db, project.id)]
+    return writer.Writer(lookup.form(project), contents)

@@ -2,7 +2,7 @@
 
 import { byId, counted, element, name } from "./dom.js";
 
-const FIELDS = { image_url: "picture address", extra: "hidden columns" };
+const FIELDS = { image_url: "picture address", audio_url: "audio address", text_format: "text format", extra: "hidden columns" };
 const list = new Intl.ListFormat("en");
 
 /** The class for each label that is none of the project's, or NO_ANSWER. */

@@ -37,7 +37,8 @@ def name_in(column: str) -> str:
 
 
 def own_column(table: Table, name: str) -> str | None:
-    namings = _OWN[:-1] if folded(name) in _NEVER_A_QUESTIONS else _OWN
+    is_ours = plain.is_label_export(table) or plain.is_answer_export(table)
+    namings = _OWN[:-1] if folded(name) in _NEVER_A_QUESTIONS and not is_ours else _OWN
     return table.find(*(naming.format(name) for naming in namings))
 
 
