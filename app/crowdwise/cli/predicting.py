@@ -47,7 +47,7 @@ def _headings(classifier: Classifier) -> Iterator[str]:
         yield from ("label", "confidence", *(f"probability.{c}" for c in classifier.classes))
     for question in classifier.questions or ():
         yield from (question.name, f"{question.name}_confidence")
-        yield from (f"{question.name}_probability.{name}" for name in question.classes)
+        yield from (f"probability.{question.name}.{name}" for name in question.classes)
 
 
 def _cells(classifier: Classifier, prediction: Prediction) -> Iterator[Any]:
