@@ -7,10 +7,11 @@ from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.common import Page
 from crowdwise.schemas.forecasts import Forecast, ForecastQuery
+from crowdwise.schemas.rankings import Ranking, RankingQuery
 from crowdwise.schemas.reports import Accuracy, Agreement, AnnotatorReport, Overview, Standing
 from crowdwise.services.common import lookup
 from crowdwise.services.quality import accuracy
-from crowdwise.services.reports import agreement, forecasts, overview, standings
+from crowdwise.services.reports import agreement, forecasts, overview, rankings, standings
 
 router = APIRouter(
     prefix="/projects/{project_id}",
@@ -65,3 +66,10 @@ def get_agreement(project_id: Id, store: Store, question: OneQuestion = None) ->
     """Krippendorff's alpha, and the pairs of classes that are most often confused."""
     with store.snapshot() as db:
         return agreement.get(db, project_id, question)
+
+
+@router.get("/ranking", responses=documented(409))
+def get_ranking(project_id: Id, store: Store, query: Annotated[RankingQuery, Depends()]) -> Ranking:
+    """Bradley-Terry scores and win rates of the systems that a pair compares, best first."""
+    with store.snapshot() as db:
+        return rankings.get(db, project_id, query)

@@ -8,6 +8,7 @@ from crowdwise.schemas.audits import Audit, AuditAnswer, AuditCreate, AuditProgr
 from crowdwise.schemas.common import Page
 from crowdwise.schemas.forecasts import Forecast
 from crowdwise.schemas.questions import Value
+from crowdwise.schemas.rankings import Ranking
 from crowdwise.schemas.recruiting import (
     Enrolled,
     Enrolment,
@@ -35,6 +36,12 @@ class Market(Transport):
         return self._call(
             Forecast, "GET", with_query(path, extra=extra, target=target, question=question)
         )
+
+    def get_ranking(
+        self, project_id: int, *, question: str | None = None, system: str | None = None
+    ) -> Ranking:
+        path = with_query(f"{project_path(project_id)}/ranking", question=question, system=system)
+        return self._call(Ranking, "GET", path)
 
     # Audits
 

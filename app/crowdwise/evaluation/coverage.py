@@ -104,7 +104,7 @@ def _holds(interval: win_rates.WinRates | bradley_terry.Scores, truth: Floats) -
     return np.asarray((interval.low <= truth) & (truth <= interval.high), dtype=float)
 
 
-_TWO, _EIGHT = (0.0, 0.4), (0.0, 1.0, -1.0, 0.5, -0.5, 1.5, -1.5, 0.2)
+_TWO, EIGHT = (0.0, 0.4), (0.0, 1.0, -1.0, 0.5, -0.5, 1.5, -1.5, 0.2)
 WORLDS = {
     "2 systems, 10 items": World(_TWO, 10, 10),
     "2 systems, 40 items, 5 answers each": World(_TWO, 40, 200),
@@ -114,6 +114,6 @@ WORLDS = {
     "the same, with a biased judge": World(_TWO, 1000, 100, 0.3, 1),
     "the same, with a useless judge": World(_TWO, 1000, 100, 100),
     "2 systems, 20 of 1,000 items, biased judge": World(_TWO, 1000, 20, 0.3, 1),
-    "8 systems, 60 items": World(_EIGHT, 60, 60),
-    "8 systems, 400 of 2,000 items, biased judge": World(_EIGHT, 2000, 400, 0.3, 1),
+    "8 systems, 60 items": World(EIGHT, 60, 60),
+    "8 systems, 400 of 2,000 items, biased judge": World(EIGHT, 2000, 400, 0.3, 1),
 }

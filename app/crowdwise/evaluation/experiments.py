@@ -4,13 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from crowdwise.evaluation import backtest, peers, scenarios
+from crowdwise.evaluation import backtest, coverage, peers, ranking, scenarios
 from crowdwise.evaluation.attendance import Pattern
 from crowdwise.evaluation.scenarios import Scenario
 from crowdwise.evaluation.trial import Result, Routed, Unrouted
 
-Method = Callable[[Scenario, int], Result]
+# From what its experiment's `scenario` gives, and a seed.
+Method = Callable[[Any, int], Result]
 
 CLARA_SETS = (
     *("car", "ecoli", "ionosphere", "kr-vs-kp", "mushroom", "ringnorm"),
@@ -32,7 +34,7 @@ def _pulled(pattern: Pattern) -> dict[str, Method]:
 @dataclass(frozen=True)
 class Experiment:
     title: str
-    scenario: Callable[[Path, str, int], Scenario]
+    scenario: Callable[[Path, str, int], object]
     sets: tuple[str, ...]
     methods: dict[str, Method]
     seeds: int = 10
@@ -236,6 +238,34 @@ EXPERIMENTS = {
         },
         seeds=5,
         measures=("accuracy", "spent"),
+    ),
+    "ranking": Experiment(
+        "Ranking 59 systems from 2,000 recorded answers",
+        ranking.recorded,
+        ("llm-pairs",),
+        {
+            "GPT-4 alone": ranking.judge_alone,
+            "random answers": ranking.random_answers,
+            "no goal": ranking.Ranked(None, "come once"),
+            "ranking": ranking.Ranked("ranking", "come once"),
+            "ranking, picks the pair": ranking.Ranked("ranking"),
+        },
+        measures=("spearman", "answers"),
+    ),
+    "ranking-intervals": Experiment(
+        "How often a ranking's 95% intervals hold the truth, with simulated people and judges",
+        lambda _, name, __: coverage.WORLDS[name],
+        tuple(coverage.WORLDS),
+        {"on arrays": lambda world, seed: Result(coverage.measure(world, seed))},
+        measures=("win rates held", "head to head held", "scores held", "width"),
+    ),
+    "ranking-routed": Experiment(
+        "The same through the router, with a biased judge's predictions",
+        lambda _, name, __: ranking.WORLDS[name],
+        tuple(ranking.WORLDS),
+        {goal: partial(ranking.routed_coverage, goal) for goal in ("best_value", "ranking")},
+        seeds=30,
+        measures=("win rates held", "error for the favoured", "the judge's error"),
     ),
     "forecast": Experiment(
         "Forecasts during a budget of 3 answers an item, in points of accuracy",

@@ -11,7 +11,7 @@ from crowdwise.evaluation.trial import Result
 
 Results = Mapping[Trial, Result]
 
-_DECIMALS = {"calibration error": 3, "price": 2, "answers an item": 2}
+_DECIMALS = {"spearman": 3, "calibration error": 3, "price": 2, "answers an item": 2}
 
 
 def whole_seeds(results: Results, key: str) -> tuple[list[str], list[str], list[int]]:

@@ -25,7 +25,14 @@ from crowdwise.learning.training_data import TrainingData, TrainingResult
 from crowdwise.services.common import events, lookup
 from crowdwise.services.projects.predictions import CLASSIFIER_VERSION
 from crowdwise.services.quality import accuracy
-from crowdwise.services.selection import assessment, beliefs, llm_scheduling, pairs, routing_context
+from crowdwise.services.selection import (
+    assessment,
+    beliefs,
+    llm_scheduling,
+    matchups,
+    pairs,
+    routing_context,
+)
 from crowdwise.services.selection.routing_context import RoutingContext
 
 # Annotators wait for at most one such write.
@@ -42,6 +49,8 @@ def publish(
     stamp = _switch_plan(database, snapshot, results)
     if stamp is None:
         return
+    if lookup.form(snapshot.project).compares:
+        _emphasise(database, snapshot.project.id)
     count = len(snapshot.item_ids)
     for start in range(0, count, assessment.CHUNK_SIZE):
         at = np.arange(start, min(start + assessment.CHUNK_SIZE, count))
@@ -51,6 +60,15 @@ def publish(
     with database.write() as db:
         accuracy.recalibrate(db, snapshot.project.id)
         llm_scheduling.schedule_calls(db, snapshot.project.id)
+
+
+def _emphasise(database: Database, project_id: int) -> None:
+    with database.snapshot() as db:
+        changed = matchups.changed_emphasis(db, project_id)
+    for some in rows.chunks(sorted(changed), assessment.CHUNK_SIZE):
+        with database.write() as db:
+            lookup.project(db, project_id, lock=True)
+            rows.change_many(db, ItemState, some, {"emphasis": [changed[each] for each in some]})
 
 
 def _plan(snapshot: Snapshot, data: TrainingData, result: TrainingResult) -> RoutingPlan:

@@ -67,7 +67,8 @@ class Question(Asked):
     """There is no other of those."""
 
     compares: ClassVar[bool] = False
-    """It is about the item's two candidates, which are shown in either order."""
+    """It is about the item's two candidates, which are shown in either order. Their systems are
+    ranked, so people are first asked about the items in a random order."""
     fixed_classes: ClassVar[bool] = False
     exclusive: ClassVar[bool] = True
     """A value is exactly one of the classes, so their probabilities sum to 1."""

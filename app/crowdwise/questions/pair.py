@@ -6,6 +6,8 @@ from crowdwise.questions.base import Question
 from crowdwise.schemas.questions import SIDES
 
 MIRROR = (1, 0, 2)
+# How much of a win each code is for the first candidate.
+SHARES = (1, 0, 0.5)
 _NOUN = "(model|system|answer|response|reply|output|completion|candidate|option|text|summary)"
 # A bare number is not among them: 1 is the first to some, and the second to others.
 _SPELLINGS = {

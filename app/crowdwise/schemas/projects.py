@@ -40,7 +40,7 @@ def _named_apart(questions: list[QuestionCreate]) -> list[QuestionCreate]:
 
 
 Routing = Literal["best", "open"]
-Goal = Literal["best_value", "prove"]
+Goal = Literal["best_value", "prove", "ranking"]
 GoalAccuracy = Annotated[float, Field(ge=0.5, lt=1, strict=True)]
 Deadline = Annotated[Moment, BeforeValidator(_now_by_name)]
 Preset = Annotated[Name, AfterValidator(_known_preset)]
@@ -104,7 +104,8 @@ class ProjectCreate(Request):
     """An item that reaches this confidence is bought no more."""
     goal: Goal | None = None
     """best_value: stop when more answers would add next to nothing. prove: keep money back for a
-    certificate, and stop when its judge is the better buy. Null: use the whole budget."""
+    certificate, and stop when its judge is the better buy. ranking: spend the whole budget on the
+    ranking of a pair's systems, and not on settling each item. Null: use the whole budget."""
     goal_accuracy: GoalAccuracy = 0.95
     """The share of right labels that the goal "prove" is for."""
     judge_price: Money | None = None

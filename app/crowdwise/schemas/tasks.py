@@ -67,6 +67,8 @@ class Why(Reply):
     item_score: float
     annotators: list[Contender]
     """The chosen annotator, then the best of the others."""
+    sampled: bool | None = left_out_when_null()
+    """True where no content or outcome led to this item, so that a ranking counts the answer."""
 
 
 class TaskOffered(Reply):

@@ -9,6 +9,7 @@ from crowdwise.errors import ConflictError
 from crowdwise.schemas.common import MAX_ID, ItemId, format_money
 from crowdwise.schemas.forecasts import ForecastQuery
 from crowdwise.schemas.items import ItemFilter, ItemOrder
+from crowdwise.schemas.rankings import RankingQuery
 from crowdwise.schemas.reports import Accuracy
 from crowdwise.services.common import lookup, webhooks
 from crowdwise.services.money import payouts
@@ -16,7 +17,7 @@ from crowdwise.services.people import annotators, bonuses, recruiting, studies
 from crowdwise.services.projects import imported_predictions, instructions, labels, projects
 from crowdwise.services.proof import reports as certificate_reports
 from crowdwise.services.quality import accuracy, audits, flags
-from crowdwise.services.reports import agreement, forecasts, overview, standings
+from crowdwise.services.reports import agreement, forecasts, overview, rankings, standings
 from crowdwise.services.transfer import import_history
 from crowdwise.services.work import answers, tasks
 from crowdwise.web.rendering import render
@@ -159,6 +160,13 @@ def agreement_page(visit: Visit) -> Response:
     with visit.store.snapshot() as db:
         measured = agreement.get(db, visit.project_id)
     return visit.show("agreement", agreement=measured)
+
+
+@router.get("/ranking")
+def ranking_page(visit: Visit, query: Annotated[RankingQuery, Depends()]) -> Response:
+    with visit.store.snapshot() as db:
+        ranking = rankings.get(db, visit.project_id, query)
+    return visit.show("ranking", ranking=ranking)
 
 
 @router.get("/exports")

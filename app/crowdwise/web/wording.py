@@ -7,10 +7,12 @@ from decimal import Decimal
 from typing import Any
 
 from crowdwise.db.tables import now
+from crowdwise.questions.form import KINDS
 from crowdwise.schemas.certificates import StopReason, exact_percent
 from crowdwise.schemas.common import format_money, path_step
 from crowdwise.schemas.items import ItemStatus, LabelSource
 from crowdwise.schemas.predictions import ModelKind
+from crowdwise.schemas.projects import Project
 
 STATES: dict[ItemStatus, str] = {
     "unasked": "Unanswered",
@@ -94,6 +96,10 @@ def direction(text: str) -> str:
     return "rtl" if lead > 0 else "ltr" if lead < 0 else "auto"
 
 
+def pair_names(project: Project) -> list[str]:
+    return [each.name for each in project.questions if getattr(KINDS[each.kind], "compares", False)]
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
     "money": money,
     "percent": percent,
@@ -106,4 +112,5 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "exact": format_money,
     "sentence": lambda cause: f"{cause[:1].upper()}{cause[1:]}.",
     "path_step": path_step,
+    "pair_names": pair_names,
 }

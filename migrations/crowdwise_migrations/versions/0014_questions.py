@@ -25,6 +25,9 @@ def upgrade() -> None:
     for name in ("audio_url", "text_format"):
         op.add_column("items", sa.Column(name, sa.Text()))
     op.add_column("item_states", sa.Column("confidences", sa.Text()))
+    op.add_column(
+        "item_states", sa.Column("emphasis", sa.Double(), nullable=False, server_default="1")
+    )
     op.add_column("answers", sa.Column("texts", sa.JSON()))
     for table in ("tasks", "answers"):
         op.add_column(

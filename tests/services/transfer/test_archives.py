@@ -49,7 +49,8 @@ REBUILT = {
         calibration sent_home_at proof_outlook""",
     "item_states": """id is_gold withdrawn places_taken place_limit open_tasks human_answers
         copied_answers revision plan_stamp prior profile predicted posterior confidence stage rank
-        need score codes confidences disputed model_answers imported_predictions overruled""",
+        need score codes confidences disputed model_answers imported_predictions overruled
+        emphasis""",
     "annotators": """earned paid answer_count imported_count boot_exhausted waiting_since failures
         fault retry_at paused_by_faults adjustments""",
     "tasks": "slot",

@@ -73,7 +73,7 @@ def with_best_judge(
 
 
 def _chances(pairing: Pairing, score: Floats) -> Floats:
-    return (1 + np.tanh((score[pairing.first] - score[pairing.second]) / 2)) / 2
+    return np.asarray((1 + np.tanh((score[pairing.first] - score[pairing.second]) / 2)) / 2)
 
 
 def _residuals(pairing: Pairing, outcomes: Outcomes) -> Floats:

@@ -3,7 +3,7 @@
 The order hangs on a random key and on which systems meet, and never on content or outcomes.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,9 +33,12 @@ def emphasis(pairing: Pairing) -> Floats:
     return np.asarray(2 ** np.log2(wanted / wanted.max(initial=0)).round())
 
 
-def need(answers: Ints, shuffle_key: Floats, emphasis: Floats | float) -> Floats:
-    """From 0 to 1. In its order, an item's answers are in proportion to its emphasis. → (N,)."""
-    return np.asarray(1 / (1 + (answers + shuffle_key) / emphasis))
+def need(answers: Any, shuffle_key: Any, emphasis: Any) -> Any:
+    """From 0 to 1. In its order, an item's answers are in proportion to its emphasis.
+
+    The arguments are arrays, or a table's columns.
+    """
+    return emphasis / (emphasis + answers + shuffle_key)
 
 
 def weights(emphasis: Floats, asked: Bools) -> Floats:
@@ -51,7 +54,7 @@ def were_due(emphasis: Floats, shuffle_key: Floats, routed: Bools, asked: Bools)
     have been asked about by now keeps the sample random.
     """
     due = np.zeros(len(asked), dtype=bool)
-    for level in np.unique(emphasis):
+    for level in np.unique(emphasis) if asked.any() or not routed.any() else []:
         alike = emphasis == level
         keys = np.append(np.sort(shuffle_key[alike & routed]), np.inf)
         due |= alike & (shuffle_key < keys[(alike & routed & asked).sum()])

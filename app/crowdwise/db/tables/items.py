@@ -158,6 +158,8 @@ class ItemState(Base):
     withdrawn: Mapped[Flag]
     # A fixed, seeded random number from 0 to 1.
     shuffle_key: Mapped[float]
+    # How often a ranking wants it asked about, from 0 to 1. Written by a retrain.
+    emphasis: Mapped[float] = mapped_column(server_default="1")
 
     # Live bought answers plus open tasks, and the project's cap when the last place was taken.
     places_taken: Mapped[Counter]

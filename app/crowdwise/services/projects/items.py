@@ -237,6 +237,7 @@ class _NewState(NamedTuple):
     places_taken: int = 0
     least_places: int = 0
     open_tasks: int = 0
+    emphasis: float = 1
 
 
 def _insert_states(db: Connection, context: RoutingContext, states: list[_NewState]) -> None:

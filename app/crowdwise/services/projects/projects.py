@@ -18,7 +18,7 @@ from crowdwise.services.accounts import tokens
 from crowdwise.services.common import jobs, lookup
 from crowdwise.services.money import budget
 from crowdwise.services.projects import confidence_target, encoders, instructions
-from crowdwise.services.selection import llm_scheduling, retrains, routing_context
+from crowdwise.services.selection import assessment, llm_scheduling, retrains, routing_context
 from crowdwise.services.selection.routing_context import RoutingContext
 from crowdwise.services.work import leases
 
@@ -97,7 +97,10 @@ def update(db: Connection, project_id: int, body: shapes.ProjectUpdate) -> shape
         instructions.start_next_version(db, project)
     if changes.keys() & _CLOSE_ITEMS:
         confidence_target.apply(db, project_id)
-    if changes.keys() & _RETRAIN and project.item_count:
+    if changes.get("goal") == "ranking":
+        assessment.order_for_ranking(db, routing_context.reload(db, project_id))
+    leaves_ranking = "goal" in changes and project.goal == "ranking"
+    if (changes.keys() & _RETRAIN or leaves_ranking) and project.item_count:
         rows.change(db, Project, project_id, add={"revision": 1})
         retrains.after_change(db, lookup.project(db, project_id))
     if changes.keys() & _GOAL:
@@ -143,6 +146,8 @@ def _check_descriptions(settings: dict[str, Any]) -> None:
 
 
 def _check_goal(settings: dict[str, Any]) -> None:
+    if settings["goal"] == "ranking" and not Form(settings["questions"]).compares:
+        raise InvalidError("goal: a ranking needs a question of the kind pair")
     if settings["goal"] == "prove" and not Form(settings["questions"]).questions:
         raise InvalidError("goal: free text is not aggregated, so it has no labels to prove")
     if settings["goal"] == "prove" and not settings["judge_price"]:

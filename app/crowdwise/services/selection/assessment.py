@@ -9,12 +9,13 @@ from sqlalchemy import Connection, case, select, update
 
 from crowdwise.core import annotator_selection
 from crowdwise.core.arrays import Bools, Floats, Ints
+from crowdwise.core.ranking import sampling
 from crowdwise.db import rows
 from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared, Write
 from crowdwise.db.tables import ItemState, Project
 from crowdwise.questions import form
-from crowdwise.services.selection import findings, pairs, stages
+from crowdwise.services.selection import findings, pairs, routing_context, stages
 from crowdwise.services.selection.beliefs import Beliefs, Prospects
 from crowdwise.services.selection.routing_context import RoutingContext
 
@@ -30,12 +31,23 @@ _STATES: Prepared[ItemState] = Prepared(
 )
 
 
+def _stored_rank(context: RoutingContext) -> Any:
+    reopened = ItemState.places_taken < ItemState.least_places
+    lacking = ItemState.human_answers < context.least_human_answers
+    return 2 * ItemState.priority + case((lacking | reopened, 1), else_=0)
+
+
 def recall_exhausted(db: Connection, project: Project) -> None:
     """Restores the rank of items that no annotator could be given, after the annotators change."""
-    reopened = ItemState.places_taken < ItemState.least_places
-    lacking = case(((ItemState.human_answers < project.min_human_answers) | reopened, 1), else_=0)
     recalled = update(ItemState).where(ItemState.project_id == project.id, IS_EXHAUSTED)
-    db.execute(recalled.values(rank=2 * ItemState.priority + lacking))
+    db.execute(recalled.values(rank=_stored_rank(routing_context.of(db, project))))
+
+
+def order_for_ranking(db: Connection, context: RoutingContext) -> None:
+    """As soon as that is the goal, since every task is then taken to be sampled."""
+    need = sampling.need(ItemState.human_answers, ItemState.shuffle_key, ItemState.emphasis)
+    others = update(ItemState).where(ItemState.project_id == context.project.id, ~IS_EXHAUSTED)
+    db.execute(others.values(rank=_stored_rank(context), need=need, score=need))
 
 
 def reassess(db: Connection, context: RoutingContext, item_ids: Sequence[int], **also: Any) -> None:
@@ -98,6 +110,11 @@ def assess(
     allowed = existing.allowed() & context.useful
     prospects = Prospects([(part.context, part.profiles, part.posterior) for part in deciding])
     promise = prospects.promise(context.class_count, rng)
+    score = _score(context, need, promise, allowed)
+    if context.form.compares:
+        keys, emphasis = np.array([(state.shuffle_key, state.emphasis) for state in states]).T
+        sampled = list(map(context.is_sampled, human.tolist()))
+        need, score = np.where(sampled, sampling.need(human, keys, emphasis), [need, score])
     rank = _rank(context, states, human, human + models > 0, confidence)
     confidences = list(zip(*(part.confidence.tolist() for part in parts), strict=True))
     counts = (confidences, human.tolist(), answers.tolist())
@@ -114,7 +131,8 @@ def assess(
         "copied_answers": copied.tolist(),
         "rank": np.where((answers > 0) & ~allowed.any(axis=1), _BACK_OF_QUEUE, rank).tolist(),
         "need": need.tolist(),
-        "score": _score(context, need, promise, allowed).tolist(),
+        # An item with no allowed annotator sorts below all others.
+        "score": np.where(allowed.any(axis=1), score, need - 10).tolist(),
     }
 
 
@@ -128,9 +146,9 @@ def _rank(
     """2 × priority, plus 1 while it lacks `min_human_answers` or is reopened. Higher goes first."""
     project = context.project
     reopened = np.array([state.places_taken < state.least_places for state in states])
-    lacking = (human < project.min_human_answers) | reopened
+    lacking = (human < context.least_human_answers) | reopened
     priority = np.array([state.priority for state in states])
-    if context.strategy.overlap is None:
+    if context.strategy.overlap is None and not context.aims_at_ranking:
         served = asked & ~lacking & (confidence >= _PRIORITY_SERVED)
         priority = np.where(served, project.lowest_priority, priority)
     rank: Ints = 2 * priority + lacking
@@ -138,10 +156,7 @@ def _rank(
 
 
 def _score(context: RoutingContext, need: Floats, accuracy: Floats, allowed: Bools) -> Floats:
-    """The value of the item's best allowed pair, stored so that an index can find the best pairs.
-
-    An item with no allowed annotator gets need − 10, which sorts it below all others.
-    """
+    """The value of the item's best allowed pair, stored so that an index can find it."""
     score = need
     if context.strategy.scores_pairs and allowed.any():
         rule, market = context.strategy.annotator_selection, context.market
@@ -150,4 +165,4 @@ def _score(context: RoutingContext, need: Floats, accuracy: Floats, allowed: Boo
         with_perfect = np.vstack([accuracy, np.ones_like(accuracy[0])])
         worth = annotator_selection.worth(rule, with_perfect, market)
         score = need * np.where(allowed, worth[:-1], 0).max(axis=1) / worth[-1].max()
-    return np.where(allowed.any(axis=1), score, need - 10)
+    return score

@@ -129,6 +129,9 @@ def _best(
     alone = roster.ids == caller.id
     if not len(rivals.prices):
         return PairScorer(db, context, states, alone, caller=index).best_item(index)
+    # The next item of a random sample is never passed over for one that suits them better.
+    if (drawn := context.next_sampled(states, np.ones(len(states), dtype=bool))) is not None:
+        states = [states[drawn]]
     merits = _merits(
         context,
         states,
@@ -180,6 +183,11 @@ def _doubts(context: RoutingContext, states: Sequence[ItemState]) -> Floats:
     most = [[1 - 1 / each.class_count**each.variables] for each in deciding]
     ahead = np.array([state.rank for state in states]) > 2 * context.project.lowest_priority
     open_tasks = np.array([state.open_tasks for state in states])
+    if context.form.compares:
+        human = [state.human_answers for state in states]
+        # What a sampled item is worth hangs on how often it has been asked about, and no more.
+        by_count = 1 - np.multiply(most, pacing.DOUBT_LEFT ** np.array(human))
+        confidence = np.where(list(map(context.is_sampled, human)), by_count, confidence)
     doubt = np.clip(1 - confidence * ~ahead, 1e-6, most).sum(axis=0)
     return cast(Floats, doubt * pacing.DOUBT_LEFT**open_tasks)
 

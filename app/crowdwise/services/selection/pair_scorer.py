@@ -111,5 +111,6 @@ class PairScorer:
             purpose=purpose,
             item_score=round(state.need, 6),
             annotators=contenders,
+            sampled=(context.is_sampled(state.human_answers) and not state.is_gold) or None,
         )
         return Pick(state, roster_index, why)

@@ -200,15 +200,45 @@ class RoutingContext:
         price = (project.spent + float(self.roster.prices.mean())) / (project.answer_count + 1)
         return project.budget / max(price, 1) / max(project.item_count, 1)
 
+    @property
+    def aims_at_ranking(self) -> bool:
+        return self.project.goal == "ranking"
+
+    @property
+    def least_human_answers(self) -> int:
+        """An item with fewer goes first, and is not settled. A model cannot stand in for a pair's
+        first person, or those who are asked would be no random sample.
+        """
+        sampled_first = self.form.compares and not self.aims_at_ranking
+        return max(self.project.min_human_answers, int(sampled_first))
+
+    def is_sampled(self, human_answers: int) -> bool:
+        """Whether an item with this many is asked about in a random order, for the ranking."""
+        return self.aims_at_ranking or (not human_answers and self.form.compares)
+
     def promise(self, profiles: Floats, posterior: Floats, rng: np.random.Generator) -> Floats:
         """The accuracy that annotators are ranked by, not the one shown. → (items, roster)."""
         hoped = self.skill.promise(profiles, posterior, self.columns, rng)
         return np.maximum(hoped - self.skill.handicap(self.columns, self.market.prices), 0)
 
+    def next_sampled(self, states: Sequence[ItemState], available: Bools) -> int | None:
+        """The row whose turn it is in the random order, unless other items rank higher."""
+        if not self.form.compares:
+            return None
+
+        def place(row: int) -> tuple[float, ...]:
+            state = states[row]
+            return state.rank, self.is_sampled(state.human_answers), -state.open_tasks, state.need
+
+        first: int = max(np.flatnonzero(available).tolist(), key=place)
+        return first if self.is_sampled(states[first].human_answers) else None
+
     def front(
         self, states: Sequence[ItemState], available: Bools, rng: np.random.Generator
     ) -> Bools:
         """Those of the available items whose rank and kind come first this time."""
+        if (drawn := self.next_sampled(states, available)) is not None:
+            return np.asarray(np.arange(len(states)) == drawn)
         turns = item_selection.turns(self.strategy, self.answers_per_item, rng)
         rank = np.array([state.rank for state in states])
         turn = np.array([getattr(turns, state.stage) for state in states])

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, case, update
 
+from crowdwise.core.pacing import NEVER_REACHED
 from crowdwise.core.strategy import EVERYONE
 from crowdwise.db.tables import ANSWERS_ON_ITEM, ItemState, Stage
 from crowdwise.services.common import confidences
@@ -16,6 +17,8 @@ from crowdwise.services.selection.routing_context import RoutingContext
 def stopping_confidence(context: RoutingContext) -> float:
     """The model's own confidence at which an item is settled, in the context's question."""
     project, question = context.project, context.question
+    if context.aims_at_ranking:
+        return NEVER_REACHED
     target = confidences.stored(project, question, project.target_confidence)
     # A proof is of the first question. The others are bought as far as that is good value.
     if project.goal == "best_value" or (project.goal == "prove" and question.position):
@@ -28,6 +31,7 @@ class Rule:
         project = context.project
         self._project_id = project.id
         self._min_human = project.min_human_answers
+        self._human_to_settle = context.least_human_answers
         self._questions = context.form.routed
         self._targets = {
             each.position: stopping_confidence(context.each[each.position])
@@ -50,7 +54,7 @@ class Rule:
         asked_again = state.places_taken - state.open_tasks >= state.least_places
         return [
             (state.is_gold | state.withdrawn, "closed"),
-            (sure & (human >= self._min_human) & asked_again, "settled"),
+            (sure & (human >= self._human_to_settle) & asked_again, "settled"),
             (state.places_taken + new_tasks >= self._cap, "closed"),
             (enough_asked & (human + open_tasks >= self._min_human), "closed"),
             (open_tasks > 0, "busy"),

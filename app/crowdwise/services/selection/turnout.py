@@ -62,7 +62,8 @@ def besides(db: Connection, context: RoutingContext, caller: Annotator) -> Turno
     at_work, to_come = [], []
     for each in everyone:
         index = roster.index_of.get(each.id)
-        if index is None or each.id == caller.id:
+        # A ranking is what people would say, so a model is no better buy than they are.
+        if index is None or each.id == caller.id or (each.llm and context.aims_at_ranking):
             continue
         source = Source(index, int(roster.prices[index]), quotas.left(each))
         able = (context.useful[index] or roster.on_test[index]) and not each.failures
