@@ -70,10 +70,11 @@ def try_model(
 
 def _show_call(call: "TrialCall") -> None:
     chance = "" if call.probability is None else f" (probability {call.probability:.0%})"
+    gold = call.gold_values or call.gold
     cells = (
         repr(call.item_id),
-        f"no class: {call.fault}" if call.fault else f"{call.label!r}{chance}",
-        call.gold and f"gold {call.gold!r}",
+        f"no class: {call.fault}" if call.fault else f"{call.values or call.label!r}{chance}",
+        gold and f"gold {gold!r}",
         call.reply and f"said {call.reply!r}",
         f"{call.prompt_tokens:,} + {call.completion_tokens:,} tokens",
         call.model_dump(mode="json")["cost"],

@@ -13,6 +13,7 @@ from crowdwise.errors import InvalidError, RefusalError
 from crowdwise.formats.pictures.sending import in_common_format
 from crowdwise.jobs import chat_errors, chat_replies
 from crowdwise.services.common import picture_sources
+from crowdwise.services.work import prompts
 from crowdwise.services.work.llm_requests import CALL_SECONDS, CallResult, Failure, Question
 from crowdwise.settings import Settings
 
@@ -23,6 +24,8 @@ _LONG_KEY = 16
 
 
 def ask(database: Database, question: Question) -> CallResult:
+    if prompts.is_only_audio(question.shown):
+        return CallResult(Failure("item_refused", "the item is audio, which the model cannot hear"))
     base, mark, query = question.model.base_url.partition("?")
     address = httpx2.URL(base.rstrip("/").removesuffix(_PATH) + _PATH + mark + query)
     key = key_for(address)

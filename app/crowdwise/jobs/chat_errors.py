@@ -8,7 +8,6 @@ from pydantic_core import from_json
 
 from crowdwise import outbound
 from crowdwise.services.work.llm_requests import (
-    THINKING_LIMIT,
     CallResult,
     Failure,
     FailureKind,
@@ -92,7 +91,7 @@ def diagnose(refusal: Refusal, question: Question) -> tuple[CallResult, list[str
     if kind not in ("item_refused", "rate_limited") and refusal.status not in (401, 402, 429):
         if "max_tokens" in ours and "max_completion_tokens" in words:
             # The models that insist on this name think before they answer.
-            renamed = {"max_tokens": None, "max_completion_tokens": THINKING_LIMIT}
+            renamed = {"max_tokens": None, "max_completion_tokens": question.thinking_limit}
             return CallResult(Failure("adjusted", refusal.cause), adjustments=renamed), []
         to_drop = [n for n, said in _DISPENSABLE.items() if n in ours and re.search(said, words)]
     if kind == "rejected" and not to_drop:

@@ -1,15 +1,14 @@
-"""What a chat completion says: a class and its probability, or why there is none."""
+"""What a chat completion says: an answer and its probability, or why there is none."""
 
 import math
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, OnErrorOmit, ValidationError
 
+from crowdwise.errors import InvalidError
 from crowdwise.schemas.common import MAX_COUNT
-from crowdwise.services.common import lookup
 from crowdwise.services.work import prompts
 from crowdwise.services.work.llm_requests import (
-    THINKING_LIMIT,
     CallResult,
     Failure,
     Question,
@@ -72,10 +71,14 @@ def read(body: bytes, question: Question) -> CallResult:
         return CallResult(Failure("unusable" if usage else "unavailable", cause), usage)
     content, usage = choice.message.content or "", reported_usage(body) or Usage()
     said = content if isinstance(content, str) else "".join(part.text for part in content)
-    if label := prompts.class_in(said, lookup.form(question.project).classes):
-        return CallResult(label, usage, said, _probability(choice.logprobs, said))
-    failure, adjustments = _why_no_class(choice, said, question)
-    return CallResult(failure, usage, said, adjustments=adjustments)
+    form = question.form
+    try:
+        answer = prompts.answer_in(said, form)
+    except InvalidError as fault:
+        failure, adjustments = _why_no_answer(choice, said, question, str(fault))
+        return CallResult(failure, usage, said, adjustments=adjustments)
+    logprobs = choice.logprobs if prompts.asks_one_class(form) else None
+    return CallResult(answer, usage, said, _probability(logprobs, said, form.asked[0].name))
 
 
 def reported_usage(body: bytes) -> Usage | None:
@@ -89,7 +92,9 @@ def reported_usage(body: bytes) -> Usage | None:
     return Usage(prompt, completion) if prompt or completion else None
 
 
-def _why_no_class(choice: _Choice, said: str, question: Question) -> tuple[Failure, dict[str, Any]]:
+def _why_no_answer(
+    choice: _Choice, said: str, question: Question, fault: str
+) -> tuple[Failure, dict[str, Any]]:
     """Also what to change in crowdwise's own parameters, if they may be the cause."""
     if choice.message.refusal:
         return Failure("unusable", f"the model refused: {choice.message.refusal}"), {}
@@ -98,28 +103,31 @@ def _why_no_class(choice: _Choice, said: str, question: Question) -> tuple[Failu
     sent = question.options()
     ours = sent.keys() - question.model.parameters.keys()
     was_cut, answer = choice.finish_reason == "length", prompts.without_thoughts(said)
-    if "response_format" in ours and (answer.startswith("{") or not (answer or was_cut)):
+    # A whole form's JSON can be cut off for want of room, through no fault of the schema.
+    is_broken = answer.startswith("{") and (question.form.is_plain or not was_cut)
+    if "response_format" in ours and (is_broken or not (answer or was_cut)):
         cause = f"structured output gave no class, so it is no longer asked for: {said!r}"
         return Failure("adjusted", cause), {"response_format": None}
     if not was_cut:
-        return Failure("unusable", f"the reply was not a class: {answer!r}"), {}
+        return Failure("unusable", f"the reply was {fault}: {answer!r}"), {}
     name = "max_completion_tokens" if "max_completion_tokens" in sent else "max_tokens"
     limit = token_limit(sent)
     cause = f"the model used up its {limit or 'own limit of'} tokens before it named a class"
-    if name in ours and limit < THINKING_LIMIT:
-        return Failure("adjusted", f"{cause}; it now gets {THINKING_LIMIT}"), {name: THINKING_LIMIT}
+    if name in ours and limit < (raised := question.thinking_limit):
+        return Failure("adjusted", f"{cause}; it now gets {raised}"), {name: raised}
     advice = f"raise {name} in its parameters, or have it think less, as with reasoning_effort"
     return Failure("cut_off", f"{cause}; {advice}"), {}
 
 
-def _probability(logprobs: object, said: str) -> float | None:
+def _probability(logprobs: object, said: str, key: str) -> float | None:
     """Of the tokens that spell the class. Thinking gives the class away, so after it: None."""
     try:
         tokens = _Logprobs.model_validate(logprobs).content
     except ValidationError:
         return None
     pieces = [bytes(t.bytes) if t.bytes else t.token.encode(errors="replace") for t in tokens]
-    spoken, reply, name = b"".join(pieces), said.strip().encode(), prompts.name_in(said).encode()
+    spoken, reply = b"".join(pieces), said.strip().encode()
+    name = prompts.name_in(said, key).encode()
     if not spoken.lstrip().startswith(reply) or prompts.without_thoughts(said) != said.strip():
         return None
     if name not in reply:

@@ -8,6 +8,7 @@ from crowdwise.db.database import Database
 from crowdwise.db.tables import Job
 from crowdwise.errors import ConflictError
 from crowdwise.jobs import chat
+from crowdwise.questions.form import Filled
 from crowdwise.schemas.common import from_millionths, to_millionths
 from crowdwise.schemas.language_models import Trial, TrialCall, TrialCreate
 from crowdwise.services.common import jobs, lookup
@@ -79,15 +80,17 @@ def _ask_and_pay(database: Database, question: Question, price: int) -> tuple[Ca
 
 
 def _show(question: Question, outcome: CallResult, cost: int) -> TrialCall:
-    item, result = question.item, outcome.result
+    item, result, form = question.item, outcome.result, question.form
+    said = form.reply(result) if isinstance(result, Filled) else {"label": None}
     return TrialCall(
         item_id=item.name,
         text=item.text and item.text[:_SHOWN_LENGTH],
-        gold=lookup.form(question.project).label(item.gold),
+        gold=form.label(item.gold),
+        gold_values=form.reply(Filled(item.gold))["values"] or None,
         reply=outcome.said,
-        label=result if isinstance(result, str) else None,
         probability=outcome.probability,
-        fault=None if isinstance(result, str) else result.cause,
+        fault=result.cause if isinstance(result, Failure) else None,
         cost=from_millionths(cost),
+        **said,
         **(outcome.usage or Usage())._asdict(),
     )

@@ -5,7 +5,18 @@ from typing import Annotated, Any, Self
 import httpx2
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
-from crowdwise.schemas.common import Amount, Endpoint, ItemId, Money, Name, Reply, Request, example
+from crowdwise.schemas.common import (
+    Amount,
+    Endpoint,
+    ItemId,
+    Money,
+    Name,
+    Reply,
+    Request,
+    example,
+    left_out_when_null,
+)
+from crowdwise.schemas.questions import Value
 
 TRIAL_ITEMS = 3
 LIMIT_NAMES = ("max_completion_tokens", "max_tokens")
@@ -110,13 +121,16 @@ class TrialCall(Reply):
     text: str | None
     """The start of the item's text."""
     gold: str | None
+    gold_values: dict[str, Value] | None = left_out_when_null()
     reply: str
     """The start of what the model said."""
     label: str | None
+    values: dict[str, Value] | None = left_out_when_null()
+    """By question, unless the project was made with `classes`. Candidates keep their order."""
     probability: float | None
     """The model's own, where the endpoint gives it."""
     fault: str | None
-    """Why there is no label."""
+    """Why there is no answer."""
     prompt_tokens: int
     completion_tokens: int
     cost: Amount

@@ -5,7 +5,9 @@ import math
 from typing import Any, Literal, NamedTuple
 
 from crowdwise.db.tables import Item, Project
+from crowdwise.questions.form import Filled, Form
 from crowdwise.schemas.language_models import LIMIT_NAMES, LanguageModel
+from crowdwise.schemas.tasks import TaskItem
 from crowdwise.services.common import lookup
 from crowdwise.services.work import leases, prompts
 
@@ -46,8 +48,8 @@ class Usage(NamedTuple):
 
 
 class CallResult(NamedTuple):
-    result: str | Failure
-    """A class, or why there is none."""
+    result: Filled | Failure
+    """An answer in the order shown, or why there is none."""
     usage: Usage | None = None
     """None if the call was not billed."""
     said: str = ""
@@ -61,22 +63,33 @@ class Question(NamedTuple):
     adjustments: dict[str, Any]
     project: Project
     item: Item
+    swapped: bool = False
+
+    @property
+    def form(self) -> Form:
+        return lookup.form(self.project)
+
+    @property
+    def shown(self) -> TaskItem:
+        return leases.show_content(self.item, swapped=self.swapped)
+
+    @property
+    def thinking_limit(self) -> int:
+        return THINKING_LIMIT + prompts.reply_tokens(self.form)
 
     def messages(self, image_url: str | None) -> list[dict[str, Any]]:
-        project, shown = self.project, leases.show_content(self.item)
+        project, shown = self.project, self.shown
         shown.image_url = image_url
-        return prompts.messages(
-            project.instructions, lookup.form(project).classes, project.class_descriptions, shown
-        )
+        return prompts.messages(project.instructions, self.form, project.class_descriptions, shown)
 
     def options(self) -> dict[str, Any]:
         """crowdwise's own choice, as adjusted to the endpoint, under the manager's parameters."""
-        theirs = self.model.parameters
+        theirs, form = self.model.parameters, self.form
         ours = {
             "temperature": 0,
-            "max_tokens": FIRST_LIMIT,
-            "response_format": prompts.response_format(lookup.form(self.project).classes),
-            "logprobs": True,
+            "max_tokens": FIRST_LIMIT + prompts.reply_tokens(form),
+            "response_format": prompts.response_format(form),
+            "logprobs": prompts.asks_one_class(form) or None,
         } | self.adjustments
         if theirs.keys() & LIMIT_NAMES:
             ours |= dict.fromkeys(LIMIT_NAMES)

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select
 from crowdwise.db import rows
 from crowdwise.db.tables import Annotator, Item, Project, Task, now
 from crowdwise.errors import RefusalError
+from crowdwise.questions.form import Filled, Given
 from crowdwise.schemas.language_models import LanguageModel
 from crowdwise.schemas.tasks import Done, TaskOffered, Wait
 from crowdwise.services.common import lookup
@@ -80,7 +81,7 @@ def _take_for(
             return
         task = rows.load(db, Task, reply.task.id)
         item = rows.load(db, Item, task.item_id)
-        question = Question(model, annotator.adjustments or {}, project, item)
+        question = Question(model, annotator.adjustments or {}, project, item, task.swapped)
         if (most := question.highest_cost()) is not None and _reserve(db, task, most) < most:
             # At this price the router makes it wait for the money, or tells it that none is left.
             _set_price(db, annotator, most)
@@ -121,8 +122,9 @@ def settle(db: Connection, call: Call, outcome: CallResult) -> None:
     if current and outcome.adjustments:
         learned = (annotator.adjustments or {}) | outcome.adjustments
         rows.change(db, Annotator, annotator.id, adjustments=learned)
-    if isinstance(result, str):
-        if _answer(db, task, result, cost, outcome.probability) and current:
+    if isinstance(result, Filled):
+        values = call.question.form.values(result)
+        if _answer(db, task, values, cost, outcome.probability) and current:
             _note_answer(db, annotator.id, model)
         return
     barred = current and llm_faults.bars_item(db, task, result, call.failures_before)
@@ -132,11 +134,11 @@ def settle(db: Connection, call: Call, outcome: CallResult) -> None:
 
 
 def _answer(
-    db: Connection, task: Task, label: str, cost: int | None, probability: float | None
+    db: Connection, task: Task, values: Given, cost: int | None, probability: float | None
 ) -> bool:
     try:
         with db.begin_nested():
-            tasks.answer(db, task.id, task.annotator_id, label, cost, probability)
+            tasks.answer(db, task.id, task.annotator_id, values, cost, probability)
     except RefusalError:
         # The class or the model was removed meanwhile. The call was billed all the same.
         _end_unanswered(db, task, "cancelled", cost)

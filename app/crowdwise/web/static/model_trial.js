@@ -6,10 +6,14 @@ import { attempt } from "./feedback.js";
 import { readFields } from "./fields.js";
 import { follow } from "./jobs.js";
 
+const inWords = (values) => Object.entries(values).map(([question, value]) => `${question}: ${[value].flat().join(", ") || "none"}`).join("; ");
+
 function row(each) {
+  const said = each.values ? inWords(each.values) : each.label;
+  const gold = each.gold_values ? inWords(each.gold_values) : each.gold;
   const chance = each.probability === null ? "" : ` (probability ${Math.round(100 * each.probability)}%)`;
-  const verdict = each.fault ? [sentence(each.fault)] : [element("b", {}, name(each.label)), chance];
-  if (each.gold !== null) verdict.push(" The gold is ", name(each.gold), ".");
+  const verdict = each.fault ? [sentence(each.fault)] : [element("b", {}, name(said)), chance];
+  if (gold !== null) verdict.push(" The gold is ", name(gold), ".");
   const tokens = `${counted(each.prompt_tokens, "token")} in and ${each.completion_tokens.toLocaleString("en")} out`;
   const details = element("small", {}, each.prompt_tokens ? `${tokens}, costing ${each.cost}.` : `It cost ${each.cost}.`);
   if (each.reply) details.append(" It said: ", name(each.reply));
@@ -29,7 +33,7 @@ async function tryModel(form, path) {
   const trial = await follow(() => call("POST", path, { llm, price }), form, "Asking the model");
   const named = trial.calls.filter((each) => !each.fault).length;
   const ahead = Number(trial.cost_of_all_items) ? ` At that rate, asking about every item would cost ${trial.cost_of_all_items}.` : "";
-  const total = `It named a class for ${named} of ${counted(trial.calls.length, "item")}. That cost ${trial.cost}.${ahead} Nothing is saved yet.`;
+  const total = `It ${trial.calls.some((each) => each.values) ? "answered" : "named a class for"} ${named} of ${counted(trial.calls.length, "item")}. That cost ${trial.cost}.${ahead} Nothing is saved yet.`;
   results.append(element("ul", { class: "flow" }, ...trial.calls.map(row)), element("p", {}, total));
 }
 
