@@ -69,7 +69,7 @@ def export_certificate(project_id: Id, certificate_id: Id, store: Store) -> HTML
     """The page to hand on, as one HTML file. It names no money."""
     with store.snapshot() as db:
         certificate = reports.get(db, project_id, certificate_id)
-        page = certificate_pages.document(certificate, lookup.project(db, project_id).name)
+        page = certificate_pages.document(certificate, lookup.project(db, project_id))
     return HTMLResponse(page, headers=saved_as(f"certificate-{certificate_id}.html"))
 
 

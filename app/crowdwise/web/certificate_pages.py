@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Response
 
 from crowdwise.db.rows import Window
+from crowdwise.db.tables import Project
 from crowdwise.schemas.certificates import CertificateDetail, EstimateQuery
 from crowdwise.schemas.common import format_money, from_millionths
 from crowdwise.services.common import lookup
@@ -32,6 +33,8 @@ def certificate_list(
     judge: Annotated[list[int] | None, Query()] = None,
     price: str | None = None,
 ) -> Response:
+    if not visit.focus.question:
+        return visit.show("not_aggregated", tab="Certificates")
     with visit.store.snapshot() as db:
         project = lookup.project(db, visit.project_id)
         target = project.goal_accuracy if percent is None else round(percent / 100, 6)
@@ -42,7 +45,9 @@ def certificate_list(
         people = [each for each in team if not (each.removed or each.imported or each.llm)]
         judges = [each for each in people if each.id in (judge or ())]
         dearest = max((each.price for each in judges), default=None)
-        query = EstimateQuery.model_validate({"target": target, "price": price or dearest})
+        query = EstimateQuery.model_validate(
+            {"target": target, "price": price or dearest, "question": visit.question}
+        )
         running = next((each.id for each in attempts if each.state == "open"), None)
         can_start = not running and project.item_count
         shown = {
@@ -60,7 +65,13 @@ def certificate_page(visit: Visit, certificate_id: Id) -> Response:
     return visit.show("certificate", certificate=certificate)
 
 
-def document(certificate: CertificateDetail, project_name: str) -> str:
+def document(certificate: CertificateDetail, project: Project) -> str:
     """One file that opens anywhere, with no server and no account."""
     style = "".join(path.read_text(encoding="utf-8") for path in _STYLES)
-    return rendering.text("certificate_file", certificate=certificate, name=project_name, css=style)
+    return rendering.text(
+        "certificate_file",
+        certificate=certificate,
+        name=project.name,
+        form=lookup.form(project),
+        css=style,
+    )

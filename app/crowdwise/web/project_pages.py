@@ -1,5 +1,6 @@
 """A project's pages. Each shows what one or two routes of the API give."""
 
+from functools import cached_property
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
@@ -20,6 +21,7 @@ from crowdwise.services.quality import accuracy, audits, flags
 from crowdwise.services.reports import agreement, forecasts, overview, rankings, standings
 from crowdwise.services.transfer import import_history
 from crowdwise.services.work import answers, tasks
+from crowdwise.web.focus import Focus
 from crowdwise.web.rendering import render
 from crowdwise.web.visits import PageRoute, signed_in, store_of
 
@@ -34,17 +36,23 @@ _ALL = Window(0, 10_000)
 
 
 class _Visit:
-    def __init__(self, request: Request, project_id: Id) -> None:
+    def __init__(self, request: Request, project_id: Id, question: str = "") -> None:
         self.request, self.project_id, self.store = request, project_id, store_of(request)
+        self.question = question or None
+
+    @cached_property
+    def focus(self) -> Focus:
+        with self.store.read() as db:
+            return Focus.of(lookup.form(lookup.project(db, self.project_id)), self.question)
 
     def show(self, template: str, **values: Any) -> Response:
         with self.store.write() as db:
             project = projects.get(db, self.project_id)
-        return render(self.request, template, project=project, **values)
+        return render(self.request, template, project=project, focus=self.focus, **values)
 
-    def account(self) -> Accuracy:
+    def account(self, question: str | None = None) -> Accuracy:
         with self.store.snapshot() as db:
-            return accuracy.of(db, lookup.project(db, self.project_id))
+            return accuracy.of(db, lookup.project(db, self.project_id), question or self.question)
 
 
 Visit = Annotated[_Visit, Depends()]
@@ -52,27 +60,32 @@ Visit = Annotated[_Visit, Depends()]
 
 @router.get("")
 def overview_page(visit: Visit) -> Response:
-    shown = overview.get(visit.store, visit.project_id)
+    shown = overview.get(visit.store, visit.project_id, visit.question)
+    accounts = [
+        shown.accuracy if each == visit.focus.question else visit.account(each.name)
+        for each in visit.focus.form.questions
+    ]
     with visit.store.read() as db:
         listed: dict[str, Any] = {
             "team": annotators.page(db, visit.project_id, _ALL).results,
             "models": imported_predictions.models(db, visit.project_id).results,
             "certificates": certificate_reports.page(db, visit.project_id, _ALL).results,
         }
+    listed |= {"accounts": accounts, "focus": visit.focus}
     return render(visit.request, "overview", project=shown.project, overview=shown, **listed)
 
 
 @router.get("/annotators")
 def annotator_list(visit: Visit, cursor: Cursor = 0) -> Response:
     with visit.store.snapshot() as db:
-        listed = standings.page(db, visit.project_id, Window(cursor, _PAGE_SIZE))
+        listed = standings.page(db, visit.project_id, Window(cursor, _PAGE_SIZE), visit.question)
     return visit.show("annotators", page=listed, cursor=cursor)
 
 
 @router.get("/annotators/{annotator_id}")
 def annotator_page(visit: Visit, annotator_id: Id) -> Response:
     with visit.store.snapshot() as db:
-        report = standings.report(db, visit.project_id, annotator_id)
+        report = standings.report(db, visit.project_id, annotator_id, visit.question)
     return visit.show("annotator", report=report)
 
 
@@ -122,7 +135,11 @@ def review_page(visit: Visit, quick: bool = False) -> Response:
 
 @router.get("/forecast")
 def forecast_page(visit: Visit, extra: str = "", percent: float = 95) -> Response:
-    query = ForecastQuery.model_validate({"extra": extra or None, "target": percent / 100})
+    if not visit.focus.question:
+        return visit.show("not_aggregated", tab="Forecast")
+    query = ForecastQuery.model_validate(
+        {"extra": extra or None, "target": percent / 100, "question": visit.question}
+    )
     try:
         with visit.store.snapshot() as db:
             forecast = forecasts.get(db, visit.project_id, query)
@@ -133,6 +150,8 @@ def forecast_page(visit: Visit, extra: str = "", percent: float = 95) -> Respons
 
 @router.get("/audit")
 def audit_page(visit: Visit) -> Response:
+    if not visit.focus.question:
+        return visit.show("not_aggregated", tab="Audit")
     with visit.store.snapshot() as db:
         drawn = audits.page(db, visit.project_id, _ALL).results
         team = annotators.page(db, visit.project_id, _ALL).results
@@ -157,8 +176,10 @@ def webhook_page(visit: Visit) -> Response:
 
 @router.get("/agreement")
 def agreement_page(visit: Visit) -> Response:
+    if not visit.focus.question:
+        return visit.show("not_aggregated", tab="Agreement")
     with visit.store.snapshot() as db:
-        measured = agreement.get(db, visit.project_id)
+        measured = agreement.get(db, visit.project_id, visit.question)
     return visit.show("agreement", agreement=measured)
 
 

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from crowdwise.schemas.contents import whole_text
 from crowdwise.schemas.managers import MIN_PASSWORD_LENGTH
+from crowdwise.schemas.questions import SIDES
 from crowdwise.services.common import media_links
 from crowdwise.services.money import budget
 from crowdwise.services.people import studies
@@ -34,7 +35,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters["study_currency"] = studies.currency
-_templates.filters |= {"whole_text": whole_text, "linked": media_links.shown}
+_templates.filters |= {"whole_text": whole_text, "linked": media_links.shown, "zip": zip}
 _templates.filters |= wording.FILTERS | {"unspent": budget.unspent, "committed": budget.committed}
 _templates.globals |= {
     "STATES": wording.STATES,
@@ -43,6 +44,7 @@ _templates.globals |= {
     "STOP_REASONS": wording.STOP_REASONS,
     "EXPECTATIONS": wording.EXPECTATIONS,
     "MIN_PASSWORD_LENGTH": MIN_PASSWORD_LENGTH,
+    "SIDES": SIDES,
     "accuracy_chart": charts.accuracy_chart,
     "forecast_chart": charts.forecast_chart,
 }

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from crowdwise.db.tables import now
-from crowdwise.questions.form import KINDS
+from crowdwise.questions.form import KINDS, Form
 from crowdwise.schemas.certificates import StopReason, exact_percent
 from crowdwise.schemas.common import format_money, path_step
 from crowdwise.schemas.items import ItemStatus, LabelSource
@@ -100,6 +100,11 @@ def pair_names(project: Project) -> list[str]:
     return [each.name for each in project.questions if getattr(KINDS[each.kind], "compares", False)]
 
 
+def asks(project: Project) -> str:
+    plain = Form([each.model_dump() for each in project.questions]).is_plain
+    return f"{len(project.classes)} classes" if plain else count(len(project.questions), "question")
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
     "money": money,
     "percent": percent,
@@ -108,6 +113,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "duration": duration,
     "worked": worked,
     "ago": ago,
+    "asks": asks,
     "direction": direction,
     "exact": format_money,
     "sentence": lambda cause: f"{cause[:1].upper()}{cause[1:]}.",

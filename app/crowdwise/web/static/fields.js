@@ -69,7 +69,7 @@ export function markSaved(form) {
 
 export const readFields = (container) => valuesOf(fieldsOf(container));
 
-/** Fields that share a name and have a `data-key` each make one object. A later field wins. */
+/** Fields that share a name and have a `data-key` each make one object. A later field wins, but checkboxes make a list. */
 export function valuesOf(fields) {
   const values = {};
   for (const field of fields) {
@@ -78,7 +78,8 @@ export function valuesOf(fields) {
       values[field.name] = valueOf(field);
     } else {
       values[field.name] ??= Object.create(null);
-      if (field.value.trim()) values[field.name][key] = valueOf(field);
+      if (field.type === "checkbox") values[field.name][key] = [...(values[field.name][key] ?? []), ...(field.checked ? [field.value] : [])];
+      else if (field.value.trim()) values[field.name][key] = valueOf(field);
       else delete values[field.name][key];
     }
   }

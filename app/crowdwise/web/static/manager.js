@@ -1,7 +1,7 @@
 // Runs the forms of the managers' pages, from their attributes:
 //   data-call     "METHOD path". The fields are the body, but for one named in the path: {class}
 //                 A PATCH has only the fields that were edited
-//   data-body     more of the body, as JSON
+//   data-body     more of the body, as JSON. A DELETE sends it as its query
 //   data-upload   in place of data-call, the path to send the form's file to
 //   data-confirm  a question to ask first
 //   data-naming   a list whose chosen entry heads that question
@@ -48,7 +48,9 @@ async function send(form) {
     delete fields[field];
     return pathStep(readFields(form)[field]);
   });
-  return call(method, path, method === "DELETE" ? undefined : fields, tries.get(form));
+  if (method !== "DELETE") return call(method, path, fields, tries.get(form));
+  const query = String(new URLSearchParams(JSON.parse(body ?? "{}")));
+  return call(method, query ? path + (path.includes("?") ? "&" : "?") + query : path, undefined, tries.get(form));
 }
 
 async function submit(form) {
