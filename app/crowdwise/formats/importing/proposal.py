@@ -10,7 +10,7 @@ from crowdwise.formats.importing import label_cells
 from crowdwise.formats.importing.class_names import Labels, names_in, read_labels, spelling_key
 from crowdwise.formats.importing.layouts import question_columns, question_shapes
 from crowdwise.formats.importing.layouts.column_plan import ColumnPlan, Roles
-from crowdwise.formats.reading.grid import Cell, cell_text, is_blank
+from crowdwise.formats.reading.grid import Cell, cell_text, is_blank, unpacked
 from crowdwise.formats.reading.vocabulary import NAMES, folded
 from crowdwise.questions.base import Question as Aggregated
 from crowdwise.questions.choice import Choice
@@ -98,9 +98,11 @@ def _question(plan: ColumnPlan, name: str, options: ImportOptions, among_others:
     if control == "textarea" or (among_others and not control and _is_remark(name, cells)):
         return Question(name=name, kind="text", classes=[], required=False)
     kind: type[Aggregated] = Choice
+    # Other tools wrap a single class in a list too.
+    is_listed = plan.verbatim and any(isinstance(unpacked(cell), list) for cell in cells)
     if plan.columns("candidate") and classes(Pair) is not None:
         kind, names = Pair, list(SIDES)
-    elif (single := classes(Choice)) is None or _are_joined(name, cells):
+    elif (single := classes(Choice)) is None or is_listed or _are_joined(name, cells):
         labels, _ = read_labels(plan, Tags, None, options.class_names, options.no_answer)
         kind, names = Tags, _named(labels)
     else:

@@ -84,7 +84,10 @@ def plan(
     others = [column for column in table.columns if column not in roles]
     controls = kinds or {}
     if kinds is None:
-        kinds = dict.fromkeys(_likely_questions(table, others, options), "choices")
+        likely = _likely_questions(table, others, options)
+        kinds = dict.fromkeys(likely or others, "choices")
+        # With nothing to go by, the user must say.
+        options = options if likely else options.model_copy(update={"detect_all": False})
     if kinds:
         asides = _MARKS if options.detect_all else _ASIDES
         questions = [column for column, kind in kinds.items() if kind not in asides] or list(kinds)
@@ -155,11 +158,13 @@ def _likely_questions(table: Table, columns: list[str], options: ImportOptions) 
     """The flat formats do not tell a task's data from its answers."""
     varying = item_roles.varying(table, table.require("id"), columns)
     if not options.detect_all:
-        return varying or columns
+        return varying
     # A task's data is the same in all of its rows, and is seldom wrapped as a result is.
     wrapped = [c for c in columns if any(map(_RESULT.match, map(cell_text, table.cells(c))))]
-    short = [] if varying else [c for c in columns if item_roles.could_be_classes(table, c)]
-    return [c for c in columns if c in (*varying, *wrapped, *short)] or columns
+    short = [
+        c for c in columns if wrapped and not varying and item_roles.could_be_classes(table, c)
+    ]
+    return [c for c in columns if c in (*varying, *wrapped, *short)]
 
 
 def _records(task: dict[str, Any], kinds: dict[str, str]) -> Iterator[Record]:

@@ -48,16 +48,18 @@ def recognise(
     """The roles, and notes. A question's own column has answers, predictions or else gold."""
     predicts = prediction_roles.are_asked_for(options)
     role: Role = "label" if are_answers else "prediction" if predicts else "gold"
-    settled = {_question_of(c, form, options) for c, given in chosen.items() if given == role}
+    told = {(_question_of(c, form, options), given) for c, given in chosen.items()}
     asked = list(form.asked if are_answers else form.questions)
     owned = {own_column(table, each.name) for each in asked}
     roles: Roles = {}
     for question in form.questions:
         for beside, namings in _BESIDE.items():
             column = table.find(*(naming.format(question.name) for naming in namings))
-            if column and column not in owned and (predicts or beside == "gold"):
+            is_wanted = (predicts or beside == "gold") and (question.name, beside) not in told
+            if column and column not in owned and is_wanted:
                 roles[column] = beside
-                settled |= {question.name} if beside == role else set()
+                told.add((question.name, beside))
+    settled = {name for name, given in told if given == role}
     if predicts:
         roles |= dict.fromkeys(filter(prediction_roles.class_of, table.columns), "confidence")
     is_lone_told = None in settled and len(form.questions) == 1
