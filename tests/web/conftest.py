@@ -6,7 +6,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from crowdwise.client import Client
-from tests.support.browser import PASSWORD, WIDE, sign_in
+from tests.support.api import Project
+from tests.support.browser import NARROW, PASSWORD, WIDE, sign_in
 from tests.support.processes import find_program
 from tests.support.servers import serve_in_thread
 
@@ -74,3 +75,26 @@ def manager_page(new_page, embedded_server):
     sign_in(page, embedded_server.url, name)
     expect(page.get_by_role("heading", name="Projects")).to_be_visible()
     return page
+
+
+@pytest.fixture
+def queued(http, site):
+    def queued(*contents, **settings):
+        """A project whose items are offered in this order."""
+        project = Project(http, site, **{"strategy": "random"} | settings)
+        for number, content in enumerate(contents):
+            fields = {"text": content} if isinstance(content, str) else content
+            project.add({"id": str(number), "priority": len(contents) - number} | fields)
+        return project
+
+    return queued
+
+
+@pytest.fixture
+def sit(new_page, site):
+    def sit(annotator, viewport=NARROW, path="invite"):
+        desk = new_page(site.url, viewport)
+        desk.goto(f"{site.url}/{path}#{annotator.token}")
+        return desk
+
+    return sit

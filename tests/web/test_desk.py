@@ -10,33 +10,10 @@ from playwright.sync_api import expect
 
 from crowdwise.client import Client
 from crowdwise.db.tables import Task
-from tests.support.api import Project, ago, ok
+from tests.support.api import ago, ok
 from tests.support.browser import NARROW, WIDE, check, click, expect_item, item, press, snap, visit
 
 MANY = [f"card_problem_{number}" for number in range(76)] + ["surcharge"]
-
-
-@pytest.fixture
-def new_project(http, site):
-    def new_project(*contents, **settings):
-        """Items are offered in this order."""
-        project = Project(http, site, **{"strategy": "random"} | settings)
-        for number, content in enumerate(contents):
-            fields = {"text": content} if isinstance(content, str) else content
-            project.add({"id": str(number), "priority": len(contents) - number} | fields)
-        return project
-
-    return new_project
-
-
-@pytest.fixture
-def sit(new_page, site):
-    def sit(annotator, viewport=NARROW, path="invite"):
-        desk = new_page(site.url, viewport)
-        desk.goto(f"{site.url}/{path}#{annotator.token}")
-        return desk
-
-    return sit
 
 
 def labels(project):
@@ -52,8 +29,8 @@ def add_line_art(project, item_id="pics/cat/1.png", size=(300, 300)):
     project.add({"id": item_id, "picture": digest})
 
 
-def test_space_after_a_click_scrolls(new_project, sit):
-    project = new_project("Short", "A long text. " * 900, "Third")
+def test_space_after_a_click_scrolls(queued, sit):
+    project = queued("Short", "A long text. " * 900, "Third")
     desk = sit(project.hire())
     click(desk, "spam")
     expect(item(desk)).to_contain_text("A long text")
@@ -64,8 +41,8 @@ def test_space_after_a_click_scrolls(new_project, sit):
     assert labels(project) == ["spam"]
 
 
-def test_a_key_tapped_twice_answers_one_item(new_project, sit):
-    project = new_project("First", "Second")
+def test_a_key_tapped_twice_answers_one_item(queued, sit):
+    project = queued("First", "Second")
     desk = sit(project.hire())
     expect_item(desk, "First")
     # The second tap lands just after the next item is drawn, however slow the machine is.
@@ -83,8 +60,8 @@ def test_a_key_tapped_twice_answers_one_item(new_project, sit):
     assert labels(project) == ["spam", "ham"]
 
 
-def test_a_picture_that_failed_cannot_be_answered_and_can_be_loaded_again(new_project, new_page):
-    project = new_project()
+def test_a_picture_that_failed_cannot_be_answered_and_can_be_loaded_again(queued, new_page):
+    project = queued()
     add_line_art(project)
     desk = new_page(project.url)
     desk.route("**/pictures/*", lambda route: route.fulfill(status=404), times=1)
@@ -100,8 +77,8 @@ def test_a_picture_that_failed_cannot_be_answered_and_can_be_loaded_again(new_pr
 
 
 @pytest.mark.parametrize("path", ["invite", "audit"])
-def test_the_page_stops_when_the_classes_change(new_project, sit, path):
-    project = new_project("First", "Second", classes=list("abcde"))
+def test_the_page_stops_when_the_classes_change(queued, sit, path):
+    project = queued("First", "Second", classes=list("abcde"))
     annotator = project.hire()
     if path == "audit":
         ok(project.post("audits", annotator_id=annotator.id), 201)
@@ -123,8 +100,8 @@ def test_the_page_stops_when_the_classes_change(new_project, sit, path):
     assert labels(project) == (["d", "e"] if path == "invite" else [])
 
 
-def test_the_page_stops_when_the_instructions_change(new_project, sit):
-    project = new_project("First", "Second")
+def test_the_page_stops_when_the_instructions_change(queued, sit):
+    project = queued("First", "Second")
     desk = sit(project.hire())
     expect(item(desk)).to_be_visible()
     press(desk, "Shift")
@@ -151,8 +128,8 @@ def join(desk, link, name):
     expect(desk.get_by_role("banner")).to_contain_text(f"{name} · 0 answers")
 
 
-def test_a_recruit_is_told_the_tests_rules_and_its_verdict(new_project, new_page):
-    project = new_project(*[{"text": "You won", "gold": "spam"}] * 2, "Real work")
+def test_a_recruit_is_told_the_tests_rules_and_its_verdict(queued, new_page):
+    project = queued(*[{"text": "You won", "gold": "spam"}] * 2, "Real work")
     link, desk = join_link(project, test_size=2), new_page(project.url, NARROW)
     desk.goto(link)
     expect(desk.get_by_text("2 right to go on, and a skip counts as wrong")).to_be_visible()
@@ -172,8 +149,8 @@ def test_a_recruit_is_told_the_tests_rules_and_its_verdict(new_project, new_page
     expect(desk.get_by_text("entry test")).to_be_hidden()
 
 
-def test_two_people_in_one_browser_have_an_account_each(new_project, new_page):
-    project = new_project("First", "Second")
+def test_two_people_in_one_browser_have_an_account_each(queued, new_page):
+    project = queued("First", "Second")
     link, desk = join_link(project), new_page(project.url, NARROW)
     join(desk, link, "Ann")
     press(desk, "1")
@@ -188,8 +165,8 @@ def test_two_people_in_one_browser_have_an_account_each(new_project, new_page):
     expect(desk.get_by_role("banner")).to_contain_text("Ann · 1 answer")
 
 
-def test_an_empty_project_and_a_daily_quota_are_not_called_done(new_project, sit):
-    project = new_project()
+def test_an_empty_project_and_a_daily_quota_are_not_called_done(queued, sit):
+    project = queued()
     desk = sit(project.hire(max_tasks_per_day=1))
     expect(desk.get_by_role("status")).to_contain_text("Nothing to label yet")
 
@@ -203,8 +180,8 @@ def test_an_empty_project_and_a_daily_quota_are_not_called_done(new_project, sit
 
 @pytest.mark.parametrize("size", [(390, 720), (375, 553), (1200, 600)])
 @pytest.mark.parametrize("classes", [2, 10, 77])
-def test_the_whole_picture_shows_above_the_classes(new_project, sit, size, classes):
-    project = new_project(classes=MANY[:classes], instructions="Choose one.")
+def test_the_whole_picture_shows_above_the_classes(queued, sit, size, classes):
+    project = queued(classes=MANY[:classes], instructions="Choose one.")
     add_line_art(project)
     desk = sit(project.hire(), {"width": size[0], "height": size[1]})
     expect(item(desk).get_by_role("img")).to_be_visible()
@@ -218,13 +195,13 @@ def test_the_whole_picture_shows_above_the_classes(new_project, sit, size, class
     )
     expect(desk.get_by_text("Instructions", exact=True)).to_be_in_viewport()
     assert controls["y"] + controls["height"] <= size[1] + 1
-    overflows = desk.locator("#classes").evaluate("(list) => list.scrollHeight > list.clientHeight")
+    overflows = desk.locator(".class-list").evaluate("(it) => it.scrollHeight > it.clientHeight")
     expect(desk.get_by_text("Scroll the list for")).to_be_visible(visible=overflows)
 
 
 @pytest.mark.parametrize("viewport", [WIDE, NARROW])
-def test_a_long_guide_scrolls_by_itself_and_a_match_is_described(new_project, sit, viewport):
-    project = new_project("A fee?", classes=MANY)
+def test_a_long_guide_scrolls_by_itself_and_a_match_is_described(queued, sit, viewport):
+    project = queued("A fee?", classes=MANY)
     ok(project.patch(class_descriptions={name: f"About {name}. " * 9 for name in MANY}))
     desk = sit(project.hire(), viewport)
     expect_item(desk, "A fee?")
@@ -242,8 +219,8 @@ def test_a_long_guide_scrolls_by_itself_and_a_match_is_described(new_project, si
     check(desk, "guide")
 
 
-def test_refusals_are_sentences_for_a_person(new_project, sit):
-    project = new_project("First", "Second", max_answers_per_item=1)
+def test_refusals_are_sentences_for_a_person(queued, sit):
+    project = queued("First", "Second", max_answers_per_item=1)
     annotator = project.hire()
     desk = sit(annotator)
     expect_item(desk, "First")
@@ -269,8 +246,8 @@ def test_refusals_are_sentences_for_a_person(new_project, sit):
 
 
 @pytest.mark.parametrize(("path", "button"), [("", "Retrain now"), ("review", "spam")])
-def test_a_manager_who_was_signed_out_is_told_so(new_project, page, path, button):
-    project = new_project("First")
+def test_a_manager_who_was_signed_out_is_told_so(queued, page, path, button):
+    project = queued("First")
     ok(project.bring(("0", "a", "spam"), ("0", "b", "ham")), 201)
     visit(page, project, path)
     if not path:
@@ -282,9 +259,9 @@ def test_a_manager_who_was_signed_out_is_told_so(new_project, page, path, button
     expect(page.get_by_text("You have been signed out")).to_be_visible()
 
 
-def test_a_line_runs_the_way_that_most_of_its_words_do(new_project, sit, page):
+def test_a_line_runs_the_way_that_most_of_its_words_do(queued, sit, page):
     arabic = "@user_1 هذا هاتف iPhone 15 ممتاز جدا!"
-    project = new_project(f"{arabic}\nשלום is a greeting\n\n{arabic}")
+    project = queued(f"{arabic}\nשלום is a greeting\n\n{arabic}")
 
     desk = sit(project.hire())
 
@@ -295,8 +272,8 @@ def test_a_line_runs_the_way_that_most_of_its_words_do(new_project, sit, page):
     expect(page.get_by_text("greeting")).to_have_css("direction", "ltr")
 
 
-def test_line_art_shows_in_the_dark_and_its_id_never_reaches_the_page(new_project, new_page):
-    project = new_project()
+def test_line_art_shows_in_the_dark_and_its_id_never_reaches_the_page(queued, new_page):
+    project = queued()
     add_line_art(project)
     desk, replies = new_page(project.url, NARROW), []
     desk.emulate_media(color_scheme="dark")
@@ -314,8 +291,8 @@ def test_line_art_shows_in_the_dark_and_its_id_never_reaches_the_page(new_projec
     assert not [reply.url for reply in replies if "pics/cat" in reply.text()]
 
 
-def test_letter_keys_work_on_a_russian_layout(new_project, sit):
-    desk = sit(new_project("First", "Second", "Third").hire())
+def test_letter_keys_work_on_a_russian_layout(queued, sit):
+    desk = sit(queued("First", "Second", "Third").hire())
 
     def type_at(code, key):
         press(desk, "Shift")
@@ -329,8 +306,8 @@ def test_letter_keys_work_on_a_russian_layout(new_project, sit):
     expect_item(desk, "Third")
 
 
-def test_the_overview_says_when_only_a_paused_annotator_is_cheap_enough(new_project, page):
-    project = new_project("First", "Second", budget="1.5")
+def test_the_overview_says_when_only_a_paused_annotator_is_cheap_enough(queued, page):
+    project = queued("First", "Second", budget="1.5")
     project.hire("1").work()
     ok(project.patch(project.hire("0.1").path, paused=True))
 

@@ -1,7 +1,9 @@
-// Draws the labelling screen (the desk), and turns keys and taps into choices and actions.
+// Draws the labelling screen (the desk), and turns keys and taps into answers and actions.
 
-import * as picker from "./class_picker.js";
-import { byId, element, name, prose, setText } from "./dom.js";
+import { byId, element, keyOf, name, prose, setText } from "./dom.js";
+import { dropDraft, keepDraft, openDraft } from "./drafts.js";
+import { QuestionForm } from "./question_form.js";
+import { inWords, KINDS, titleOf } from "./question_kinds.js";
 
 const actions = [...document.querySelectorAll("[data-action]")];
 const KEY_CAPS = { Escape: "Esc", Backspace: "⌫" };
@@ -10,8 +12,11 @@ const GLANCE_MS = 350;
 /** In pixels. With less room than this for a picture, the page's heading is scrolled out of view. */
 const PICTURE_ROOM = 240;
 let drawnGuide;
-let drawnClasses;
+let drawnQuestions;
 let drawnInstructions;
+let form;
+let handlers;
+let offeredWithItem;
 let loading = false;
 let glancing = null;
 let headingHidden = false;
@@ -37,12 +42,12 @@ function allowAGlance() {
   markBusy();
 }
 
+const classesOf = (questions) => questions.flatMap(({ kind, classes }) => (KINDS[kind].classes ? classes : []));
+
 /** Keys go by position and hands by habit, so the work stops until this has been read. */
 function announceClasses(before, now) {
-  const changes = [
-    ["New: ", now.filter((label) => !before.includes(label))],
-    ["Gone: ", before.filter((label) => !now.includes(label))],
-  ].filter(([, labels]) => labels.length);
+  const onlyIn = (these, those) => these.flatMap(({ classes }, position) => classes.filter((label) => !those[position]?.classes.includes(label)));
+  const changes = [["New: ", onlyIn(now, before)], ["Gone: ", onlyIn(before, now)]].filter(([, labels]) => labels.length);
   const listed = (labels) => labels.flatMap((label) => [", ", name(label)]).slice(1);
   byId("class-changes").replaceChildren(...changes.map(([kind, labels]) => element("li", {}, element("b", {}, kind), ...listed(labels))));
   byId("new-classes").showModal();
@@ -54,12 +59,21 @@ function announceInstructions() {
   byId("new-instructions").showModal();
 }
 
-export function showGuide({ classes, class_descriptions: described, instructions }) {
+/** It keeps what the last one held. */
+function drawForm(questions, descriptions) {
+  const [held, focused] = [form?.values ?? {}, form?.root.contains(document.activeElement)];
+  form = new QuestionForm(questions, { descriptions, isBusy, onChange: keepDraft, onAnswer: (values) => handlers.answer(values) });
+  byId("choosing").replaceChildren(form.root);
+  form.show(held);
+  if (focused) form.focus();
+}
+
+export function showGuide({ questions, class_descriptions: described, instructions }) {
   // Redrawing the same buttons would take the focus from someone who tabbed to one.
-  const guide = JSON.stringify([classes, described, instructions]);
+  const guide = JSON.stringify([questions, described, instructions]);
   if (guide === drawnGuide) return;
   const descriptions = new Map(Object.entries(described));
-  const terms = classes
+  const terms = [...new Set(classesOf(questions))]
     .filter((label) => descriptions.has(label))
     .flatMap((label) => [element("dt", {}, name(label)), prose("dd", descriptions.get(label), { class: "text" })]);
   const parts = instructions.trim() ? [prose("p", instructions, { class: "text" })] : [];
@@ -67,19 +81,19 @@ export function showGuide({ classes, class_descriptions: described, instructions
   byId("guide-text").replaceChildren(...parts);
   byId("guide").hidden = !parts.length;
   if (!drawnGuide) byId("guide").open = matchMedia("(min-width: 60rem)").matches;
-  picker.draw(classes, descriptions);
+  drawForm(questions, described);
   for (const button of actions) {
-    const key = picker.hasFilter() ? button.dataset.symbol : button.dataset.letter;
+    const key = form.hasFilter ? button.dataset.symbol : button.dataset.letter;
     button.ariaKeyShortcuts = key || null;
     button.firstElementChild.textContent = KEY_CAPS[key] ?? key;
   }
   if (drawnGuide) {
-    const sameClasses = JSON.stringify(drawnClasses) === JSON.stringify(classes);
+    const sameClasses = JSON.stringify(drawnQuestions) === JSON.stringify(questions);
     if (parts.length && (sameClasses || instructions !== drawnInstructions)) announceInstructions();
-    if (!sameClasses) announceClasses(drawnClasses, classes);
+    if (!sameClasses) announceClasses(drawnQuestions, questions);
   }
   drawnGuide = guide;
-  drawnClasses = classes;
+  drawnQuestions = questions;
   drawnInstructions = instructions;
   markBusy();
 }
@@ -99,7 +113,7 @@ function fill(id, nodes) {
 /** Sizes the picture to the room above the classes, which would otherwise cover it. */
 function fitPicture() {
   const picture = byId("item").querySelector("img");
-  if (!picture || byId("item").hidden) return;
+  if (!picture || byId("item").hidden || !form.atOnce) return;
   const topOf = (node) => node.getBoundingClientRect().top + scrollY;
   const below = parseFloat(getComputedStyle(byId("item")).paddingBottom) + 14;
   const room = innerHeight - byId("controls").offsetHeight - below - topOf(picture);
@@ -111,18 +125,27 @@ function fitPicture() {
   headingHidden = heading > 0;
 }
 
-export function showItem(content, offered, { aside, banner = [], evidence = [], earlier } = {}) {
+/** As in “spam”, with a space before it. Several values would be too long for a sentence. */
+export const quoted = (values) => (form.atOnce ? [" “", name(inWords(drawnQuestions, values)), "”"] : []);
+export const quotedText = (values) => quoted(values).map((part) => part.textContent ?? part).join("");
+
+const focusWork = () => (form.atOnce || byId("choosing").hidden ? byId("item") : form).focus({ preventScroll: true });
+
+/** `earlier` are values that this person gave, and `proposed` are values to start from where there is a Submit. */
+export function showItem(item, content, offered, { aside, banner = [], evidence = [], earlier, proposed } = {}) {
   byId("notice").hidden = byId("problem").hidden = true;
   if (byId("item").childElementCount) allowAGlance();
   fill("item", content);
   fill("banner", banner);
   fill("evidence", evidence);
   const unloaded = Boolean(byId("item").querySelector(".unloaded"));
-  offer([...offered, unloaded && "reload"], { choosing: !unloaded, aside });
-  picker.reset(earlier);
+  offeredWithItem = [[...offered, unloaded && "reload"], { choosing: !unloaded, aside }];
+  offer(...offeredWithItem);
+  form.show(openDraft(item, earlier) ?? earlier ?? (form.atOnce ? {} : (proposed ?? {})));
   // Left on a button, the focus would turn Space, which should scroll, into another answer.
-  if (byId("controls").contains(document.activeElement)) byId("item").focus({ preventScroll: true });
-  if (byId("item").getBoundingClientRect().top < 0) byId("item").scrollIntoView();
+  if (!form.atOnce || byId("controls").contains(document.activeElement)) focusWork();
+  const start = form.atOnce ? byId("item") : byId("item").closest(".work");
+  if (start.getBoundingClientRect().top < 0) start.scrollIntoView();
   headingHidden = false;
   fitPicture();
   // Two items can look alike, so a new one announces itself.
@@ -149,39 +172,47 @@ export function showProblem(text, action) {
   actions.find((button) => !button.hidden).focus();
 }
 
-function onKey(event) {
-  // A held Enter would press the focused button for item after item.
-  if (event.repeat && event.key === "Enter") event.preventDefault();
-  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.closest("input, textarea") || document.querySelector("dialog[open]")) return;
-  const choosing = !byId("choosing").hidden;
-  // On some keyboards the top row gives digits only with Shift.
-  const digit = /^Digit/.test(event.code) && !event.shiftKey && !picker.hasFilter() ? event.code.slice(-1) : event.key;
-  // A layout with no Latin letters is read by the key's place.
-  const letter = /^Key/.test(event.code) && !/^[ -~]$/.test(event.key) ? event.code.slice(-1) : event.key;
-  const action = actions.find((each) => !each.hidden && each.ariaKeyShortcuts?.toLowerCase() === letter.toLowerCase());
-  const button = (choosing && picker.buttonFor(digit)) || action;
-  if (button) {
-    event.preventDefault();
-    button.click();
-  } else if (choosing && picker.hasFilter() && /^[\p{L}\p{N}/]$/u.test(event.key)) {
-    if (event.key === "/") event.preventDefault();
-    picker.startTyping();
-  }
+/** The question that one of the API's refusals is about, if any, and the cause. */
+export function faultIn({ message }) {
+  const place = (question) => [`values.${question.name}: `, "label: "].find((each) => message.startsWith(each));
+  const question = drawnQuestions.find(place);
+  if (!question) return null;
+  const named = drawnQuestions.length > 1 ? ` of “${titleOf(question)}”` : "";
+  const cause = message.slice(place(question).length);
+  return { named, cause, pointOut: () => showFault(question, cause) };
 }
 
-/** `handlers` has `choose`, which gets the class, and a function for each action but "reload". */
-export function listen(handlers) {
+function showFault(question, cause) {
+  byId("problem").hidden = true;
+  offer(...offeredWithItem);
+  form.refuse(question.name, cause);
+}
+
+function onKey(event) {
+  // A held Enter would press the focused button for item after item.
+  if (event.repeat && event.key === "Enter" && !event.target.matches("textarea")) event.preventDefault();
+  if (event.defaultPrevented || event.target.closest("input, textarea") || document.querySelector("dialog[open]")) return;
+  if (!byId("choosing").hidden && !form.root.contains(event.target) && form.press(event)) return;
+  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  const key = keyOf(event, false).toLowerCase();
+  const action = actions.find((each) => !each.hidden && each.ariaKeyShortcuts?.toLowerCase() === key);
+  if (!action) return;
+  event.preventDefault();
+  action.click();
+}
+
+/** `given` has `answer`, which gets the values by question, and a function for each action but "reload". */
+export function listen(given) {
+  handlers = given;
   addEventListener("keydown", onKey);
   addEventListener("resize", fitPicture);
   new ResizeObserver(() => requestAnimationFrame(fitPicture)).observe(byId("controls"));
-  byId("new-classes").addEventListener("close", () => byId("item").focus({ preventScroll: true }));
+  byId("new-classes").addEventListener("close", focusWork);
   byId("new-instructions").addEventListener("close", () => byId("guide-text").focus());
   byId("controls").addEventListener("click", (event) => {
-    const button = event.target.closest("button");
-    if (!button || isBusy()) return;
-    const { action } = button.dataset;
-    if (action) handlers[action === "reload" ? "onward" : action]();
-    else handlers.choose(button.value);
+    const action = event.target.closest("button")?.dataset.action;
+    if (!action || isBusy()) return;
+    if (action === "keep") dropDraft();
+    handlers[action === "reload" ? "onward" : action]();
   });
 }

@@ -45,3 +45,10 @@ export const counted = (number, noun) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 export const sentence = (cause) => `${cause[0].toUpperCase()}${cause.slice(1).replace(/\.$/, "")}.`;
+
+/** The key that was meant. Unless they are text, digits go by place: some keyboards give them only with Shift. */
+export function keyOf({ code, key, shiftKey }, digitsByPlace) {
+  // A layout with no Latin letters is read by place too.
+  const byPlace = /^Digit/.test(code) ? digitsByPlace && !shiftKey : /^Key/.test(code) && !/^[ -~]$/.test(key);
+  return byPlace ? code.slice(-1) : key;
+}

@@ -53,7 +53,7 @@ async function showMe() {
   // Replies can cross, and the count never falls.
   if (me && fresh.answer_count < me.answer_count) return;
   me = fresh;
-  last ??= recall(`answer-${me.id}`);
+  last ??= recall(`answered-${me.id}`);
   document.title = `${me.project_name} · crowdwise`;
   byId("project").textContent = me.project_name;
   // Time pays in millionths, which nobody wants to read.
@@ -112,7 +112,7 @@ async function showNext() {
   if (reply.status === "task") {
     task = reply.task;
     const banner = reply.in_entry_test ? [TEST_BANNER] : [];
-    desk.showItem(await contentOf(task.item), [undo, "skip", "flag"], { banner, aside: payFor(task) });
+    desk.showItem(task.item, await contentOf(task.item), [undo, "skip", "flag"], { banner, aside: payFor(task) });
   } else {
     const meanwhile = me.reviewer ? " Meanwhile, you could work the review queue." : "";
     desk.showNotice("Waiting for a task", `${waitOf(reply)} This page carries on by itself.${meanwhile}`, [undo]);
@@ -123,24 +123,25 @@ async function showNext() {
 }
 
 async function showLast() {
-  const banner = ["You answered “", name(last.label), "”. Choose again, or keep it. You are paid once either way."];
-  desk.showItem(await contentOf(last.item), ["keep"], { banner, earlier: last.label });
+  const banner = ["You answered", ...desk.quoted(last.values), ". Choose again, or keep it. You are paid once either way."];
+  desk.showItem(last.item, await contentOf(last.item), ["keep"], { banner, earlier: last.values });
   undoing = true;
 }
 
-function choose(label) {
+function answer(values) {
   const [path, item] = undoing ? [`answers/${last.id}/correction`, last.item] : [`tasks/${task.id}/answer`, task.item];
   const send = async () => {
-    const answer = await call("POST", path, { label });
-    last = remember(`answer-${me.id}`, { id: answer.id, label: answer.label, item, corrected: Boolean(answer.replaces_id) });
+    const saved = await call("POST", path, { values });
+    // The reply has a pair in the item's own order. A correction needs it as it was shown.
+    last = remember(`answered-${me.id}`, { id: saved.id, values, item, corrected: Boolean(saved.replaces_id) });
   };
-  save(`Your answer “${label}”`, send, showNext);
+  save(`Your answer${desk.quotedText(values)}`, send, showNext);
 }
 
 async function passOver(action, body) {
   await call("POST", `tasks/${task.id}/${action}`, body);
   // Undo would now seem to mean this, and would bring back the item before it.
-  last = remember(`answer-${me.id}`, null);
+  last = remember(`answered-${me.id}`, null);
 }
 
 function flag() {
@@ -161,7 +162,7 @@ byId("comment").addEventListener("keydown", (event) => {
 
 const onward = () => load(showNext);
 desk.listen({
-  choose,
+  answer,
   flag,
   retry,
   // The refusal may have been of a class that has since been renamed.

@@ -29,8 +29,8 @@ async function showNext() {
     if (!id && !path) return desk.showNotice(words.none, "A manager has to ask you first.");
   }
   if (id) path = `projects/${managed ?? project.project_id}/${kind}s/${id}`;
-  desk.showGuide(project);
   const progress = await call("GET", `${path}/next`);
+  desk.showGuide({ ...project, questions: project.questions.filter((each) => each.name === progress.question) });
   item = progress.item;
   if (progress.retry_after) {
     desk.showNotice("Choosing the next items", "This page carries on by itself.");
@@ -39,29 +39,30 @@ async function showNext() {
   if (!item) return managed ? location.assign(then) : desk.showNotice(words.ended, "Thank you.");
   const pay = Number(progress.price) ? ` · pays ${progress.price}` : "";
   const aside = `${progress.answered + 1} ${words.of} ${progress.size}${pay}`;
-  desk.showItem(await contentOf(item), [last && "undo", "unsure"], { aside });
+  desk.showItem(item, await contentOf(item), [last && "undo", "unsure"], { aside });
 }
 
 async function showLast() {
   item = last.item;
-  desk.showItem(await contentOf(item), ["keep", "unsure"], { banner: ["Choose again, or keep it."], earlier: last.label });
+  desk.showItem(item, await contentOf(item), ["keep", "unsure"], { banner: ["Choose again, or keep it."], earlier: last.values });
 }
 
-function choose(label) {
+/** There is one question, and no value for someone who cannot tell. */
+function answer(values) {
   const send = async () => {
-    await call("POST", `${path}/answers`, { item_id: item.id, label });
-    last = { item, label };
+    await call("POST", `${path}/answers`, { item_id: item.id, label: Object.values(values)[0] ?? null });
+    last = { item, values };
   };
   save("Your answer", send, showNext);
 }
 
 desk.listen({
-  choose,
+  answer,
   retry,
   onward: () => load(showNext),
   keep: () => load(showNext),
   undo: () => load(showLast),
-  unsure: () => choose(null),
+  unsure: () => answer({}),
 });
 
 const token = managed ? null : takeFragment("token");

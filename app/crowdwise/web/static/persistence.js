@@ -1,6 +1,7 @@
 // Loading and saving at the desk, through lost connections. One request is out at a time.
 
 import * as desk from "./desk.js";
+import { dropDraft } from "./drafts.js";
 import { explain } from "./refusals.js";
 
 const RETRY_SECONDS = 3;
@@ -16,7 +17,6 @@ export function after(seconds, act) {
 }
 
 const isDeadLink = (error) => error.status === 401 && /^the token/.test(error.message);
-const isGoneClass = (error) => error.status === 422 && /^label: /.test(error.message);
 
 function showDeadLink(loss = "") {
   desk.showNotice("This link does not work", `${loss} Ask the person who invited you for a new one.`.trim());
@@ -49,16 +49,20 @@ export async function save(what, send, next) {
   pending = null;
   try {
     await send();
+    dropDraft();
   } catch (error) {
     const loss = `${what} was not saved.`;
+    const fault = desk.faultIn(error);
     if (error.passing) {
       pending = () => save(what, send, next);
       desk.showProblem(`${loss} ${explain(error)} This page keeps trying.`, "retry");
       after(RETRY_SECONDS, pending);
     } else if (isDeadLink(error)) {
       showDeadLink(loss);
-    } else if (isGoneClass(error)) {
-      desk.showProblem(`${loss} That class has just been renamed or merged. Load the item again to see the new classes.`, "reload");
+    } else if (/ is not a class of /.test(fault?.cause)) {
+      desk.showProblem(`${loss} That class${fault.named} has just been renamed or merged. Load the item again to see the new classes.`, "reload");
+    } else if (fault) {
+      fault.pointOut();
     } else {
       desk.showProblem(`${loss} ${explain(error)}`, "onward");
     }

@@ -5,6 +5,7 @@ import * as desk from "./desk.js";
 import { byId, counted, element, name } from "./dom.js";
 import { contentOf } from "./item_view.js";
 import { load, retry, save } from "./persistence.js";
+import { aggregated, inWords, USUAL_NAME } from "./question_kinds.js";
 import { takeFragment } from "./tab_memory.js";
 
 const REASONS = { flagged: "Flagged", skipped: "Everyone skipped it" };
@@ -14,6 +15,7 @@ const managed = byId("managed")?.dataset.project;
 const quick = "quick" in (byId("managed")?.dataset ?? {});
 const putOff = new Set();
 let path;
+let questions;
 let item;
 /** What was done, as functions that undo it. The latest is last. */
 const undoes = [];
@@ -25,19 +27,32 @@ async function showProject() {
     byId("project").textContent = project.project_name;
     byId("tally").replaceChildren(name(project.name), " · reviewing");
   }
-  desk.showGuide(project);
+  questions = project.questions;
+  // Where only free text is asked for, there is nothing to decide.
+  desk.showGuide({ ...project, questions: aggregated(questions) });
 }
 
 const percent = (share) => `${Math.round(100 * share)}%`;
 
-function evidenceOf({ id, reasons, unchecked, overruled, overruled_because: because, label, confidence, answers, predictions, flags }) {
+/** By question. A project that was made with classes has its one label apart. */
+const labelsOf = ({ labels, label, confidence }) => Object.entries(labels ?? { [USUAL_NAME]: { label, confidence } }).filter(([, each]) => each.label !== null);
+
+function presentLabels(shown) {
+  return labelsOf(shown).map(([asked, { label, confidence }]) => {
+    const words = inWords(questions.filter((each) => each.name === asked), { [asked]: label });
+    const subject = questions.length > 1 ? [name(asked)] : ["Its label"];
+    return element("span", { class: "quiet" }, ...subject, " now is “", name(words), `”, at ${percent(confidence)}.`);
+  });
+}
+
+const said = (values) => element("b", {}, name(inWords(questions, values)));
+
+function evidenceOf(shown) {
+  const { id, reasons, unchecked, overruled, overruled_because: because, answers, predictions, flags } = shown;
   const disputed = overruled ? "Overruled" : unchecked ? "No person has checked it" : "People disagree";
   const badges = reasons.map((reason) => element("span", { class: "badge warn" }, REASONS[reason] ?? disputed));
   if (!reasons.length) badges.push(element("span", { class: "badge warn" }, "Answered too quickly"));
-  const why = element("p", { class: "actions" }, ...badges);
-  if (label !== null) {
-    why.append(element("span", { class: "quiet" }, "Its label now is “", name(label), `”, at ${percent(confidence)}.`));
-  }
+  const why = element("p", { class: "actions" }, ...badges, ...presentLabels(shown));
   if (managed) {
     const href = new URL(`${path}/item?${new URLSearchParams({ id })}`, root);
     why.append(element("a", { href }, "Open the item"));
@@ -45,9 +60,9 @@ function evidenceOf({ id, reasons, unchecked, overruled, overruled_because: beca
   const comments = flags.map((flag) =>
     element("p", { class: "note warn" }, element("b", {}, name(flag.annotator)), ": ", element("bdi", { class: "text" }, flag.comment)),
   );
-  const votes = answers.map((vote) => element("li", {}, name(vote.annotator), " ", element("b", {}, name(vote.label)), vote.too_quick ? " (too quick)" : ""));
+  const votes = answers.map((vote) => element("li", {}, name(vote.annotator), " ", said(vote.values ?? { [USUAL_NAME]: vote.label }), vote.too_quick ? " (too quick)" : ""));
   const predicted = predictions.map((each) =>
-    element("li", {}, name(each.model), " predicts ", element("b", {}, name(each.label)), each.confidence === null ? "" : ` at ${percent(each.confidence)}`),
+    element("li", {}, name(each.model), " predicts ", said({ [each.question ?? aggregated(questions)[0].name]: each.label }), each.confidence === null ? "" : ` at ${percent(each.confidence)}`),
   );
   const list = (title, entries) => (entries.length ? [element("ul", { class: "votes", "aria-label": title }, ...entries)] : []);
   const explained = overruled ? [element("p", { class: "note" }, because)] : [];
@@ -61,8 +76,9 @@ async function showNext(back) {
   const undo = undoes.length && "undo";
   item = back ?? queue.results.find(({ id }) => !putOff.has(id));
   if (item) {
-    const details = { aside: `${queue.total.toLocaleString("en")} in the queue`, evidence: evidenceOf(item) };
-    desk.showItem(await contentOf(item), [undo, "later", managed && "withdraw"], details);
+    const proposed = Object.fromEntries(labelsOf(item).map(([asked, { label }]) => [asked, label]));
+    const details = { proposed, aside: `${queue.total.toLocaleString("en")} in the queue`, evidence: evidenceOf(item) };
+    desk.showItem(item, await contentOf(item), [undo, "later", managed && "withdraw"], details);
   } else if (queue.total) {
     desk.showNotice("End of the queue", `You left ${counted(queue.total, "item")} for later.`, ["restart", undo]);
   } else {
@@ -71,20 +87,20 @@ async function showNext(back) {
   }
 }
 
-async function showDecided(decided, label) {
+async function showDecided(decided, values) {
   item = decided;
-  const banner = ["You decided “", name(label), "”. Choose again, or keep it."];
-  desk.showItem(await contentOf(item), ["keep"], { banner, earlier: label, evidence: evidenceOf(item) });
+  const banner = ["You decided", ...desk.quoted(values), ". Choose again, or keep it."];
+  desk.showItem(item, await contentOf(item), ["keep"], { banner, earlier: values, evidence: evidenceOf(item) });
 }
 
-function choose(label) {
+function answer(values) {
   const decided = item;
   const send = async () => {
-    await call("POST", `${path}/review`, { item_id: decided.id, label });
+    await call("POST", `${path}/review`, { item_id: decided.id, values });
     // A decision is not taken back but shown again, so it stays the latest step.
-    undoes.push(() => load(() => showDecided(decided, label)));
+    undoes.push(() => load(() => showDecided(decided, values)));
   };
-  save(`Your decision “${label}”`, send, showNext);
+  save(`Your decision${desk.quotedText(values)}`, send, showNext);
 }
 
 function withdraw() {
@@ -107,7 +123,7 @@ function later() {
 
 const afresh = () => load(showNext);
 desk.listen({
-  choose,
+  answer,
   retry,
   onward: afresh,
   keep: () => load(showNext),
