@@ -55,7 +55,7 @@ def test_what_is_handed_over_has_the_address_and_no_key(new_project, bucket):
     archived = "".join(archive.read(name).decode() for name in archive.namelist())
 
     for text in (archived, str(project.item()), project.get("export/labels").text):
-        assert item["image_url"] in text
+        assert all(address in text for address in item.values())
         assert bucket.access_key not in text
         assert bucket.secret_key not in text
 

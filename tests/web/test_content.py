@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.api import Project
+from tests.support.api import Project, ok
 from tests.support.browser import MARKUP, NARROW, WIDE, check, click, item, press, visit
 from tests.support.contents import picture, silence
 
@@ -70,6 +70,22 @@ def test_texts_are_shown_apart_and_their_markup_stays_text(sit, page):
     expect(page.get_by_role("button", name="Put back")).to_be_visible()
     expect(page.get_by_role("heading", name="A: first-model")).to_be_visible()
     check(page, "content-item")
+
+
+def test_a_reviewer_and_a_judge_get_the_same_content(http, site, new_page, bucket):
+    sound = bucket.put("s3://media/short.wav", silence(1))
+    project = Project(http, site, [RICH | {"audio_url": sound}])
+    project.hire().label("spam")
+    project.bring(("0", "someone", "ham"))
+    person = project.hire(reviewer=True)
+    ok(project.post("audits", size=1, annotator_id=person.id), 201)
+
+    for path in ("review", "audit"):
+        desk = new_page(site.url)
+        desk.goto(f"{site.url}/{path}#{person.token}")
+        expect(item(desk).locator("strong")).to_have_text("slicing")
+        expect(desk.locator("audio")).to_have_js_property("duration", 1)
+        assert "first-model" not in desk.content()
 
 
 def test_what_is_too_long_to_render_is_shown_as_written(sit):

@@ -29,6 +29,20 @@ def test_code_is_coloured_by_its_fence_or_its_fields_name():
     assert html("pass <b>", "code", "Answer") == "<pre><code>pass &lt;b&gt;</code></pre>"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"[a]: http://localhost/{'a' * 500}\n\n{'[a] ' * 100}end",
+        f"{'|a' * 100}\n{'|-' * 100}\n" + "a\n" * 100 + "end",
+        f"{'>' * 100} end",
+    ],
+    ids=["references", "short rows", "deep"],
+)
+def test_odd_markdown_neither_swells_nor_loses_its_text(text):
+    assert "end" in html(text)
+    assert len(html(text)) < 10 * len(text)
+
+
 def test_too_much_is_not_rendered(manager):
     texts = [{"name": "a", "text": "*" * 50_001, "format": "markdown"}] * 2
     assert refused(manager.post("/renderings", texts=texts), 413, "100,000 characters")

@@ -14,6 +14,7 @@ from crowdwise.schemas.contents import TextField
 
 # Some lexers take quadratic time, so longer code stays uncoloured.
 _MOST_COLOURED = 20_000
+_DEEPEST = 20
 _PAGE_HEADINGS = 2
 
 _cleaner = nh3.Cleaner(
@@ -34,14 +35,26 @@ def to_html(field: TextField) -> str:
 
 
 def _markdown(text: str) -> str:
-    options = {"html": False, "breaks": True, "highlight": _coloured}
-    parser = MarkdownIt("js-default", options)
+    options = {"html": False, "breaks": True, "highlight": _coloured, "maxNesting": _DEEPEST}
+    # A long address that is referred to again and again would make gigabytes of a short text.
+    parser = MarkdownIt("js-default", options).disable("reference")
+    if _most_cells(text) > 2 * len(text):
+        parser.disable("table")
     parser.add_render_rule("image", _picture_in_words)
     tokens = parser.parse(text)
     for token in tokens:
+        if token.level >= _DEEPEST - 1:
+            # The parser has dropped whatever lies deeper.
+            return f"<pre><code>{escape(text)}</code></pre>"
         if token.type.startswith("heading_"):
             token.tag = f"h{min(int(token.tag[1]) + _PAGE_HEADINGS, 6)}"
     return str(parser.renderer.render(tokens, parser.options, {}))
+
+
+def _most_cells(text: str) -> int:
+    """Short rows are filled up, so a small table can have millions."""
+    blocks = (block.splitlines() for block in text.split("\n\n") if "|" in block)
+    return sum(len(lines) * max(line.count("|") for line in lines) for lines in blocks)
 
 
 def _picture_in_words(_renderer: Any, tokens: Any, position: int, *_: Any) -> str:
