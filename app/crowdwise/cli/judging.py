@@ -37,11 +37,7 @@ class Keyboard:
         echo(f"Classes: {', '.join(listed)}. Type {_UNSURE} if you cannot tell.")
 
     def ask(self, heading: str, item: "TaskItem", *, may_go_back: bool = False) -> str | None:
-        if item.image_url and item.image_url.startswith("/"):
-            raise typer.BadParameter("a terminal shows no pictures: judge these in the web app")
-        features = (f"{name}: {value}" for name, value in (item.features or {}).items())
-        content = "\n".join(filter(None, (item.image_url, item.text, *features))) or item.id
-        echo(f"\n{heading}\n{content}")
+        echo(f"\n{heading}\n{_content(item)}")
         while (typed := typer.prompt("Class")) not in self._classes:
             if typed == _BACK and may_go_back:
                 raise GoBack
@@ -49,6 +45,20 @@ class Keyboard:
                 return self._labels[self._key(typed)]
             echo(f"{typed!r} is not a class.")
         return str(typed)
+
+
+def _content(item: "TaskItem") -> str:
+    for kind, url in (("shows no pictures", item.image_url), ("plays no audio", item.audio_url)):
+        if url and url.startswith("/"):
+            raise typer.BadParameter(f"a terminal {kind}: judge these in the web app")
+    named = [
+        *((each.name, each.text) for each in item.fields or ()),
+        *((each.role, each.content) for each in item.messages or ()),
+        *zip("AB", (each.text for each in item.candidates or ()), strict=False),
+        *(item.features or {}).items(),
+    ]
+    lines = (f"{name}: {value}" for name, value in named)
+    return "\n".join(filter(None, (item.image_url, item.audio_url, item.text, *lines))) or item.id
 
 
 def judge_certificate(client: "Client", project: int, certificate: int) -> None:

@@ -28,19 +28,21 @@ export async function player(source) {
     button.addEventListener("click", () => act(audio));
     return button;
   });
+  const hint = element("small", {}, "With Ctrl, these keys also work while you type or choose.");
   const fault = element("p", { class: "note bad", role: "alert" });
   audio.onerror = () => (fault.textContent = "The audio broke off. Reload the page, or pass over this item.");
   // The desk hides an item behind a notice, where nobody could stop it.
   new ResizeObserver(() => audio.offsetParent || audio.pause()).observe(audio);
-  return element("div", { class: "player" }, audio, element("div", { class: "actions" }, ...buttons), fault);
+  return element("div", { class: "player" }, audio, element("div", { class: "actions" }, ...buttons), hint, fault);
 }
 
 addEventListener("keydown", (event) => {
   const control = CONTROLS.find(({ key }) => key === event.key);
   const audio = control && document.querySelector(".player audio");
-  if (!audio?.offsetParent || event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
-  const typing = "input:not([type=checkbox], [type=radio]), textarea, select, dialog";
-  if (event.target.closest(control.act === toggle ? `${typing}, input, button, summary, audio` : typing)) return;
+  if (!audio?.offsetParent || event.metaKey || event.altKey || event.defaultPrevented) return;
+  const typing = "input, textarea, select, dialog";
+  const taken = event.target.closest(control.act === toggle ? `${typing}, button, summary, audio` : typing);
+  if (taken && !event.ctrlKey) return;
   event.preventDefault();
   if (!(event.repeat && control.act === toggle)) control.act(audio);
 });
