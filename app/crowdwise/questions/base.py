@@ -73,9 +73,6 @@ class Question(Asked):
     exclusive: ClassVar[bool] = True
     """A value is exactly one of the classes, so their probabilities sum to 1."""
 
-    takes_list: ClassVar[bool] = False
-    """Its value is a list of classes."""
-
     def fault(self) -> str | None:
         return "needs at least two classes" if len(self.classes) < 2 else None
 

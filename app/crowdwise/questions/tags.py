@@ -16,7 +16,6 @@ SEPARATOR = ";"
 class Tags(Question):
     kind = "tags"
     usual_columns = ("tags", "labels")
-    takes_list = True
     told_to_models = "Give a list of all these tags that apply, which may be empty:"
     exclusive = False
 

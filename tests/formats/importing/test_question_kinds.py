@@ -96,6 +96,23 @@ def test_a_column_that_names_no_question_is_asked_about(read):
     assert values(found) == {("1", "ann"): {"severity": "3"}}
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "item,worker,about,gold.about\n1,a,bug;login,bug\n1,b,bug,bug\n",
+        "item,worker,about.bug,about.login\n1,a,1,1\n1,b,0,0\n",
+        "id,gold,rater a,rater b\n1,bug,bug;login,bug\n",
+    ],
+    ids=["long", "ticks", "wide"],
+)
+def test_a_proposed_question_may_be_given_another_name(read, rows):
+    before = read(rows, detect_all=True)
+    renamed = {column.name: "topics" for column in before.columns if column.question}
+    after = read(rows, form(TOPICS, WHY), questions=renamed)
+    assert [each.role for each in after.columns] == [each.role for each in before.columns]
+    assert after.answers[0].values == {"topics": ["bug", "login"]}
+
+
 def test_pairs_have_candidates_and_many_spellings(read):
     [item] = read(PAIRS, form(BETTER), text_format="markdown").items
     assert [(each.system, each.text) for each in item.candidates] == [("m1", "Yes"), ("m2", "No")]

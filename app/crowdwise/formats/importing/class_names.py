@@ -129,7 +129,9 @@ def _by_last_step(written: Labels, known: Collection[str]) -> Labels:
 def _written(
     plan: ColumnPlan, column: str, kind: type[Question], classes: Sequence[str]
 ) -> list[Label | None]:
-    reader = _tags_reader if kind.takes_list else _side_reader if kind.compares else _class_reader
+    reader = (
+        _tags_reader if not kind.exclusive else _side_reader if kind.compares else _class_reader
+    )
     read = reader(plan, column, classes)
     void = plan.void if plan.roles[column] in ("label", "answers") else ()
     labels: list[Label | None] = []

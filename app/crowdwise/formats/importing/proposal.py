@@ -110,7 +110,7 @@ def _question(plan: ColumnPlan, name: str, options: ImportOptions, among_others:
         may_be_scale = is_starred or among_others or _SCALE.fullmatch(folded(name))
         scale = _scale(single, _USUAL_STARS * is_starred) if may_be_scale else []
         kind, names = Rating if scale else Choice, scale or single
-    required = not among_others or kind.takes_list or _is_always_answered(plan)
+    required = not among_others or not kind.exclusive or _is_always_answered(plan)
     return Question(name=name, kind=kind.kind, classes=names, required=required)
 
 

@@ -35,7 +35,7 @@ def read_values(
         found, more = read_labels(own, type(asked), asked.classes, renamed, options.no_answer)
         labels |= found
         notes += more
-    for question in (each for each in form.questions if each.takes_list):
+    for question in (each for each in form.questions if not each.exclusive):
         for column in plan.about(question.name).columns("label", "gold", "prediction"):
             for row in _rows_without_tags(plan, form, question, column, labels):
                 labels[column][row] = ()
@@ -66,7 +66,7 @@ def _rows_without_tags(
     if role != "label":
         is_listed = plan.layout == "items" and not plan.columns(*CONTENT)
         counts = [is_listed] * len(plan.table.rows)
-    elif any(each.required and not each.takes_list for each in form.questions):
+    elif any(each.required and each.exclusive for each in form.questions):
         counts = [False] * len(plan.table.rows)
     else:
         who = plan.column("annotator")

@@ -83,7 +83,9 @@ class Writer:
         if asked.stars:
             return Element("Rating", names, maxRating=str(asked.stars))
         # A pair is a choice too, since Label Studio's own control has no tie.
-        choices = Element("Choices", names | ({"choice": "multiple"} if asked.takes_list else {}))
+        choices = Element(
+            "Choices", names | ({"choice": "multiple"} if not asked.exclusive else {})
+        )
         for name in asked.classes:
             SubElement(choices, "Choice", value=_in_xml(name))
         return choices

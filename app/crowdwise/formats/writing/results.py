@@ -183,7 +183,7 @@ def _table(columns: list[Column], entries: Iterator[Any]) -> Table:
 
 
 def _kind(asked: Asked) -> Kind:
-    return "tags" if isinstance(asked, Question) and asked.takes_list else "text"
+    return "tags" if isinstance(asked, Question) and not asked.exclusive else "text"
 
 
 def _member(field: str, key: str, item: Item) -> Any:

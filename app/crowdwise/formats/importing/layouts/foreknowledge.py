@@ -35,7 +35,7 @@ def applied(
     if asks or every:
         table, options = question_shapes.opened(question_shapes.with_whole_rankings(table), options)
     for question in asks.questions if asks else ():
-        if question.takes_list:
+        if not question.exclusive:
             table, options = question_shapes.with_ticks_joined(table, options, question)
     roles = {table.require(column): role for column, role in options.roles.items()}
     if not plain.is_label_export(table):

@@ -32,6 +32,10 @@ def class_of(column: str) -> str | None:
     return name if name.strip() and folded(group) in _BY_CLASS else None
 
 
+def is_named_as_confidence(column: str) -> bool:
+    return bool(class_of(column)) or folded(column) in _CONFIDENCE[:-1]
+
+
 def number_in(cell: Cell) -> tuple[float, bool] | None:
     """The number, and whether it has a percent sign. None passes 100, so a comma is decimal."""
     found = _CHANCE.fullmatch(unicodedata.normalize("NFKC", cell_text(cell)).strip())

@@ -71,10 +71,28 @@ def recognise(
         for each in asked
         if each.name not in settled
     ]
-    own += map(table.require, options.questions)
+    for column in _mapped(table, chosen, options):
+        if _is_gold(column):
+            roles[column] = "gold"
+        else:
+            own.append(column)
     found = [column for column in own if column and column not in roles | chosen]
     roles = {c: r for c, r in roles.items() if c not in chosen} | dict.fromkeys(found, role)
     return roles, [_doubt(found)] if found and role == "gold" else []
+
+
+def _mapped(table: Table, chosen: Roles, options: ImportOptions) -> list[str]:
+    """The columns in the option `questions`, but for those that get their role in other ways."""
+    has_people = "answers" in (*chosen.values(), options.other_columns) or plain.is_wide(table, {})
+    columns = filter(None, map(table.find, options.questions))
+    if has_people or options.layout in ("wide", "survey"):
+        return list(filter(_is_gold, columns))
+    return [c for c in columns if not prediction_roles.is_named_as_confidence(c)]
+
+
+def _is_gold(column: str) -> bool:
+    namings = (naming.format(name_in(column)) for naming in _BESIDE["gold"])
+    return folded(column) in (*NAMES["gold"], *map(folded, namings))
 
 
 def _has_content(table: Table, chosen: Roles) -> bool:

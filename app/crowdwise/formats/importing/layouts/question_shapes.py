@@ -57,9 +57,11 @@ def with_ticks_joined(
     table: Table, options: ImportOptions, question: Question
 ) -> tuple[Table, ImportOptions]:
     """From a yes-or-no column for each tag, such as `bug`, `topics.bug` or `Topics [bug]`."""
-    own = question_columns.own_column(table, question.name)
+    names = [question.name, *(c for c, name in options.questions.items() if name == question.name)]
+    own = any(question_columns.own_column(table, name) for name in names)
     tags = {folded(tag): tag for tag in question.classes}
-    prefixed = re.compile(rf"{re.escape(folded(question.name))}[ .:/\[]+(.+?)\]?")
+    stems = "|".join(re.escape(folded(name)) for name in names)
+    prefixed = re.compile(rf"(?:{stems})[ .:/\[]+(.+?)\]?")
     boxes = {}
     for column in table.columns:
         found = prefixed.fullmatch(folded(column))
