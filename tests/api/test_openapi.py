@@ -4,6 +4,7 @@ import pytest
 
 from crowdwise.schemas.tasks import Done, TaskOffered, Wait
 from tests.support.api import ok
+from tests.support.teams import Account
 
 LEFT_OUT = {"values", "labels", "gold_values", "fields", "messages", "candidates"}
 LEFT_OUT |= {"audio_url", "text_format"}
@@ -50,6 +51,7 @@ def test_every_example_body_works_and_gets_the_documented_reply(spec, new_projec
     annotator = project.hire(name="first")
     ids = {"project_id": project.id, "annotator_id": annotator.id, "item_id": "mail/2"}
     ids |= {"task_id": annotator.take()["id"], "class_name": "newsletter"}
+    ids["manager_id"] = Account(project, "admin", "manager-1").id
     with_bodies = {name: op for name, op in operations(spec).items() if takes_json(op[2])}
     with_bodies = {name: op for name, op in with_bodies.items() if not signs_in(op[2])}
     first = ["add_items", "answer_task", "correct_answer", "flag_task"]

@@ -30,7 +30,7 @@ def together(project, server):
         return await asyncio.gather(*calls, return_exceptions=True)
 
     def run(amounts, callers=()):
-        callers = callers or [tokens.MANAGER] * len(amounts)
+        callers = callers or [tokens.OPERATOR] * len(amounts)
         # In a thread of its own, since Playwright leaves a loop running in the main one.
         return at_once([lambda: asyncio.run(call_all(amounts, callers))])[0]
 

@@ -9,7 +9,7 @@ from playwright.sync_api import Page, expect
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 PASSWORD = "a long enough password"
 TABS = ("", "annotators", "items", "review", "agreement", "exports", "payouts", "settings")
-TABS += ("forecast", "audit", "certificates", "recruiting", "webhooks")
+TABS += ("forecast", "audit", "certificates", "recruiting", "webhooks", "team", "log")
 WIDE, NARROW = {"width": 1200, "height": 800}, {"width": 390, "height": 700}
 
 expect.set_options(timeout=30_000)

@@ -53,21 +53,22 @@ def checked_session(request: Request) -> Session:
 
 def identify(request: Request, credentials: HTTPAuthorizationCredentials | None) -> Caller:
     if "authorization" not in request.headers and sessions.COOKIE in request.cookies:
-        checked_session(request)
-        return tokens.MANAGER
+        session = checked_session(request)
+        with request.app.state.database.read() as db:
+            return sessions.caller_of(db, session)
     if credentials is None:
         raise UnauthenticatedError("send a token in the header 'Authorization: Bearer TOKEN'")
     settings: Settings = request.app.state.settings
     admin_token = settings.admin_token
     if admin_token and tokens.matches(credentials.credentials, admin_token.get_secret_value()):
-        return tokens.MANAGER
+        return tokens.OPERATOR
     # The connection goes back to the pool before the handler asks for its own.
     with request.app.state.database.single_query() as db:
         return tokens.identify(db, credentials.credentials)
 
 
-async def _caller(request: Request, _for_openapi: Annotated[object, Depends(bearer)]) -> Caller:
-    """As `GuardedRoute` identified them."""
+async def _caller(request: Request) -> Caller:
+    """As `GuardedRoute` identified and admitted them."""
     caller: Caller = request.state.caller
     return caller
 
@@ -75,29 +76,9 @@ async def _caller(request: Request, _for_openapi: Annotated[object, Depends(bear
 Anyone = Annotated[Caller, Depends(_caller)]
 
 
-async def _manager(caller: Anyone) -> None:
-    if not caller.is_manager:
-        raise ForbiddenError("this needs a manager's token")
-
-
 async def _annotator_id(caller: Anyone) -> int:
-    if caller.annotator_id is None:
-        raise ForbiddenError("this needs an annotator's token")
+    assert caller.annotator_id is not None, "the policy keeps this route to annotators"
     return caller.annotator_id
-
-
-async def _member(project_id: Id, caller: Anyone) -> Caller:
-    if not caller.is_manager and caller.project_id != project_id:
-        raise ForbiddenError("this token belongs to another project")
-    return caller
-
-
-Member = Annotated[Caller, Depends(_member)]
-
-
-async def _reviewer(caller: Member) -> None:
-    if not (caller.is_manager or caller.reviewer):
-        raise ForbiddenError("this needs a manager's or a reviewer's token")
 
 
 async def _window(
@@ -128,8 +109,6 @@ async def _seed(
     return hmac.digest(own.encode(), f"{request.url.path} {idempotency_key}".encode(), "sha256")
 
 
-MANAGERS_ONLY = [Depends(_manager)]
-REVIEWERS_ONLY = [Depends(_reviewer)]
 OwnId = Annotated[int, Depends(_annotator_id)]
 Paging = Annotated[Window, Depends(_window)]
 Seed = Annotated[bytes | None, Depends(_seed)]

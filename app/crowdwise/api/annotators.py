@@ -1,6 +1,6 @@
 from fastapi import APIRouter
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, PublicUrl, Seed, Store
+from crowdwise.api.access import Id, Paging, PublicUrl, Seed, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
 from crowdwise.schemas.annotators import (
@@ -14,10 +14,7 @@ from crowdwise.schemas.common import Page
 from crowdwise.services.people import annotators
 
 router = APIRouter(
-    prefix="/projects/{project_id}/annotators",
-    tags=["annotators"],
-    route_class=GuardedRoute,
-    dependencies=MANAGERS_ONLY,
+    prefix="/projects/{project_id}/annotators", tags=["annotators"], route_class=GuardedRoute
 )
 
 

@@ -1,6 +1,6 @@
 from fastapi import APIRouter
 
-from crowdwise.api.access import MANAGERS_ONLY, Anyone, HideIds, Id, OneItem, Paging, Store
+from crowdwise.api.access import Anyone, HideIds, Id, OneItem, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
 from crowdwise.schemas.answers import Answer, AnswerBatch, Choice
@@ -15,7 +15,6 @@ router = APIRouter(tags=["answers"], route_class=GuardedRoute)
 @router.post(
     "/projects/{project_id}/answers",
     status_code=201,
-    dependencies=MANAGERS_ONLY,
     responses=documented(409),
     max_body_size=BATCH_BODY_LIMIT,
 )
@@ -25,7 +24,7 @@ def import_answers(project_id: Id, body: AnswerBatch, store: Store) -> Added:
         return imported_answers.add(db, project_id, body.answers)
 
 
-@router.get("/projects/{project_id}/answers", dependencies=MANAGERS_ONLY)
+@router.get("/projects/{project_id}/answers")
 def list_answers(
     project_id: Id, window: Paging, store: Store, item_id: OneItem = None
 ) -> Page[Answer]:

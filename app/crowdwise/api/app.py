@@ -31,6 +31,7 @@ from crowdwise.api import (
     sessions,
     subpath,
     tasks,
+    teams,
     tokens,
     webhooks,
 )
@@ -48,6 +49,7 @@ of up to six places. Unknown fields are refused, and every error has a `detail` 
 _RESOURCES = (
     *(tasks, projects, classes, items, pictures, imports, annotators, answers, review),
     *(predictions, reports, audits, models, exports, payouts, archives, recruiting, webhooks),
+    teams,
     *(tokens, managers, sessions, enrolments, rejections, certificates, model_trials, contents),
 )
 

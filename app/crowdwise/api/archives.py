@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response, UploadFile
 from fastapi.responses import StreamingResponse
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Seed, Store
+from crowdwise.api.access import Anyone, Id, Seed, Store
 from crowdwise.api.exports import a_file, send_file
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import UPLOAD_LIMIT
@@ -13,7 +13,7 @@ from crowdwise.schemas.jobs import Job
 from crowdwise.services.common import jobs
 from crowdwise.services.transfer import archives, restores
 
-router = APIRouter(tags=["archives"], route_class=GuardedRoute, dependencies=MANAGERS_ONLY)
+router = APIRouter(tags=["archives"], route_class=GuardedRoute)
 
 _ZIP = "application/zip"
 
@@ -34,7 +34,10 @@ def download_archive(project_id: Id, store: Store) -> Response:
 
 @router.post("/restores", status_code=202, max_body_size=UPLOAD_LIMIT)
 def restore_archive(
-    form: Annotated[ArchiveUpload, Form(media_type="multipart/form-data")], store: Store, seed: Seed
+    form: Annotated[ArchiveUpload, Form(media_type="multipart/form-data")],
+    store: Store,
+    seed: Seed,
+    caller: Anyone,
 ) -> Job:
     """Starts a job that makes a new project of an archive. Its `result` has the `project_id`."""
     file = form.file.file
@@ -42,4 +45,6 @@ def restore_archive(
     with reader.opened(file):
         file.seek(0)
     with store.write() as db:
-        return jobs.get(db, restores.request(db, file, form.name, seed))
+        job_id = restores.request(db, file, form.name, seed)
+        jobs.belongs_to(db, job_id, caller.manager_id)
+        return jobs.get(db, job_id)

@@ -1,6 +1,6 @@
 from fastapi import APIRouter
 
-from crowdwise.api.access import MANAGERS_ONLY, HideIds, Id, Member, Paging, Store
+from crowdwise.api.access import Anyone, HideIds, Id, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.audits import Audit, AuditAnswer, AuditCreate, AuditProgress
@@ -12,26 +12,26 @@ router = APIRouter(
 )
 
 
-@router.post("", status_code=201, dependencies=MANAGERS_ONLY, responses=documented(409))
+@router.post("", status_code=201, responses=documented(409))
 def draw_audit(project_id: Id, body: AuditCreate, store: Store) -> Audit:
     """Draws a random sample of the items, notes their labels, and reserves the auditor's pay."""
     with store.write() as db:
         return audits.draw(db, project_id, body)
 
 
-@router.get("", dependencies=MANAGERS_ONLY)
+@router.get("")
 def list_audits(project_id: Id, window: Paging, store: Store) -> Page[Audit]:
     with store.snapshot() as db:
         return audits.page(db, project_id, window)
 
 
-@router.get("/{audit_id}", dependencies=MANAGERS_ONLY)
+@router.get("/{audit_id}")
 def get_audit(project_id: Id, audit_id: Id, store: Store) -> Audit:
     with store.snapshot() as db:
         return audits.get(db, project_id, audit_id)
 
 
-@router.post("/{audit_id}/close", dependencies=MANAGERS_ONLY)
+@router.post("/{audit_id}/close")
 def close_audit(project_id: Id, audit_id: Id, store: Store) -> Audit:
     """Ends it early. The result rests on what was judged, and the rest of the money is freed."""
     with store.write() as db:
@@ -40,7 +40,7 @@ def close_audit(project_id: Id, audit_id: Id, store: Store) -> Audit:
 
 @router.get("/{audit_id}/next")
 def next_audit_item(
-    project_id: Id, audit_id: Id, caller: Member, store: Store, hide_ids: HideIds = False
+    project_id: Id, audit_id: Id, caller: Anyone, store: Store, hide_ids: HideIds = False
 ) -> AuditProgress:
     """For its auditor: the next item, with no label and no answers."""
     with store.snapshot() as db:
@@ -52,7 +52,7 @@ def answer_audit(
     project_id: Id,
     audit_id: Id,
     body: AuditAnswer,
-    caller: Member,
+    caller: Anyone,
     store: Store,
     hide_ids: HideIds = False,
 ) -> AuditProgress:

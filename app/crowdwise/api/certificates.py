@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Response
 from fastapi.responses import HTMLResponse
 
-from crowdwise.api.access import MANAGERS_ONLY, HideIds, Id, Member, Paging, Store
+from crowdwise.api.access import Anyone, HideIds, Id, Paging, Store
 from crowdwise.api.exports import a_file, saved_as
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
@@ -28,7 +28,7 @@ _ONE = "/certificates/{certificate_id}"
 _SAME_JUDGES = Panel()
 
 
-@router.get("/certificate-estimate", dependencies=MANAGERS_ONLY, responses=documented(409))
+@router.get("/certificate-estimate", responses=documented(409))
 def estimate_certificate(
     project_id: Id, query: Annotated[EstimateQuery, Depends()], store: Store
 ) -> CertificateEstimate:
@@ -37,34 +37,27 @@ def estimate_certificate(
         return estimates.get(db, project_id, query)
 
 
-@router.post(
-    "/certificates", status_code=201, dependencies=MANAGERS_ONLY, responses=documented(409)
-)
+@router.post("/certificates", status_code=201, responses=documented(409))
 def start_certificate(project_id: Id, body: CertificateCreate, store: Store) -> CertificateDetail:
     """Starts to prove the labels of today's items, and reserves the judges' expected pay."""
     with store.write() as db:
         return reports.get(db, project_id, certificates.start(db, project_id, body))
 
 
-@router.get("/certificates", dependencies=MANAGERS_ONLY)
+@router.get("/certificates")
 def list_certificates(project_id: Id, window: Paging, store: Store) -> Page[Certificate]:
     """Every attempt. None can be deleted."""
     with store.snapshot() as db:
         return reports.page(db, project_id, window)
 
 
-@router.get(_ONE, dependencies=MANAGERS_ONLY)
+@router.get(_ONE)
 def get_certificate(project_id: Id, certificate_id: Id, store: Store) -> CertificateDetail:
     with store.snapshot() as db:
         return reports.get(db, project_id, certificate_id)
 
 
-@router.get(
-    f"{_ONE}/document",
-    dependencies=MANAGERS_ONLY,
-    response_class=Response,
-    responses=a_file(["text/html"]),
-)
+@router.get(f"{_ONE}/document", response_class=Response, responses=a_file(["text/html"]))
 def export_certificate(project_id: Id, certificate_id: Id, store: Store) -> HTMLResponse:
     """The page to hand on, as one HTML file. It names no money."""
     with store.snapshot() as db:
@@ -73,7 +66,7 @@ def export_certificate(project_id: Id, certificate_id: Id, store: Store) -> HTML
     return HTMLResponse(page, headers=saved_as(f"certificate-{certificate_id}.html"))
 
 
-@router.post(f"{_ONE}/close", dependencies=MANAGERS_ONLY)
+@router.post(f"{_ONE}/close")
 def stop_certificate(project_id: Id, certificate_id: Id, store: Store) -> CertificateDetail:
     """It claims nothing. Its verdicts stay in the labels, and the rest of its money is freed."""
     with store.write() as db:
@@ -81,7 +74,7 @@ def stop_certificate(project_id: Id, certificate_id: Id, store: Store) -> Certif
         return reports.get(db, project_id, certificate_id)
 
 
-@router.post(f"{_ONE}/resume", dependencies=MANAGERS_ONLY, responses=documented(409))
+@router.post(f"{_ONE}/resume", responses=documented(409))
 def resume_certificate(
     project_id: Id, certificate_id: Id, store: Store, body: Panel = _SAME_JUDGES
 ) -> CertificateDetail:
@@ -94,7 +87,7 @@ def resume_certificate(
 
 @router.get(f"{_ONE}/next")
 def next_certificate_item(
-    project_id: Id, certificate_id: Id, caller: Member, store: Store, hide_ids: HideIds = False
+    project_id: Id, certificate_id: Id, caller: Anyone, store: Store, hide_ids: HideIds = False
 ) -> JudgingProgress:
     """For a judge: their next item, with no label and no answers."""
     with store.write() as db:
@@ -106,7 +99,7 @@ def answer_certificate(
     project_id: Id,
     certificate_id: Id,
     body: AuditAnswer,
-    caller: Member,
+    caller: Anyone,
     store: Store,
     hide_ids: HideIds = False,
 ) -> JudgingProgress:

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, NameInQuery, OneQuestion, Store
+from crowdwise.api.access import Id, NameInQuery, OneQuestion, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.classes import Merge, NewClass, Renaming
@@ -13,7 +13,6 @@ router = APIRouter(
     prefix="/projects/{project_id}",
     tags=["classes"],
     route_class=GuardedRoute,
-    dependencies=MANAGERS_ONLY,
     responses=documented(409),
 )
 

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Header, Query, Response
 from fastapi.responses import StreamingResponse
 
 from crowdwise import buckets
-from crowdwise.api.access import MANAGERS_ONLY, Anyone
+from crowdwise.api.access import Anyone
 from crowdwise.api.guard import GuardedRoute, OpenRoute
 from crowdwise.errors import TooLargeError
 from crowdwise.formats.writing import markup
@@ -50,7 +50,7 @@ UntilSent = Annotated[ExitStack, Depends(_until_sent)]
 ByteRange = Annotated[str | None, Header(alias="Range", pattern="^[ -~]*$")]
 
 
-@router.get("/media", dependencies=MANAGERS_ONLY, response_class=Response, responses=_BYTES)
+@router.get("/media", response_class=Response, responses=_BYTES)
 def get_media(
     address: Annotated[MediaUrl, Query()], stack: UntilSent, byte_range: ByteRange = None
 ) -> Response:

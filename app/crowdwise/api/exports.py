@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Store
+from crowdwise.api.access import Id, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.formats.writing.read_ahead import read_ahead
 from crowdwise.formats.writing.writers import MEDIA_TYPES, ExportFormat, Table, encode
@@ -16,7 +16,6 @@ router = APIRouter(
     prefix="/projects/{project_id}/export",
     tags=["exports"],
     route_class=GuardedRoute,
-    dependencies=MANAGERS_ONLY,
     default_response_class=StreamingResponse,
 )
 

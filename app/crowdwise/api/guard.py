@@ -1,20 +1,28 @@
-"""What happens to a request before its handler: the token first, then the body."""
+"""What happens to a request before its handler: the token and the policy first, then the body."""
 
 import sys
 from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import Any
 
-from fastapi import Request, Response
+from fastapi import Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
+from fastapi.security import HTTPAuthorizationCredentials
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.exceptions import HTTPException
 from starlette.types import Message
 
-from crowdwise.api import access
+from crowdwise import policy
+from crowdwise.api import access, footprints
 from crowdwise.api.problems import BODY_LIMIT, MEGABYTE
 from crowdwise.errors import InvalidError
+from crowdwise.services.accounts import log, tokens
+from crowdwise.services.accounts.tokens import Caller
+
+# Routes whose names begin so are logged.
+_TAKE_DATA_AWAY = ("export_", "download_")
 
 
 class _AnyText(PathConvertor):
@@ -42,24 +50,51 @@ class OpenRoute(APIRoute):
             if unknown := sorted(request.query_params.keys() - parameters):
                 raise InvalidError(f"{unknown[0][:200]}: unknown query parameter")
             try:
-                return await handle(_limited(request, self._body_limit))
+                response = await handle(_limited(request, self._body_limit))
             except HTTPException as error:
                 if error.status_code == 400:
                     raise InvalidError(_unreadable(error.__cause__)) from error
                 raise
+            await self._leave_footprint(request)
+            return response
 
         return guarded
 
     async def _admit(self, request: Request) -> None:
         pass
 
+    async def _leave_footprint(self, request: Request) -> None:
+        pass
+
 
 class GuardedRoute(OpenRoute):
     """FastAPI parses a body before it runs dependencies, and would do so for a stranger too."""
 
+    def __init__(self, *args: Any, **options: Any) -> None:
+        # Only for the OpenAPI description.
+        options["dependencies"] = [*(options.get("dependencies") or ()), Depends(access.bearer)]
+        super().__init__(*args, **options)
+
     async def _admit(self, request: Request) -> None:
         credentials = await access.bearer(request)
-        request.state.caller = await run_in_threadpool(access.identify, request, credentials)
+        request.state.caller = await run_in_threadpool(self._check, request, credentials)
+        log.actor.set(request.state.caller.name)
+
+    def _check(self, request: Request, credentials: HTTPAuthorizationCredentials | None) -> Caller:
+        database, caller = request.app.state.database, access.identify(request, credentials)
+        if token_id := caller.unnoted_token_id:
+            footprints.leave(database, partial(tokens.note_use, token_id=token_id))
+        policy.check(database, caller, self._wish(request))
+        return caller
+
+    def _wish(self, request: Request) -> policy.Wish:
+        return policy.Wish(self.name, request.method, request.path_params)
+
+    async def _leave_footprint(self, request: Request) -> None:
+        if self.name.startswith(_TAKE_DATA_AWAY):
+            project_id, what = self._wish(request).id_of("project_id"), self.name.partition("_")[2]
+            entry = partial(log.record, project_id=project_id, action="data.exported", what=what)
+            await run_in_threadpool(footprints.leave, request.app.state.database, entry)
 
 
 def _query_parameters(dependant: Dependant) -> set[str]:

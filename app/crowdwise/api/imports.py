@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, UploadFile
 from pydantic import Field, Json, WithJsonSchema
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, Store
+from crowdwise.api.access import Anyone, Id, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import UPLOAD_LIMIT, documented
 from crowdwise.schemas.common import Page, Request
@@ -12,7 +12,7 @@ from crowdwise.schemas.jobs import Job
 from crowdwise.services.common import jobs, lookup
 from crowdwise.services.transfer import import_history, import_undo, imports
 
-router = APIRouter(tags=["imports"], route_class=GuardedRoute, dependencies=MANAGERS_ONLY)
+router = APIRouter(tags=["imports"], route_class=GuardedRoute)
 
 _OPTIONS_TEXT = {"type": "string", "examples": ['{"roles": {"Message": "text"}}']}
 
@@ -31,12 +31,15 @@ class Upload(Request):
 UploadForm = Annotated[Upload, Form(media_type="multipart/form-data")]
 
 
-def _start(store: Store, kind: str, project_id: int | None, form: Upload) -> Job:
+def _start(
+    store: Store, kind: str, project_id: int | None, form: Upload, manager_id: int | None = None
+) -> Job:
     with store.write() as db:
         if project_id is not None:
             lookup.project(db, project_id)
         file = form.file
         job_id = imports.request(db, kind, project_id, file.file, file.filename, form.options)
+        jobs.belongs_to(db, job_id, manager_id)
         return jobs.get(db, job_id)
 
 
@@ -63,9 +66,9 @@ def undo_import(project_id: Id, job_id: Id, store: Store) -> Job:
 
 
 @router.post("/previews", status_code=202, max_body_size=UPLOAD_LIMIT)
-def preview_file(form: UploadForm, store: Store) -> Job:
+def preview_file(form: UploadForm, store: Store, caller: Anyone) -> Job:
     """Starts a job that adds nothing. Its `result` has the columns' roles and the counts."""
-    return _start(store, imports.PREVIEW, None, form)
+    return _start(store, imports.PREVIEW, None, form, caller.manager_id)
 
 
 @router.post("/projects/{project_id}/previews", status_code=202, max_body_size=UPLOAD_LIMIT)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, NameInQuery, Paging, Store
+from crowdwise.api.access import Id, NameInQuery, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
 from crowdwise.schemas.common import Added, ItemId, Page
@@ -21,12 +21,7 @@ from crowdwise.schemas.items import (
 )
 from crowdwise.services.projects import bulk_actions, item_changes, items, labels
 
-router = APIRouter(
-    prefix="/projects/{project_id}",
-    tags=["items"],
-    route_class=GuardedRoute,
-    dependencies=MANAGERS_ONLY,
-)
+router = APIRouter(prefix="/projects/{project_id}", tags=["items"], route_class=GuardedRoute)
 
 
 async def _item_id(item_id: ItemId, name: NameInQuery = None) -> str:

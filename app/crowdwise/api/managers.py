@@ -1,13 +1,19 @@
 from fastapi import APIRouter
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, PublicUrl, Seed, Store
+from crowdwise.api.access import Id, Paging, PublicUrl, Seed, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.common import Page
-from crowdwise.schemas.managers import Invitation, InvitationCreate, IssuedInvitation, Manager
+from crowdwise.schemas.managers import (
+    Invitation,
+    InvitationCreate,
+    IssuedInvitation,
+    Manager,
+    ManagerUpdate,
+)
 from crowdwise.services.accounts import managers
 
-router = APIRouter(tags=["managers"], route_class=GuardedRoute, dependencies=MANAGERS_ONLY)
+router = APIRouter(tags=["managers"], route_class=GuardedRoute)
 
 
 @router.get("/managers")
@@ -16,9 +22,16 @@ def list_managers(window: Paging, store: Store) -> Page[Manager]:
         return managers.page(db, window)
 
 
+@router.patch("/managers/{manager_id}", responses=documented(409))
+def update_manager(manager_id: Id, body: ManagerUpdate, store: Store) -> Manager:
+    """Taking the role of admin away also withdraws every open invitation."""
+    with store.write() as db:
+        return managers.set_role(db, manager_id, body.role)
+
+
 @router.delete("/managers/{manager_id}", responses=documented(409))
 def remove_manager(manager_id: Id, store: Store) -> Manager:
-    """Ends their account and sessions, and withdraws every open invitation."""
+    """Ends their account, sessions and tokens, and withdraws every open invitation."""
     with store.write() as db:
         return managers.remove(db, manager_id)
 
@@ -29,7 +42,9 @@ def invite_manager(
 ) -> IssuedInvitation:
     """A link that makes one account, or sets one manager's password, within seven days."""
     with store.write() as db:
-        return managers.invite(db, public_url, body.manager_id, seed=seed)
+        return managers.invite(
+            db, public_url, body.manager_id, role=body.role or "admin", seed=seed
+        )
 
 
 @router.get("/invitations")

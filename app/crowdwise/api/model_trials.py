@@ -1,6 +1,6 @@
 from fastapi import APIRouter
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Store
+from crowdwise.api.access import Id, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.jobs import Job
@@ -8,7 +8,7 @@ from crowdwise.schemas.language_models import TrialCreate
 from crowdwise.services.common import jobs
 from crowdwise.services.work import llm_trials
 
-router = APIRouter(tags=["annotators"], route_class=GuardedRoute, dependencies=MANAGERS_ONLY)
+router = APIRouter(tags=["annotators"], route_class=GuardedRoute)
 
 
 @router.post("/projects/{project_id}/model-trials", status_code=202, responses=documented(409))

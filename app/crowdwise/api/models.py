@@ -2,7 +2,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Store
+from crowdwise.api.access import Id, Store
 from crowdwise.api.exports import saved_as
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
@@ -12,7 +12,7 @@ from crowdwise.services.common import jobs, lookup
 from crowdwise.services.projects import encoders, predictions
 from crowdwise.services.selection import retrains
 
-router = APIRouter(tags=["models"], route_class=GuardedRoute, dependencies=MANAGERS_ONLY)
+router = APIRouter(tags=["models"], route_class=GuardedRoute)
 
 _ZIP = "application/zip"
 _FILE: dict[int | str, dict[str, Any]] = {
@@ -52,7 +52,5 @@ def download_classifier(project_id: Id, store: Store) -> Response:
     """The trained classifier, as a file that `crowdwise predict` uses without the server."""
     name = f"classifier-{project_id}.zip"
     return Response(
-        predictions.classifier_file(store, project_id),
-        media_type=_ZIP,
-        headers=saved_as(name),
+        predictions.classifier_file(store, project_id), media_type=_ZIP, headers=saved_as(name)
     )

@@ -12,7 +12,7 @@ from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from crowdwise.api.access import MANAGERS_ONLY, Store
+from crowdwise.api.access import Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.db.database import Database
@@ -21,7 +21,7 @@ from crowdwise.schemas.common import MILLIONTHS, Reply
 from crowdwise.services.common import jobs, worker_heartbeat
 
 _public = APIRouter(tags=["service"])
-_guarded = APIRouter(tags=["service"], route_class=GuardedRoute, dependencies=MANAGERS_ONLY)
+_guarded = APIRouter(tags=["service"], route_class=GuardedRoute)
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
 _PROJECT_FIGURES = (

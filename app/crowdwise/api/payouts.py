@@ -1,7 +1,7 @@
 from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, Store
+from crowdwise.api.access import Id, Paging, Store
 from crowdwise.api.exports import A_TABLE, Format, send_table
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
@@ -9,12 +9,7 @@ from crowdwise.schemas.common import Page
 from crowdwise.schemas.payouts import Owed, Payout, PayoutCreate, RecordedPayout
 from crowdwise.services.money import payouts
 
-router = APIRouter(
-    prefix="/projects/{project_id}",
-    tags=["payouts"],
-    route_class=GuardedRoute,
-    dependencies=MANAGERS_ONLY,
-)
+router = APIRouter(prefix="/projects/{project_id}", tags=["payouts"], route_class=GuardedRoute)
 
 _REPEATED = {"model": RecordedPayout, "description": "The batch that already has this reference"}
 

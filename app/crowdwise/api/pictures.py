@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Response, UploadFile
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Member, Store
+from crowdwise.api.access import Anyone, Id, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import MEGABYTE
 from crowdwise.formats.pictures.decoding import MAX_PICTURE_BYTES, identify
@@ -16,9 +16,7 @@ router = APIRouter(
 _HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "private, no-cache"}
 
 
-@router.post(
-    "", status_code=201, dependencies=MANAGERS_ONLY, max_body_size=MAX_PICTURE_BYTES + MEGABYTE
-)
+@router.post("", status_code=201, max_body_size=MAX_PICTURE_BYTES + MEGABYTE)
 def upload_picture(project_id: Id, file: UploadFile, store: Store) -> Picture:
     """Stores one picture, for an item or a prediction to name. For many, import a zip."""
     content = file.file.read()
@@ -35,7 +33,7 @@ def upload_picture(project_id: Id, file: UploadFile, store: Store) -> Picture:
     responses={200: {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}},
 )
 def get_picture(
-    project_id: Id, digest: Annotated[str, Path(pattern=r"^\w+$")], caller: Member, store: Store
+    project_id: Id, digest: Annotated[str, Path(pattern=r"^\w+$")], caller: Anyone, store: Store
 ) -> Response:
     """For managers and reviewers; for an annotator, only the picture of a task they were given."""
     with store.read() as db:

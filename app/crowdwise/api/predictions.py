@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Store
+from crowdwise.api.access import Id, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT
 from crowdwise.schemas.common import Name
@@ -10,10 +10,7 @@ from crowdwise.schemas.predictions import ImportedModels, PredictionBatch, Predi
 from crowdwise.services.projects import imported_predictions
 
 router = APIRouter(
-    prefix="/projects/{project_id}/predictions",
-    tags=["predictions"],
-    dependencies=MANAGERS_ONLY,
-    route_class=GuardedRoute,
+    prefix="/projects/{project_id}/predictions", tags=["predictions"], route_class=GuardedRoute
 )
 
 

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Query
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, Store
+from crowdwise.api.access import Anyone, Id, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.common import Money, Page
@@ -18,9 +18,7 @@ from crowdwise.services.common import jobs
 from crowdwise.services.money import ledger
 from crowdwise.services.projects import deletion, instructions, projects
 
-router = APIRouter(
-    prefix="/projects", tags=["projects"], route_class=GuardedRoute, dependencies=MANAGERS_ONLY
-)
+router = APIRouter(prefix="/projects", tags=["projects"], route_class=GuardedRoute)
 
 MostOwed = Annotated[Money | None, Query(description="Refuses if annotators are owed more.")]
 
@@ -31,16 +29,17 @@ IdempotencyKey = Annotated[
 
 @router.post("", status_code=201, responses=documented(409))
 def create_project(
-    body: ProjectCreate, store: Store, idempotency_key: IdempotencyKey = None
+    body: ProjectCreate, store: Store, caller: Anyone, idempotency_key: IdempotencyKey = None
 ) -> Project:
     with store.write() as db:
-        return projects.create(db, body, idempotency_key)
+        return projects.create(db, body, idempotency_key, caller.manager_id)
 
 
 @router.get("")
-def list_projects(window: Paging, store: Store) -> Page[Project]:
+def list_projects(window: Paging, store: Store, caller: Anyone) -> Page[Project]:
+    """Those that the caller may see."""
     with store.write() as db:
-        return projects.page(db, window)
+        return projects.page(db, window, caller.rights)
 
 
 @router.get("/{project_id}")
@@ -57,10 +56,10 @@ def update_project(project_id: Id, body: ProjectUpdate, store: Store) -> Project
 
 
 @router.delete("/{project_id}", status_code=202, responses=documented(409))
-def delete_project(project_id: Id, store: Store, most_owed: MostOwed = None) -> Job:
+def delete_project(project_id: Id, store: Store, caller: Anyone, most_owed: MostOwed = None) -> Job:
     """For good, with its ledger. It is gone at once, and the job removes what is stored."""
     with store.write() as db:
-        return jobs.get(db, deletion.request(db, project_id, most_owed))
+        return jobs.get(db, deletion.request(db, project_id, most_owed, caller.manager_id))
 
 
 @router.get("/{project_id}/instructions")

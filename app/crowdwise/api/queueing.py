@@ -16,6 +16,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
+from crowdwise import policy
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.db.database import Database
 from crowdwise.errors import RefusalError
@@ -121,6 +122,7 @@ class QueuedRoute(GuardedRoute):
         known, key = request.app.state.queues.known_annotators, _key(request)
         if key in known:
             request.state.caller = known[key]
+            policy.check(request.app.state.database, known[key], self._wish(request))
             return
         await super()._admit(request)
         if not request.state.caller.is_manager:

@@ -1,7 +1,7 @@
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, PublicUrl, Seed, Store
+from crowdwise.api.access import Id, Paging, PublicUrl, Seed, Store
 from crowdwise.api.exports import a_file, saved_as
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
@@ -16,12 +16,7 @@ from crowdwise.schemas.recruiting import (
 )
 from crowdwise.services.people import bonuses, recruiting
 
-router = APIRouter(
-    prefix="/projects/{project_id}",
-    tags=["recruiting"],
-    route_class=GuardedRoute,
-    dependencies=MANAGERS_ONLY,
-)
+router = APIRouter(prefix="/projects/{project_id}", tags=["recruiting"], route_class=GuardedRoute)
 
 
 @router.post("/join-links", status_code=201, responses=documented(409))

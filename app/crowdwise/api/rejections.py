@@ -1,6 +1,6 @@
 from fastapi import APIRouter
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Store
+from crowdwise.api.access import Id, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.answers import Reinstated, Rejected, Rejection
@@ -10,7 +10,6 @@ router = APIRouter(
     prefix="/projects/{project_id}",
     tags=["rejections"],
     route_class=GuardedRoute,
-    dependencies=MANAGERS_ONLY,
     responses=documented(409),
 )
 

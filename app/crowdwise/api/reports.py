@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, OneQuestion, Paging, Store
+from crowdwise.api.access import Id, OneQuestion, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.common import Page
@@ -13,12 +13,7 @@ from crowdwise.services.common import lookup
 from crowdwise.services.quality import accuracy
 from crowdwise.services.reports import agreement, forecasts, overview, rankings, standings
 
-router = APIRouter(
-    prefix="/projects/{project_id}",
-    tags=["reports"],
-    route_class=GuardedRoute,
-    dependencies=MANAGERS_ONLY,
-)
+router = APIRouter(prefix="/projects/{project_id}", tags=["reports"], route_class=GuardedRoute)
 
 
 @router.get("/overview")

@@ -10,7 +10,7 @@ from crowdwise.api.access import PublicUrl, Store
 from crowdwise.api.guard import OpenRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.managers import Acceptance, Credentials, PasswordChange, Session
-from crowdwise.services.accounts import managers, passwords, sessions
+from crowdwise.services.accounts import log, managers, passwords, sessions
 
 router = APIRouter(tags=["signing in"], route_class=OpenRoute)
 
@@ -78,5 +78,6 @@ def change_password(body: PasswordChange, store: Store, browser: Browser) -> Ses
     manager = passwords.verify(store, body, browser.address)
     password_hash = passwords.hash_of(body.new_password)
     with store.write() as db:
+        log.actor.set(manager.name)
         managers.set_password(db, manager.id, password_hash)
         return browser.sign_in(db, manager.id)

@@ -1,16 +1,6 @@
 from fastapi import APIRouter
 
-from crowdwise.api.access import (
-    MANAGERS_ONLY,
-    Anyone,
-    HideIds,
-    Id,
-    Member,
-    OneItem,
-    OwnId,
-    Paging,
-    Store,
-)
+from crowdwise.api.access import Anyone, HideIds, Id, OneItem, OwnId, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.api.queueing import InTurn, QueuedRoute
@@ -29,7 +19,7 @@ queued = APIRouter(tags=["tasks"], route_class=QueuedRoute)
 
 @queued.post("/projects/{project_id}/next-task")
 async def next_task(
-    project_id: Id, caller: Member, queues: InTurn, hide_ids: HideIds = False
+    project_id: Id, caller: Anyone, queues: InTurn, hide_ids: HideIds = False
 ) -> NextTask:
     """An annotator gets their open task, or else the best new one for them.
 
@@ -84,7 +74,7 @@ def get_me(annotator_id: OwnId, store: Store) -> Me:
         return annotators.me(db, annotator_id)
 
 
-@router.get("/projects/{project_id}/tasks", dependencies=MANAGERS_ONLY)
+@router.get("/projects/{project_id}/tasks")
 def list_tasks(
     project_id: Id, window: Paging, store: Store, item_id: OneItem = None
 ) -> Page[TaskRecord]:

@@ -1,17 +1,12 @@
 from fastapi import APIRouter
 
-from crowdwise.api.access import MANAGERS_ONLY, Id, Paging, Seed, Store
+from crowdwise.api.access import Id, Paging, Seed, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.schemas.common import Page
 from crowdwise.schemas.webhooks import Delivery, IssuedWebhook, Webhook, WebhookCreate
 from crowdwise.services.common import webhooks
 
-router = APIRouter(
-    prefix="/projects/{project_id}",
-    tags=["webhooks"],
-    route_class=GuardedRoute,
-    dependencies=MANAGERS_ONLY,
-)
+router = APIRouter(prefix="/projects/{project_id}", tags=["webhooks"], route_class=GuardedRoute)
 
 
 @router.post("/webhooks", status_code=201)

@@ -62,7 +62,7 @@ def _started(
 
 def _invite_visitor(client: Client, project_id: int) -> None:
     account = {"name": "visitor", "password": secrets.token_urlsafe(12)}
-    client.add_manager(**account)
+    client.add_manager(account["name"], account["password"])
     visitor = AnnotatorCreate(name="visitor", price=Decimal("0.04"), reviewer=True)
     invite_url = client.add_annotator(project_id, visitor).invite_url
     site = invite_url.partition("/invite")[0]

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from crowdwise import logs
 from crowdwise.cli.output import echo
 from crowdwise.errors import NotFoundError
+from crowdwise.schemas.tokens import TokenCreate
 from crowdwise.settings import Settings
 
 if TYPE_CHECKING:
@@ -113,11 +114,11 @@ def serve(
 
 def _welcome(settings: Settings, database: "Database", public_url: str) -> None:
     """The first account goes to whoever can read this output, or has the admin token."""
-    from crowdwise.services.accounts import managers, tokens
+    from crowdwise.services.accounts import api_tokens, managers
 
     with database.write() as db:
         managers.note_address(db, public_url)
-        first_token = None if settings.admin_token else tokens.issue_first(db)
+        first_token = None if settings.admin_token else api_tokens.issue_first(db)
         if managers.any_exist(db):
             way_in = None
         elif settings.admin_token:
@@ -191,11 +192,11 @@ def check() -> None:
 
 
 def token(name: Annotated[str, typer.Option(help="What it is for.")] = "command line") -> None:
-    """Print a new manager token. Run it with the server's settings."""
-    from crowdwise.services.accounts import tokens
+    """Print a new admin's token. Run it with the server's settings."""
+    from crowdwise.services.accounts import api_tokens, tokens
 
     with _migrated_database(_settings()).write() as db:
-        issued = tokens.issue(db, name)
+        issued = api_tokens.create(db, TokenCreate.model_construct(name=name), tokens.OPERATOR)
     echo(issued.token)
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from crowdwise.db import rows
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Job
 from crowdwise.errors import ConflictError
 from crowdwise.formats.archive import reader
 from crowdwise.formats.archive.check import Survey
 from crowdwise.schemas.archives import Restored
+from crowdwise.services.accounts import members
 from crowdwise.services.common import jobs, uploads
 from crowdwise.services.transfer import restores
 
@@ -35,6 +37,9 @@ def restore_file(
             restored = restores.restore(
                 db, archive, survey, name, lambda done: report(_CHECKED + (1 - _CHECKED) * done)
             )
+            # Read again, since their account may have ended meanwhile.
+            founder_id = rows.load(db, Job, job.id).manager_id if job else None
+            members.add_founder(db, restored.project_id, founder_id)
             if job and not jobs.succeed(db, job, restored.model_dump()):
                 raise ConflictError(f"job {job.id} has been taken over by another worker")
     return restored

@@ -57,6 +57,10 @@ def format_money(amount: Decimal) -> str:
     return f"{whole}.{fraction.rstrip('0'):0<2}"
 
 
+def written(millionths: int) -> str:
+    return format_money(from_millionths(millionths))
+
+
 def path_step(name: str) -> str:
     """An id or a class as the last step of a path, where clients and proxies resolve . and .."""
     return f"-?name={name}" if name in (".", "..") else quote(name, safe="")

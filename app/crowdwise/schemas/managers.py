@@ -1,12 +1,14 @@
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from crowdwise.schemas.common import MAX_ID, Name, Reply, Request, example
+from crowdwise.schemas.common import MAX_ID, Name, Reply, Request, example, left_out_when_null
+from crowdwise.schemas.tokens import Role
 
 MIN_PASSWORD_LENGTH = 10
 
+ProjectRole = Literal["viewer", "manager"]
 Secret = Annotated[str, StringConstraints(min_length=1, max_length=1000)]
 NewPassword = Annotated[str, StringConstraints(min_length=MIN_PASSWORD_LENGTH, max_length=1000)]
 
@@ -14,7 +16,30 @@ NewPassword = Annotated[str, StringConstraints(min_length=MIN_PASSWORD_LENGTH, m
 class Manager(Reply):
     id: int
     name: str
+    role: Role = "admin"
+    """admin: runs the server. manager: may make projects. viewer: may not. The last two reach only
+    the projects that they are members of."""
     created_at: datetime
+
+
+class ManagerUpdate(Request):
+    model_config = example(role="admin")
+
+    role: Role
+
+
+class MemberSet(Request):
+    model_config = example(name="manager-1", role="viewer")
+
+    name: Name
+    """That of their account."""
+    role: ProjectRole = "manager"
+
+
+class Member(Reply):
+    manager_id: int
+    name: str
+    role: ProjectRole
 
 
 class InvitationCreate(Request):
@@ -22,11 +47,14 @@ class InvitationCreate(Request):
 
     manager_id: Annotated[int, Field(ge=0, le=MAX_ID, strict=True)] | None = None
     """Someone who has lost their password. Null invites a new manager."""
+    role: Role | None = left_out_when_null()
+    """The new account's. Null: admin."""
 
 
 class Invitation(Reply):
     id: int
     manager_id: int | None
+    role: Role = "admin"
     created_at: datetime
     expires_at: datetime
 

@@ -1,16 +1,15 @@
 """Pages that belong to no project."""
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from crowdwise.db.rows import Window
-from crowdwise.services.accounts import managers, tokens
+from crowdwise.services.accounts import api_tokens, managers, sessions
 from crowdwise.services.projects import projects
 from crowdwise.web.rendering import render
-from crowdwise.web.visits import PageRoute, signed_in, store_of
+from crowdwise.web.visits import PageRoute, store_of
 
 router = APIRouter(route_class=PageRoute)
 
-_SIGNED_IN = [Depends(signed_in)]
 _ALL = Window(0, 10_000)
 
 
@@ -55,25 +54,28 @@ async def enrol(request: Request) -> Response:
     return render(request, "enrol")
 
 
-@router.get("/", dependencies=_SIGNED_IN)
+@router.get("/")
 def project_list(request: Request) -> Response:
     with store_of(request).write() as db:
-        listed = projects.page(db, _ALL).results
+        listed = projects.page(db, _ALL, request.state.rights).results
     return render(request, "projects", projects=listed[::-1])
 
 
-@router.get("/new", dependencies=_SIGNED_IN)
+@router.get("/new")
 async def new_project(request: Request) -> Response:
     return render(request, "new_project")
 
 
-@router.get("/managers", dependencies=_SIGNED_IN)
+@router.get("/managers")
 def manager_list(request: Request) -> Response:
     with store_of(request).read() as db:
+        caller = sessions.caller_of(db, request.state.session)
+        is_admin, issued = caller.rights.is_admin, api_tokens.page(db, _ALL, caller).results
         return render(
             request,
             "managers",
-            managers=managers.page(db, _ALL).results,
-            invitations=managers.invitations(db, _ALL).results,
-            tokens=[token for token in tokens.page(db, _ALL).results if not token.revoked_at],
+            managers=managers.page(db, _ALL).results if is_admin else [],
+            invitations=managers.invitations(db, _ALL).results if is_admin else [],
+            tokens=[token for token in issued if not token.revoked_at],
+            project_names=projects.names(db, caller.rights),
         )

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Query, Response
 
 from crowdwise.db.rows import Window
 from crowdwise.db.tables import Project
@@ -14,13 +14,9 @@ from crowdwise.services.people import annotators
 from crowdwise.services.proof import estimates, reports
 from crowdwise.web import rendering
 from crowdwise.web.project_pages import Id, Visit
-from crowdwise.web.visits import PageRoute, signed_in
+from crowdwise.web.visits import PageRoute
 
-router = APIRouter(
-    prefix="/projects/{project_id}/certificates",
-    route_class=PageRoute,
-    dependencies=[Depends(signed_in)],
-)
+router = APIRouter(prefix="/projects/{project_id}/certificates", route_class=PageRoute)
 
 _ALL = Window(0, 10_000)
 _STYLES = [Path(__file__).with_name("static") / name for name in ("base.css", "certificate.css")]

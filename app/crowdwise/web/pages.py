@@ -7,7 +7,7 @@ from fastapi.responses import Response
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from crowdwise.web import account_pages, certificate_pages, project_pages
+from crowdwise.web import account_pages, certificate_pages, project_pages, team_pages
 from crowdwise.web.rendering import HEADERS
 
 
@@ -23,4 +23,5 @@ def install(app: FastAPI) -> None:
     app.include_router(account_pages.router, include_in_schema=False)
     app.include_router(project_pages.router, include_in_schema=False)
     app.include_router(certificate_pages.router, include_in_schema=False)
+    app.include_router(team_pages.router, include_in_schema=False)
     app.mount("/static", _Files(directory=Path(__file__).with_name("static")))

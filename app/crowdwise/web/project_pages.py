@@ -23,11 +23,9 @@ from crowdwise.services.transfer import import_history
 from crowdwise.services.work import answers, tasks
 from crowdwise.web.focus import Focus
 from crowdwise.web.rendering import render
-from crowdwise.web.visits import PageRoute, signed_in, store_of
+from crowdwise.web.visits import PageRoute, store_of
 
-router = APIRouter(
-    prefix="/projects/{project_id}", route_class=PageRoute, dependencies=[Depends(signed_in)]
-)
+router = APIRouter(prefix="/projects/{project_id}", route_class=PageRoute)
 
 Id = Annotated[int, Path(ge=0, le=MAX_ID)]
 Cursor = Annotated[int, Query(ge=0, le=MAX_ID)]

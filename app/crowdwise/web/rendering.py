@@ -56,7 +56,10 @@ def root_of(request: Request) -> str:
 
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    shared = {"root": root_of(request), "session": getattr(request.state, "session", None)}
+    known = {
+        name: getattr(request.state, name, None) for name in ("session", "rights", "read_only")
+    }
+    shared = known | {"root": root_of(request)}
     return HTMLResponse(text(template, **shared | values), status, HEADERS)
 
 

@@ -5,14 +5,16 @@ from typing import Any
 from urllib.parse import urlencode
 
 from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
 from pydantic import ValidationError
 from sqlalchemy.exc import OperationalError
 
+from crowdwise import policy
 from crowdwise.db.database import Database
-from crowdwise.errors import InvalidError, NotFoundError, UnauthenticatedError
+from crowdwise.errors import ForbiddenError, InvalidError, NotFoundError, UnauthenticatedError
 from crowdwise.schemas.common import first_cause
 from crowdwise.services.accounts import sessions
 from crowdwise.web.rendering import HEADERS, render, root_of
@@ -23,9 +25,15 @@ def store_of(request: Request) -> Database:
     return database
 
 
-def signed_in(request: Request) -> None:
+def _admit(request: Request, page: str) -> None:
     with store_of(request).read() as db:
         request.state.session = sessions.get(db, request.cookies.get(sessions.COOKIE, ""))
+        caller = sessions.caller_of(db, request.state.session)
+    wish = policy.Wish(page, request.method, request.path_params)
+    request.state.rights = caller.rights
+    policy.check(store_of(request), caller, wish)
+    if "project_id" in wish.path:
+        request.state.read_only = caller.rights.role_in(wish.id_of("project_id")) == "viewer"
 
 
 class PageRoute(APIRoute):
@@ -34,9 +42,13 @@ class PageRoute(APIRoute):
 
         async def explained(request: Request) -> Response:
             try:
+                if self.name not in policy.PUBLIC_PAGES:
+                    await run_in_threadpool(_admit, request, self.name)
                 return await handle(request)
             except UnauthenticatedError:
                 return _to_sign_in(request)
+            except ForbiddenError as error:
+                status, cause = 403, str(error)
             except NotFoundError as error:
                 status, cause = 404, str(error)
             except RequestValidationError:

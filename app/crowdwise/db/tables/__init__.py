@@ -7,7 +7,9 @@ covers, so that a process may cache by it.
 
 from crowdwise.db.tables.accounts import (
     Invitation,
+    LogEntry,
     Manager,
+    Member,
     PasswordAttempt,
     Session,
     SiteAddress,
@@ -78,7 +80,9 @@ __all__ = [
     "Job",
     "JoinLink",
     "LedgerEntry",
+    "LogEntry",
     "Manager",
+    "Member",
     "PasswordAttempt",
     "PastInstructions",
     "Payout",

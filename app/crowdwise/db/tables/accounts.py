@@ -1,13 +1,18 @@
 """Who may come in. Secrets are stored only as hashes."""
 
 from datetime import datetime
+from typing import Annotated, Any
 
-from sqlalchemy import (
-    ForeignKey,
-)
+from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from crowdwise.db.tables.base import AnnotatorId, Base, Created, Flag, Key
+from crowdwise.db.tables.base import AnnotatorId, Base, Created, Flag, Json, Key, ProjectId
+from crowdwise.schemas.managers import ProjectRole
+from crowdwise.schemas.tokens import Role
+
+# Those from before there were roles had every right.
+ServerRole = Annotated[Role, mapped_column(server_default="admin")]
+Owner = Annotated[int | None, mapped_column(ForeignKey("managers.id", ondelete="SET NULL"))]
 
 
 class Token(Base):
@@ -18,6 +23,13 @@ class Token(Base):
     name: Mapped[str]
     # Null for a manager's token.
     annotator_id: Mapped[AnnotatorId | None] = mapped_column(index=True)
+    # The next five are for a manager's token.
+    manager_id: Mapped[Owner]
+    role: Mapped[ServerRole]
+    # Null for all.
+    project_ids: Mapped[list[int] | None] = mapped_column(Json)
+    expires_at: Mapped[datetime | None]
+    last_used_at: Mapped[datetime | None]
     created_at: Mapped[Created]
     revoked_at: Mapped[datetime | None]
 
@@ -30,6 +42,31 @@ class Manager(Base):
     # The name as it is compared: without case or surrounding spaces.
     login: Mapped[str] = mapped_column(unique=True)
     password_hash: Mapped[str]
+    role: Mapped[ServerRole]
+    created_at: Mapped[Created]
+
+
+class Member(Base):
+    __tablename__ = "members"
+
+    manager_id: Mapped[int] = mapped_column(
+        ForeignKey("managers.id", ondelete="CASCADE"), primary_key=True
+    )
+    project_id: Mapped[ProjectId] = mapped_column(primary_key=True, index=True)
+    role: Mapped[ProjectRole]
+
+
+class LogEntry(Base):
+    """Triggers refuse any change to it. It has no foreign key, since it outlasts its project."""
+
+    __tablename__ = "log"
+    __table_args__ = (Index(None, "project_id", "id"),)
+
+    id: Mapped[Key]
+    project_id: Mapped[int | None]
+    actor: Mapped[str]
+    action: Mapped[str]
+    detail: Mapped[dict[str, Any]] = mapped_column(Json)
     created_at: Mapped[Created]
 
 
@@ -41,6 +78,7 @@ class Invitation(Base):
     id: Mapped[Key]
     digest: Mapped[str] = mapped_column(unique=True)
     manager_id: Mapped[int | None] = mapped_column(ForeignKey("managers.id"))
+    role: Mapped[ServerRole]
     # Printed by a server that had no accounts, and good only while it has none.
     first_start: Mapped[Flag]
     created_at: Mapped[Created]

@@ -9,6 +9,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
+from crowdwise.db.tables.accounts import Owner
 from crowdwise.db.tables.base import Base, Counter, Created, Json, Key, ProjectId
 from crowdwise.schemas.jobs import JobState
 
@@ -20,6 +21,8 @@ class Job(Base):
     id: Mapped[Key]
     # Null for a preview or a restore, which come before their project.
     project_id: Mapped[int | None] = mapped_column(ForeignKey("projects.id"))
+    # Who asked for it, where no membership of a project can show that.
+    manager_id: Mapped[Owner]
     kind: Mapped[str]
     arguments: Mapped[dict[str, Any]] = mapped_column(Json, default=dict)
     result: Mapped[dict[str, Any] | None] = mapped_column(Json)

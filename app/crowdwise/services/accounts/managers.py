@@ -6,11 +6,12 @@ from sqlalchemy import Connection, delete, exists, select
 from sqlalchemy.exc import IntegrityError
 
 from crowdwise.db import rows
-from crowdwise.db.tables import Invitation, Manager, SiteAddress, now
+from crowdwise.db.tables import Invitation, Manager, SiteAddress, Token, now
 from crowdwise.errors import ConflictError, NotFoundError, UnauthenticatedError
 from crowdwise.schemas import managers as shapes
 from crowdwise.schemas.common import Page
-from crowdwise.services.accounts import passwords, sessions, tokens
+from crowdwise.schemas.tokens import Role
+from crowdwise.services.accounts import log, passwords, sessions, tokens
 
 INVITATION_LIFETIME = timedelta(days=7)
 _NO_INVITATION = "this invitation has been used, has expired or was withdrawn; ask for another"
@@ -31,11 +32,29 @@ def named(db: Connection, name: str) -> Manager:
     return manager
 
 
-def remove(db: Connection, manager_id: int) -> shapes.Manager:
-    everyone = db.scalars(select(Manager.id).order_by(Manager.id).with_for_update()).all()
+def _keep_an_admin(db: Connection, manager_id: int, doing: str) -> Manager:
+    everyone = rows.every(db, select(Manager).order_by(Manager.id).with_for_update())
     manager = _find(db, manager_id)
-    if len(everyone) == 1:
-        raise ConflictError("the last manager cannot be removed")
+    if [each.id for each in everyone if each.role == "admin"] == [manager_id]:
+        raise ConflictError(f"the last {'admin' if everyone[1:] else 'manager'} cannot be {doing}")
+    return manager
+
+
+def set_role(db: Connection, manager_id: int, role: Role) -> shapes.Manager:
+    manager = _find(db, manager_id)
+    if role != manager.role:
+        _keep_an_admin(db, manager_id, "given another role")
+        rows.change(db, Manager, manager_id, role=role)
+        if manager.role == "admin":
+            db.execute(delete(Invitation))
+        log.record(db, None, "manager.role_changed", manager=manager.name, role=role)
+    return _show(_find(db, manager_id))
+
+
+def remove(db: Connection, manager_id: int) -> shapes.Manager:
+    manager = _keep_an_admin(db, manager_id, "removed")
+    tokens.revoke_where(db, Token.manager_id == manager_id)
+    log.record(db, None, "manager.removed", manager=manager.name)
     sessions.end_all(db, manager_id)
     # The removed manager may have kept one of these, and could use it to get back in.
     db.execute(delete(Invitation))
@@ -45,7 +64,9 @@ def remove(db: Connection, manager_id: int) -> shapes.Manager:
 
 def set_password(db: Connection, manager_id: int, password_hash: str) -> None:
     rows.change(db, Manager, manager_id, password_hash=password_hash)
-    passwords.forget_attempts(db, _find(db, manager_id).login)
+    manager = _find(db, manager_id)
+    passwords.forget_attempts(db, manager.login)
+    log.record(db, None, "manager.password_set", manager=manager.name)
     sessions.end_all(db, manager_id)
     db.execute(delete(Invitation).where(Invitation.manager_id == manager_id))
 
@@ -64,22 +85,26 @@ def invite(
     public_url: str,
     manager_id: int | None = None,
     *,
+    role: Role = "admin",
     first_start: bool = False,
     seed: bytes | None = None,
 ) -> shapes.IssuedInvitation:
     page_name = "join" if manager_id is None else "reset"
-    if manager_id is not None:
-        _find(db, manager_id)
+    known = None if manager_id is None else _find(db, manager_id)
     secret = tokens.new_secret("cwi_", seed)
     digest = tokens.digest_of(secret)
-    invitation_id = db.scalar(select(Invitation.id).filter_by(digest=digest)) or rows.create(
-        db,
-        Invitation,
-        digest=digest,
-        manager_id=manager_id,
-        first_start=first_start,
-        expires_at=now() + INVITATION_LIFETIME,
-    )
+    if not (invitation_id := db.scalar(select(Invitation.id).filter_by(digest=digest))):
+        invitation_id = rows.create(
+            db,
+            Invitation,
+            digest=digest,
+            manager_id=manager_id,
+            role=known.role if known else role,
+            first_start=first_start,
+            expires_at=now() + INVITATION_LIFETIME,
+        )
+        about = {"manager": known.name} if known else {"role": role}
+        log.record(db, None, "manager.invited", **about)
     shown = _show_invitation(rows.load(db, Invitation, invitation_id))
     return shapes.IssuedInvitation(**dict(shown), url=f"{public_url}/{page_name}#{secret}")
 
@@ -106,10 +131,11 @@ def accept(db: Connection, secret: str, name: str, password_hash: str) -> int:
     """Uses up the invitation, and gives the manager's id."""
     valid = (Invitation.digest == tokens.digest_of(secret)) & (Invitation.expires_at > now())
     # Deleting is the claim: of two requests at once, one finds nothing.
-    claimed = db.execute(delete(Invitation).where(valid).returning(Invitation.manager_id)).first()
+    claimed = db.execute(delete(Invitation).where(valid).returning(Invitation)).first()
     if claimed is None:
         raise UnauthenticatedError(_NO_INVITATION)
     login = passwords.login_of(name)
+    log.actor.set(name.strip())
     if claimed.manager_id is not None:
         manager = _find(db, claimed.manager_id)
         if manager.login != login:
@@ -118,8 +144,10 @@ def accept(db: Connection, secret: str, name: str, password_hash: str) -> int:
         return manager.id
     db.execute(delete(Invitation).where(Invitation.first_start))
     passwords.forget_attempts(db, login)
+    log.record(db, None, "manager.joined", role=claimed.role)
+    account = {"login": login, "password_hash": password_hash, "role": claimed.role}
     try:
-        return rows.create(db, Manager, name=name.strip(), login=login, password_hash=password_hash)
+        return rows.create(db, Manager, name=name.strip(), **account)
     except IntegrityError:
         raise ConflictError(f"the name {name!r} belongs to another manager") from None
 

@@ -9,7 +9,7 @@ from crowdwise.db import rows
 from crowdwise.db.tables import Manager, Session, now
 from crowdwise.errors import UnauthenticatedError
 from crowdwise.schemas import managers as shapes
-from crowdwise.services.accounts import tokens
+from crowdwise.services.accounts import log, rights, tokens
 
 COOKIE = "crowdwise_session"
 LIFETIME = timedelta(days=14)
@@ -21,6 +21,8 @@ def begin(db: Connection, manager_id: int) -> str:
     secret = secrets.token_urlsafe(32)
     digest, expires_at = tokens.digest_of(secret), now() + LIFETIME
     rows.create(db, Session, digest=digest, manager_id=manager_id, expires_at=expires_at)
+    log.actor.set(rows.load(db, Manager, manager_id).name)
+    log.record(db, None, "manager.signed_in")
     return secret
 
 
@@ -35,6 +37,12 @@ def get(db: Connection, secret: str) -> shapes.Session:
         csrf_token=tokens.digest_of(f"csrf {secret}"),
         expires_at=found.expires_at,
     )
+
+
+def caller_of(db: Connection, session: shapes.Session) -> tokens.Caller:
+    manager = session.manager
+    theirs = rights.of_account(db, manager.id)
+    return tokens.Caller(rights=theirs, manager_id=manager.id, name=manager.name)
 
 
 def end(db: Connection, secret: str) -> None:

@@ -5,17 +5,18 @@ import hashlib
 import hmac
 import secrets
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, select, update
 
 from crowdwise.db import rows
 from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared
-from crowdwise.db.tables import Annotator, Token, now
-from crowdwise.errors import ConflictError, NotFoundError, UnauthenticatedError
-from crowdwise.schemas import tokens as shapes
-from crowdwise.schemas.common import Page
+from crowdwise.db.tables import Annotator, Manager, Token, now
+from crowdwise.errors import ConflictError, UnauthenticatedError
+from crowdwise.services.accounts import rights
+from crowdwise.services.accounts.rights import Rights
 
 REVOKED = "the token is unknown or has been revoked"
 
@@ -26,23 +27,31 @@ class Caller(NamedTuple):
     reviewer: bool = False
     # Not the row's id, which SQLite gives to another token once the project is deleted.
     digest: str | None = None
+    rights: Rights = Rights()
+    # Signed in, or the owner of the token.
+    manager_id: int | None = None
+    # As the log has it.
+    name: str = ""
+    expires_at: datetime | None = None
+    # A manager's token whose last use is due to be written down.
+    unnoted_token_id: int | None = None
 
     @property
     def is_manager(self) -> bool:
         return self.annotator_id is None
 
 
-MANAGER = Caller()
+OPERATOR = Caller(rights=rights.ADMIN, name="the server's operator")
+_USE_NOTED_EVERY = timedelta(minutes=1)
 
 _HOLDER: Prepared[Any] = Prepared(
-    select(Token.annotator_id, Annotator.project_id, Annotator.reviewer, Token.digest)
+    select(Token.annotator_id, Annotator.project_id, Annotator.reviewer, Token.digest, Token.id)
     .outerjoin(Annotator)
     .where(Token.digest == bindparam("digest"), Token.revoked_at.is_(None))
 )
 _VALID: Prepared[str] = Prepared(
     select(Token.digest).where(among(Token.digest, "digests"), Token.revoked_at.is_(None))
 )
-_MANAGER_TOKENS = select(Token).where(Token.annotator_id.is_(None))
 
 
 def digest_of(secret: str) -> str:
@@ -66,7 +75,28 @@ def identify(db: Connection, secret: str) -> Caller:
     holder = _HOLDER.first(db, digest=digest_of(secret))
     if holder is None:
         raise UnauthenticatedError(REVOKED)
+    if holder.annotator_id is None:
+        return _program(db, rows.load(db, Token, holder.id))
     return Caller(holder.annotator_id, holder.project_id, bool(holder.reviewer), holder.digest)
+
+
+def _program(db: Connection, token: Token) -> Caller:
+    if token.expires_at and token.expires_at <= now():
+        raise UnauthenticatedError(f"the token expired at {token.expires_at:%Y-%m-%d %H:%M} UTC")
+    owner = rows.find(db, Manager, token.manager_id) if token.manager_id else None
+    noted = token.last_used_at and token.last_used_at > now() - _USE_NOTED_EVERY
+    return Caller(
+        digest=token.digest,
+        rights=rights.of_token(db, token),
+        manager_id=token.manager_id,
+        name=f"the token “{token.name}”" + (f" of {owner.name}" if owner else ""),
+        expires_at=token.expires_at,
+        unnoted_token_id=None if noted else token.id,
+    )
+
+
+def note_use(db: Connection, token_id: int) -> None:
+    rows.change(db, Token, token_id, last_used_at=now())
 
 
 def confirm(db: Connection, callers: Sequence[Caller]) -> None:
@@ -77,20 +107,16 @@ def confirm(db: Connection, callers: Sequence[Caller]) -> None:
 
 
 def issue(
-    db: Connection, name: str, annotator_id: int | None = None, secret: str | None = None
-) -> shapes.IssuedToken:
-    secret, issued_at = secret or new_secret("cw_"), now()
-    token_id = rows.create(
-        db,
-        Token,
-        digest=digest_of(secret),
-        name=name,
-        annotator_id=annotator_id,
-        created_at=issued_at,
-    )
-    return shapes.IssuedToken(
-        id=token_id, name=name, created_at=issued_at, revoked_at=None, token=secret
-    )
+    db: Connection,
+    name: str,
+    annotator_id: int | None = None,
+    secret: str | None = None,
+    **terms: Any,
+) -> str:
+    """Gives the secret. With no annotator and no `terms`, it is an admin's that nobody owns."""
+    secret = secret or new_secret("cw_")
+    rows.create(db, Token, digest=digest_of(secret), name=name, annotator_id=annotator_id, **terms)
+    return secret
 
 
 def issued_before(db: Connection, secret: str) -> Token | None:
@@ -100,34 +126,9 @@ def issued_before(db: Connection, secret: str) -> Token | None:
     return token
 
 
-def issue_once(db: Connection, name: str, seed: bytes | None) -> shapes.IssuedToken:
-    secret = new_secret("cw_", seed)
-    if earlier := issued_before(db, secret):
-        return shapes.IssuedToken(**dict(_show(earlier)), token=secret)
-    return issue(db, name, secret=secret)
-
-
-def issue_first(db: Connection) -> str | None:
-    """A manager token, unless one was ever issued."""
-    return None if rows.first(db, _MANAGER_TOKENS.limit(1)) else issue(db, "first start").token
-
-
-def revoke(db: Connection, token_id: int) -> shapes.Token:
-    token = rows.first(db, _MANAGER_TOKENS.where(Token.id == token_id))
-    if token is None:
-        raise NotFoundError(f"there is no manager token {token_id}")
-    rows.change(db, Token, token_id, revoked_at=token.revoked_at or now())
-    return _show(rows.load(db, Token, token_id))
-
-
 def revoke_annotator(db: Connection, annotator_id: int) -> None:
-    theirs = (Token.annotator_id == annotator_id) & Token.revoked_at.is_(None)
-    db.execute(update(Token).where(theirs).values(revoked_at=now()))
+    revoke_where(db, Token.annotator_id == annotator_id)
 
 
-def page(db: Connection, window: rows.Window) -> Page[shapes.Token]:
-    return rows.page(db, _MANAGER_TOKENS, Token.id, window, _show)
-
-
-def _show(token: Token) -> shapes.Token:
-    return shapes.Token.model_validate(token, from_attributes=True)
+def revoke_where(db: Connection, which: ColumnElement[bool]) -> None:
+    db.execute(update(Token).where(which, Token.revoked_at.is_(None)).values(revoked_at=now()))

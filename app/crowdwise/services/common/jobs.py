@@ -49,6 +49,10 @@ def enqueue(db: Connection, project_id: int, kind: str) -> int:
     return rows.create(db, Job, project_id=project_id, kind=kind, state="queued")
 
 
+def belongs_to(db: Connection, job_id: int, manager_id: int | None) -> None:
+    rows.change(db, Job, job_id, manager_id=manager_id)
+
+
 def _lock_project(db: Connection, job: Job) -> None:
     """Even a deleted one, which a job has yet to empty."""
     its = select(Project.id).where(Project.id == job.project_id)

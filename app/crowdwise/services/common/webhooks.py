@@ -2,6 +2,7 @@
 
 import base64
 import secrets
+from urllib.parse import urlsplit
 
 from sqlalchemy import Connection, Select, delete, func, select
 
@@ -11,6 +12,7 @@ from crowdwise.db.tables import Job, Webhook
 from crowdwise.errors import TooLargeError
 from crowdwise.schemas import webhooks as shapes
 from crowdwise.schemas.common import Page
+from crowdwise.services.accounts import log
 from crowdwise.services.common import events, lookup
 
 _SECRET_PREFIX = "whsec_"
@@ -29,6 +31,10 @@ def add(
     if count == MAX_WEBHOOKS:
         raise TooLargeError(f"a project has at most {MAX_WEBHOOKS} webhooks")
     webhook_id = rows.create(db, Webhook, project_id=project_id, secret=secret, **dict(body))
+    # The rest of an address can be a secret.
+    log.record(
+        db, project_id, "webhook.added", webhook_id=webhook_id, host=urlsplit(body.url).netloc
+    )
     return shapes.IssuedWebhook.model_validate(rows.as_dict(rows.load(db, Webhook, webhook_id)))
 
 
@@ -41,6 +47,7 @@ def page(db: Connection, project_id: int, window: rows.Window) -> Page[shapes.We
 def remove(db: Connection, project_id: int, webhook_id: int) -> shapes.Webhook:
     webhook = _find(db, project_id, webhook_id)
     db.execute(delete(Webhook).where(Webhook.id == webhook_id))
+    log.record(db, project_id, "webhook.removed", webhook_id=webhook_id)
     return _show(webhook)
 
 

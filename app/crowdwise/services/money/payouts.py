@@ -10,7 +10,8 @@ from crowdwise.db.tables import Annotator, Payout, PayoutLine
 from crowdwise.errors import ConflictError, InvalidError
 from crowdwise.formats.writing.cells import Kind, Table
 from crowdwise.schemas import payouts as shapes
-from crowdwise.schemas.common import Page, from_millionths, to_millionths
+from crowdwise.schemas.common import Page, from_millionths, to_millionths, written
+from crowdwise.services.accounts import log
 from crowdwise.services.common import lookup
 from crowdwise.services.money import hourly
 
@@ -51,6 +52,9 @@ def record(db: Connection, project_id: int, body: shapes.PayoutCreate) -> shapes
             milliseconds=_time_paid_by(db, chosen[annotator_id], amount),
         )
         rows.change(db, Annotator, annotator_id, add={"paid": amount})
+    log.record(
+        db, project_id, "payout.recorded", payout_id=payout_id, total=written(sum(due.values()))
+    )
     return shapes.RecordedPayout(**dict(get(db, project_id, payout_id)), repeated=False)
 
 

@@ -18,8 +18,9 @@ from crowdwise.schemas.common import (
     in_seconds,
     optional_amount,
     to_millionths,
+    written,
 )
-from crowdwise.services.accounts import tokens
+from crowdwise.services.accounts import log, tokens
 from crowdwise.services.common import events, lookup
 from crowdwise.services.money import hourly
 from crowdwise.services.people import pauses
@@ -58,6 +59,9 @@ def add(
     else:
         raise _name_taken(namesake)
     _set_pay(db, annotator_id, body.price)
+    log.record(
+        db, project_id, "annotator.added", annotator_id=annotator_id, **_terms(db, annotator_id)
+    )
     if body.expected_accuracy is not None:
         retrains.after_new_evidence(db, project_id)
     roster_changed(db, project_id)
@@ -72,8 +76,10 @@ def reinvite(
         raise ConflictError(
             f"{annotator.name!r} is known only from imported answers; add them as an annotator"
         )
+    if secret is None:
+        log.record(db, project_id, "annotator.invited", annotator_id=annotator_id)
     tokens.revoke_annotator(db, annotator_id)
-    secret = tokens.issue(db, "invitation", annotator_id, secret).token
+    secret = tokens.issue(db, "invitation", annotator_id, secret)
     return _invited(db, project_id, annotator_id, public_url, secret)
 
 
@@ -108,13 +114,28 @@ def update(
         raise _name_taken(namesake)
     if annotator.hourly_rate is not None:
         _check_hourly_change(annotator, body)
+    before = _terms(db, annotator_id)
     rows.change(db, Annotator, annotator_id, boot_exhausted=False, **changes)
     if body.model_fields_set & {"price", "hourly_rate", "llm"}:
         _set_pay(db, annotator_id, body.price)
+    if (after := _terms(db, annotator_id)) != before:
+        terms = {"annotator_id": annotator_id, "before": before, "after": after}
+        log.record(db, project_id, "annotator.price_changed", **terms)
     if changes.get("expected_accuracy", annotator.expected_accuracy) != annotator.expected_accuracy:
         retrains.after_new_evidence(db, project_id)
     roster_changed(db, project_id)
     return get(db, project_id, annotator_id)
+
+
+def _terms(db: Connection, annotator_id: int) -> dict[str, Any]:
+    """What they are paid, for the log."""
+    annotator = rows.load(db, Annotator, annotator_id)
+    if annotator.hourly_rate is not None:
+        return {"hourly_rate": written(annotator.hourly_rate)}
+    by_token = {
+        name: (annotator.llm or {}).get(name) for name in ("prompt_price", "completion_price")
+    }
+    return by_token if by_token["prompt_price"] else {"price": written(annotator.price)}
 
 
 def _check_hourly_change(annotator: Annotator, body: shapes.AnnotatorUpdate) -> None:
@@ -181,6 +202,7 @@ def remove(db: Connection, project_id: int, annotator_id: int) -> shapes.Annotat
     end_work(db, context, annotator_id)
     tokens.revoke_annotator(db, annotator_id)
     rows.change(db, Annotator, annotator_id, removed=True)
+    log.record(db, project_id, "annotator.removed", annotator_id=annotator_id)
     roster_changed(db, project_id)
     return get(db, project_id, annotator_id)
 

@@ -10,7 +10,7 @@ from crowdwise.db.tables import Annotator, JoinLink, Project
 from crowdwise.errors import ConflictError, InvalidError, UnauthenticatedError
 from crowdwise.schemas import recruiting as shapes
 from crowdwise.schemas.common import Page, from_millionths, optional_amount, to_millionths
-from crowdwise.services.accounts import tokens
+from crowdwise.services.accounts import log, tokens
 from crowdwise.services.common import lookup
 from crowdwise.services.money import budget
 from crowdwise.services.people import annotators, studies
@@ -46,6 +46,9 @@ def add(
     earlier = db.scalar(select(JoinLink.id).filter_by(digest=values["digest"]))
     link_id = earlier or rows.create(db, JoinLink, project_id=project_id, **values)
     link = rows.load(db, JoinLink, link_id)
+    if not earlier:
+        terms = body.model_dump(mode="json", include={"price", "places", "reward"})
+        log.record(db, project_id, "join_link.added", link_id=link_id, **terms)
     query = f"?{_PARAMETERS}" if link.completion_code else ""
     return shapes.IssuedJoinLink(**dict(_show(db, link)), url=f"{public_url}/enrol{query}#{secret}")
 
@@ -64,6 +67,8 @@ def update(
     if link.digest is None and body.closed is False:
         raise ConflictError("an archive does not keep a link's address; make a new link")
     rows.change(db, JoinLink, link_id, **body.model_dump(exclude_unset=True))
+    changes = body.model_dump(mode="json", exclude_unset=True)
+    log.record(db, project_id, "join_link.changed", link_id=link_id, **changes)
     return _show(db, rows.load(db, JoinLink, link_id))
 
 
@@ -124,7 +129,7 @@ def enrol(db: Connection, body: shapes.Enrolment) -> shapes.Enrolled:
         else rows.create(db, Annotator, project_id=project.id, name=name, **columns)
     )
     annotators.roster_changed(db, project.id)
-    token = (holder and body.token) or tokens.issue(db, "enrolment", joined, body.token).token
+    token = (holder and body.token) or tokens.issue(db, "enrolment", joined, body.token)
     return shapes.Enrolled(annotator_id=joined, project_id=project.id, token=token)
 
 

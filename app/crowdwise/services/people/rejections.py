@@ -6,7 +6,8 @@ from crowdwise.db import rows
 from crowdwise.db.tables import ANSWERS_BY_AUTHOR, Annotator, Answer
 from crowdwise.errors import ConflictError
 from crowdwise.schemas.answers import Reinstated, Rejected
-from crowdwise.schemas.common import from_millionths
+from crowdwise.schemas.common import from_millionths, written
+from crowdwise.services.accounts import log
 from crowdwise.services.common import events, lookup
 from crowdwise.services.money import ledger
 from crowdwise.services.people import annotators
@@ -33,7 +34,7 @@ def reinstate_answer(db: Connection, project_id: int, answer_id: int) -> Reinsta
     changed = setting_aside.bring_back(db, project_id, it)
     if answer.set_aside and not changed:
         raise ConflictError(f"{author.name!r} has another answer to this item, or is giving one")
-    return Reinstated(changed=len(changed), repaid=from_millionths(repaid))
+    return _reinstated(db, project_id, author.id, len(changed), repaid)
 
 
 def reject_annotator(db: Connection, project_id: int, annotator_id: int, *, pay: bool) -> Rejected:
@@ -66,7 +67,15 @@ def reinstate_annotator(db: Connection, project_id: int, annotator_id: int) -> R
     changed = setting_aside.bring_back(db, project_id, theirs)
     # What is left has given way to another answer that was imported meanwhile.
     db.execute(update(Answer).where(theirs).values(set_aside="rejected"))
-    return Reinstated(changed=len(changed), repaid=from_millionths(repaid))
+    return _reinstated(db, project_id, annotator_id, len(changed), repaid)
+
+
+def _reinstated(
+    db: Connection, project_id: int, annotator_id: int, changed: int, repaid: int
+) -> Reinstated:
+    outcome = {"annotator_id": annotator_id, "answers": changed, "repaid": written(repaid)}
+    log.record(db, project_id, "answers.reinstated", **outcome)
+    return Reinstated(changed=changed, repaid=from_millionths(repaid))
 
 
 def _by(annotator_id: int) -> ColumnElement[bool]:
@@ -104,5 +113,7 @@ def _settle(
     else:
         amounts = ledger.withhold(db, project, annotator_id, which)
     withheld, already_paid = map(from_millionths, amounts)
+    outcome = {"annotator_id": annotator_id, "answers": changed, "withheld": written(amounts[0])}
+    log.record(db, project_id, "answers.rejected", **outcome)
     llm_scheduling.schedule_calls(db, project_id)
     return Rejected(changed=changed, withheld=withheld, already_paid=already_paid)

@@ -6,19 +6,22 @@ A project runs one job at a time, so no retrain, import or model's call is still
 from decimal import Decimal
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, select
 
 from crowdwise.db import rows
-from crowdwise.db.tables import Annotator, Base, Job, Project, Token, now
+from crowdwise.db.tables import Annotator, Base, Job, Project, Token
 from crowdwise.errors import ConflictError
 from crowdwise.schemas.common import format_money
+from crowdwise.services.accounts import log, tokens
 from crowdwise.services.common import jobs, lookup
 from crowdwise.services.money import budget, payouts
 
 KIND = "delete"
 
 
-def request(db: Connection, project_id: int, most_owed: Decimal | None) -> int:
+def request(
+    db: Connection, project_id: int, most_owed: Decimal | None, manager_id: int | None = None
+) -> int:
     """The id of the job."""
     lookup.project(db, project_id, lock=True)
     owed = payouts.owed(db, project_id).total
@@ -26,12 +29,15 @@ def request(db: Connection, project_id: int, most_owed: Decimal | None) -> int:
         raise ConflictError(f"annotators are owed {format_money(owed)}, so nothing was deleted")
     rows.change(db, Project, project_id, deleted=True, idempotency_key=None)
     team = select(Annotator.id).where(Annotator.project_id == project_id)
-    db.execute(update(Token).where(Token.annotator_id.in_(team)).values(revoked_at=now()))
+    tokens.revoke_where(db, Token.annotator_id.in_(team))
     for job in rows.every(
         db, select(Job).where(Job.state == "queued", Job.project_id == project_id)
     ):
         jobs.fail(db, job, "the project was deleted")
-    return jobs.enqueue(db, project_id, KIND)
+    log.record(db, project_id, "project.deleted", owed=format_money(owed))
+    job_id = jobs.enqueue(db, project_id, KIND)
+    jobs.belongs_to(db, job_id, manager_id)
+    return job_id
 
 
 def remove_rows(db: Connection, project_id: int, job_id: int) -> None:

@@ -20,6 +20,7 @@ from crowdwise.errors import InvalidError, NotFoundError, TooLargeError
 from crowdwise.questions.base import PLACES, Question
 from crowdwise.questions.form import Form
 from crowdwise.schemas import predictions as shapes
+from crowdwise.services.accounts import log
 from crowdwise.services.common import lookup
 from crowdwise.services.selection import pairs, retrains
 
@@ -130,6 +131,7 @@ def remove(db: Connection, project_id: int, model: str) -> None:
     lookup.project(db, project_id, lock=True)
     if not remove_where(db, project_id, ImportedPrediction.model == model):
         raise NotFoundError(f"project {project_id} has no predictions of a model named {model!r}")
+    log.record(db, project_id, "predictions.deleted", model=model)
     retrains.after_new_evidence(db, project_id)
 
 

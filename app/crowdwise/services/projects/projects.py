@@ -4,7 +4,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Select, select
 from sqlalchemy.exc import IntegrityError
 
 from crowdwise.core.strategy import preset
@@ -13,8 +13,16 @@ from crowdwise.db.tables import Annotator, Project
 from crowdwise.errors import ConflictError, InvalidError
 from crowdwise.questions.form import Form
 from crowdwise.schemas import projects as shapes
-from crowdwise.schemas.common import Page, from_millionths, optional_amount, to_millionths
-from crowdwise.services.accounts import tokens
+from crowdwise.schemas.common import (
+    Page,
+    format_money,
+    from_millionths,
+    optional_amount,
+    to_millionths,
+    written,
+)
+from crowdwise.services.accounts import log, members, tokens
+from crowdwise.services.accounts.rights import ADMIN, Rights
 from crowdwise.services.common import jobs, lookup
 from crowdwise.services.money import budget
 from crowdwise.services.projects import confidence_target, encoders, instructions
@@ -29,9 +37,17 @@ _GOAL = {"goal", "goal_accuracy", "judge_price"}
 _CLOSE_ITEMS = _ORDER_ITEMS | {"target_confidence", "goal", "max_answers_per_item"}
 
 
-def create(db: Connection, body: shapes.ProjectCreate, key: str | None = None) -> shapes.Project:
+def create(
+    db: Connection,
+    body: shapes.ProjectCreate,
+    key: str | None = None,
+    founder_id: int | None = None,
+) -> shapes.Project:
     """A `key` that has made a project gives that one, as it is now."""
-    digest = tokens.digest_of(key) if key else None
+    # With the founder in it, or another team's key could be guessed for their project.
+    digest = (
+        tokens.digest_of(key if founder_id is None else f"{key}\n{founder_id}") if key else None
+    )
     if digest and (earlier := db.scalar(select(Project.id).filter_by(idempotency_key=digest))):
         return get(db, earlier)
     settings = _columns(body.model_dump(exclude={"classes"})) | encoders.resolve(body)
@@ -47,6 +63,8 @@ def create(db: Connection, body: shapes.ProjectCreate, key: str | None = None) -
     except IntegrityError:
         # There is no project to lock yet, so on PostgreSQL two repeats can both get this far.
         raise ConflictError("an earlier request was still making this project; try again") from None
+    members.add_founder(db, project_id, founder_id)
+    log.record(db, project_id, "project.created", budget=format_money(body.budget))
     return get(db, project_id)
 
 
@@ -69,9 +87,17 @@ def get(db: Connection, project_id: int) -> shapes.Project:
     return shapes.Project.model_validate(rows.as_dict(project) | derived)
 
 
-def page(db: Connection, window: rows.Window) -> Page[shapes.Project]:
-    present = select(Project.id).where(~Project.deleted)
-    return rows.page(db, present, Project.id, window, lambda row: get(db, row.id))
+def _visible(rights: Rights) -> Select[int, str]:
+    present = select(Project.id, Project.name).where(~Project.deleted)
+    return present if rights.everywhere else present.where(Project.id.in_(rights.projects))
+
+
+def names(db: Connection, rights: Rights) -> dict[int, str]:
+    return dict(db.execute(_visible(rights).order_by(Project.id)).all())
+
+
+def page(db: Connection, window: rows.Window, rights: Rights = ADMIN) -> Page[shapes.Project]:
+    return rows.page(db, _visible(rights), Project.id, window, lambda row: get(db, row.id))
 
 
 def update(db: Connection, project_id: int, body: shapes.ProjectUpdate) -> shapes.Project:
@@ -105,7 +131,11 @@ def update(db: Connection, project_id: int, body: shapes.ProjectUpdate) -> shape
         retrains.after_change(db, lookup.project(db, project_id))
     if changes.keys() & _GOAL:
         retrains.review_goal(db, lookup.project(db, project_id))
+    if changes:
+        log.record(db, project_id, "project.changed", settings=sorted(changes.keys() & sent.keys()))
     if new_budget is not None:
+        amounts = {"before": written(project.budget), "after": written(new_budget)}
+        log.record(db, project_id, "budget.changed", **amounts)
         budget.change(db, project, new_budget)
     llm_scheduling.schedule_calls(db, project_id)
     return get(db, project_id)

@@ -68,6 +68,7 @@ def _seat(db: Connection, project_id: int, certificate_id: int, panel: Panel) ->
     former = {(j.annotator_id, j.name, j.price): j.id for j in attempts.judges(db, certificate_id)}
     for annotator_id in dict.fromkeys(named) or (None,):
         price = judging.price(db, project_id, annotator_id, panel.price)
+        judging.log_hiring(db, project_id, annotator_id, price)
         name = panel.judge_name or _MANAGERS
         if annotator_id is not None:
             name = lookup.annotator(db, project_id, annotator_id).name

@@ -46,6 +46,7 @@ def draw(db: Connection, project_id: int, body: shapes.AuditCreate) -> shapes.Au
         item_count=len(population),
         items_ever=verdicts.items_ever(db, project_id),
     )
+    judging.log_hiring(db, project_id, body.annotator_id, price)
     standing = verdicts.standings(db, question, sample)
     drawn = [
         {"audit_id": audit_id, "item_id": each, "delivered": label, "confidence": confidence}

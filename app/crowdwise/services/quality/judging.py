@@ -7,8 +7,9 @@ from sqlalchemy import Connection
 from crowdwise.db import rows
 from crowdwise.db.tables import Item
 from crowdwise.errors import ConflictError
-from crowdwise.schemas.common import to_millionths
+from crowdwise.schemas.common import to_millionths, written
 from crowdwise.schemas.tasks import TaskItem
+from crowdwise.services.accounts import log
 from crowdwise.services.common import lookup
 from crowdwise.services.work import leases
 
@@ -22,6 +23,11 @@ def price(db: Connection, project_id: int, annotator_id: int | None, asked: Deci
     if judge.removed or judge.imported or judge.llm:
         raise ConflictError(f"{judge.name!r} cannot audit: it takes a person with an invite link")
     return judge.price if asked is None else to_millionths(asked)
+
+
+def log_hiring(db: Connection, project_id: int, annotator_id: int | None, agreed: int) -> None:
+    if annotator_id is not None:
+        log.record(db, project_id, "judge.hired", annotator_id=annotator_id, price=written(agreed))
 
 
 def shown(db: Connection, item_id: int, alias: str | None) -> TaskItem:

@@ -29,6 +29,7 @@ from crowdwise.db.tables import (
 )
 from crowdwise.errors import ConflictError, NotFoundError
 from crowdwise.schemas.imports import PastImport
+from crowdwise.services.accounts import log
 from crowdwise.services.common import lookup
 from crowdwise.services.people import annotators
 from crowdwise.services.projects import classes, imported_predictions, items
@@ -43,6 +44,7 @@ def request(db: Connection, project_id: int, import_id: int) -> int:
     """The id of the job. What stands in the way is told at once, and checked again then."""
     lookup.project(db, project_id, lock=True)
     import_obstacles.check(db, _find(db, project_id, import_id))
+    log.record(db, project_id, "import.undone", import_id=import_id)
     note_queued_job(db)
     arguments = {"import_id": import_id}
     return rows.create(
