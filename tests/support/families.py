@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from crowdwise.core.arrays import NO_GOLD, Votes, normalise, softmax, sum_by
 from crowdwise.core.strategy import preset
-from crowdwise.learning import bayesian_training
+from crowdwise.learning import training
 from crowdwise.learning.item_pool import Pool
 from crowdwise.learning.training_data import TrainingData
 from crowdwise.questions.form import Form
@@ -56,7 +56,7 @@ class World:
         )
         # As in the service. Beside another test worker, more threads take ten times as long.
         with threadpool_limits(1):
-            return bayesian_training.train(data)
+            return training.train(data)
 
 
 def answer(rng, truth, accuracy, class_count):

@@ -60,6 +60,11 @@ class Votes:
         rows = item if count == 1 else item * count + np.arange(len(item)) % count
         return Votes(rows, rest[0], labels.ravel(), *rest[2:])
 
+    def on_items(self, count: int) -> "Votes":
+        """The reverse of `on_variables`, for `count` variables."""
+        item, annotator, _, *flags = (column[::count] for column in self._columns)
+        return Votes(item // count, annotator, self.label.reshape(-1, count), *flags)
+
     def where(self, keep: Bools) -> "Votes":
         return Votes(*(column[keep] for column in self._columns))
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from crowdwise.core.arrays import Ints
 from crowdwise.core.auto.bayesian_skill import BayesianSkill
+from crowdwise.core.auto.tag_skill import TagSkill
 from crowdwise.core.pacing import NEVER_REACHED
 from crowdwise.core.skill import ClassSkill, EntropySkill, NeighbourSkill, NetworkSkill, Skill
 
@@ -23,6 +24,7 @@ _KINDS: dict[str, type[Skill]] = {
     "by-class": ClassSkill,
     "crowd-entropy": EntropySkill,
     "bayesian": BayesianSkill,
+    "tags": TagSkill,
 }
 
 

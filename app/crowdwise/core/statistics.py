@@ -29,11 +29,20 @@ def coincidences(counts: Floats) -> Floats:
     return matrix
 
 
-def krippendorff_alpha(coincidence: Floats) -> float | None:
-    """α = 1 − observed / expected disagreement, for classes with no order."""
+def krippendorff_alpha(coincidence: Floats, *, ordered: bool = False) -> float | None:
+    """α = 1 − observed / expected disagreement.
+
+    Between `ordered` classes, a disagreement is the squared difference of their mean ranks.
+    """
     totals = coincidence.sum(axis=1)
     if np.count_nonzero(totals) < 2:
         return None
     answers = totals.sum()
+    if ordered:
+        ranks = totals.cumsum() - totals / 2
+        distance = (ranks - ranks[:, None]) ** 2
+        return float(
+            1 - (answers - 1) * (coincidence * distance).sum() / (totals @ distance @ totals)
+        )
     expected = (answers**2 - (totals**2).sum()) / (answers - 1)
     return float(1 - (answers - np.trace(coincidence)) / expected)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdwise.core.arrays import NO_GOLD
+from crowdwise.core.arrays import Bools, Floats
 from crowdwise.core.auto import anchor, common_sense, inference
 from crowdwise.core.auto.observations import Observations
 from crowdwise.learning import blend, copying, item_priors
@@ -23,18 +23,15 @@ _THOROUGH = _Schedule(inference.MAX_ITERATIONS, rounds=2, iterations_in_round=6)
 # Each annotator's skill shows at once in this many answers, and an iteration takes seconds.
 _BRIEF = _Schedule(4, rounds=1, iterations_in_round=2)
 MANY_ANSWERS = 50_000
-_GOLD_IS_CORRECTIONS = (
-    "people's answers on the gold items are worse than guesses, so the gold is taken for "
-    "corrections and nothing is learned from it; if it is a fair sample, look for swapped classes"
-)
+
+
+def gold_is_corrections(data: TrainingData) -> bool:
+    answers = data.leading(data.answers)
+    return common_sense.gold_is_corrections(answers, data.leading_gold, data.class_count)
 
 
 def train(data: TrainingData) -> TrainingResult:
     answers, gold = data.leading(data.answers), data.leading_gold
-    if common_sense.gold_is_corrections(answers, gold, data.class_count):
-        result = train(replace(data, gold=np.full_like(data.gold, NO_GOLD)))
-        posterior = data.with_gold(result.posterior)
-        return replace(result, posterior=posterior, warnings=(_GOLD_IS_CORRECTIONS,))
     pool, final = data.pool, data.strategy.classifier
     schedule = _BRIEF if len(answers) >= MANY_ANSWERS else _THOROUGH
     no_regions = np.zeros((len(pool), 0), dtype=int)
@@ -46,6 +43,7 @@ def train(data: TrainingData) -> TrainingResult:
         no_regions,
         data.times,
         data.expected_accuracy,
+        data.question.scale,
     )
     fit = inference.fit(seen, max_iterations=schedule.first_iterations)
     if data.strategy.annotator_model == "bayesian":
@@ -55,10 +53,10 @@ def train(data: TrainingData) -> TrainingResult:
         (final, np.ones_like(labelled))
     ]
     for kind, wanted in rounds:
-        priors = item_priors.learn(data, fit, kind, wanted)
+        priors = item_priors.learn(data, _teaching(data, fit), kind, wanted)
         if classify := priors.classify:
             fit = inference.fit(seen, priors.independent, fit, schedule.iterations_in_round)
-    prior = item_priors.with_predictions(data, fit, priors)
+    prior = item_priors.with_predictions(data, _teaching(data, fit), priors)
 
     anchor_weight = anchor.weight(answers, data.is_gold) if classify else 0.0
     skill = replace(
@@ -71,3 +69,20 @@ def train(data: TrainingData) -> TrainingResult:
     likelihood = fit.item_likelihood * skill.likelihood(fit.profiles, copies)
     posterior = skill.conclude(prior, likelihood, answers)
     return TrainingResult(skill, fit.profiles, prior, posterior, new_copies, classify)
+
+
+def _teaching(data: TrainingData, fit: inference.Fit) -> item_priors.Teaching:
+    answers = data.leading(data.answers)
+
+    def said(counted: Bools) -> Floats:
+        modelled = fit.item_likelihood
+        if not counted.all():
+            weight = answers.weight * counted
+            modelled = fit.parameters.likelihood(answers, len(modelled), weight).of_classes()
+        informed = answers.where(counted & ~fit.skill.at_chance[answers.annotator])
+        pull = anchor.weight(answers, data.is_gold)
+        return data.with_gold(
+            anchor.toward_face_value(modelled, informed, data.expected_accuracy, pull)
+        )
+
+    return item_priors.Teaching(said, fit.frequencies)

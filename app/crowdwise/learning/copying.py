@@ -24,7 +24,7 @@ _BLOCK = 1000
 def find(data: TrainingData, skill: Skill, profiles: Floats) -> NewCopies:
     mode, answers = data.strategy.knowledge_base, data.answers
     if mode == "off" or not len(skill.annotator_ids) or data.pool.encoder.is_empty:
-        return NewCopies(np.zeros(0, dtype=int), np.zeros(0, dtype=int))
+        return NewCopies.none()
     audited = mode == "audited"
     threshold = threshold_for(data.pool.encoder, audited=audited)
     entries: Ints = np.flatnonzero(~skill.at_chance[answers.annotator])

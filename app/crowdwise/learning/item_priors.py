@@ -4,47 +4,54 @@ A classifier learns its teacher's mistakes too, and would then vouch for them. S
 gave most of the answers, the items that it answered get a classifier that it did not teach.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from crowdwise.core.arrays import Bools, Floats, normalise
-from crowdwise.core.auto import anchor
-from crowdwise.core.auto.inference import Fit
 from crowdwise.learning import blend
 from crowdwise.learning.blend import Blend
 from crowdwise.learning.training_data import TrainingData
 
 
+class Teaching(NamedTuple):
+    """What a fitted annotator model has to teach."""
+
+    said: Callable[[Bools], Floats]
+    """What gold and these answers (V,) say of each item. → (N, width)."""
+    frequencies: Floats
+    """(width,)."""
+
+
 class Priors(NamedTuple):
     overall: Floats
-    """(N, C), from the classifier that everyone taught."""
+    """(N, width), from the classifier that everyone taught."""
     independent: Floats
-    """(N, C): the same, but for the items that a main teacher answered."""
+    """(N, width): the same, but for the items that a main teacher answered."""
     classify: Blend | None
 
 
-def learn(data: TrainingData, fit: Fit, kind: blend.Kind, wanted: Bools) -> Priors:
+def learn(data: TrainingData, teaching: Teaching, kind: blend.Kind, wanted: Bools) -> Priors:
     """Only the `wanted` items (N,) are predicted, and they must include those with an answer."""
     answers = data.answers
-    overall, classify = _taught_by(data, fit, np.ones(len(answers), dtype=bool), kind, wanted)
+    overall, classify = _taught_by(data, teaching, np.ones(len(answers), dtype=bool), kind, wanted)
     independent = overall.copy() if classify else overall
     for teacher in _main_teachers(data) if classify else ():
         theirs = data.has_votes(answers.where(teacher))
-        independent[theirs] = _taught_by(data, fit, ~teacher, blend.quicker(kind), theirs)[0][
+        independent[theirs] = _taught_by(data, teaching, ~teacher, blend.quicker(kind), theirs)[0][
             theirs
         ]
     return Priors(overall, independent, classify)
 
 
-def with_predictions(data: TrainingData, fit: Fit, priors: Priors) -> Floats:
+def with_predictions(data: TrainingData, teaching: Teaching, priors: Priors) -> Floats:
     """The prior to publish. People judge imported models, and are never judged by them."""
     if not data.predictions:
         return priors.independent
     people = ~data.answers.by_model
     judged = data.has_votes(data.answers.where(people)) | data.is_gold
-    said, apart = _said(data, fit, people), (priors.overall != priors.independent).any(axis=1)
+    said, apart = teaching.said(people), (priors.overall != priors.independent).any(axis=1)
     prior = data.with_predictions(priors.overall, said, judged)
     if apart.any():
         prior[apart] = data.with_predictions(priors.independent, said, judged)[apart]
@@ -63,30 +70,26 @@ def _main_teachers(data: TrainingData) -> Iterator[Bools]:
         yield answers.by_model
 
 
-def _said(data: TrainingData, fit: Fit, counted: Bools) -> Floats:
-    """What gold and these answers (V,) say of each item. → (N, C)."""
-    answers = data.leading(data.answers)
-    said = fit.item_likelihood
-    if not counted.all():
-        said = fit.parameters.likelihood(answers, len(said), answers.weight * counted).of_classes()
-    informed = answers.where(counted & ~fit.skill.at_chance[answers.annotator])
-    weight = anchor.weight(answers, data.is_gold)
-    return data.with_gold(anchor.toward_face_value(said, informed, data.expected_accuracy, weight))
-
-
 def _taught_by(
-    data: TrainingData, fit: Fit, counted: Bools, kind: blend.Kind, wanted: Bools
+    data: TrainingData, teaching: Teaching, counted: Bools, kind: blend.Kind, wanted: Bools
 ) -> tuple[Floats, Blend | None]:
-    pool, prior = data.pool, np.tile(fit.frequencies, (len(data.gold), 1))
+    pool, prior = data.pool, np.tile(teaching.frequencies, (len(data.gold), 1))
     if not pool.has_content.any():
         return prior, None
     # The classifier learns from the answers alone, or it would feed on its own mistakes.
-    likelihood = _said(data, fit, counted)
+    likelihood = teaching.said(counted)
     rows = data.training_rows(data.answers.where(counted), likelihood)
     if not len(rows):
         return prior, None
-    soft_labels = normalise(likelihood[rows] * fit.frequencies)
-    classify, prior[rows] = blend.train(kind, pool, rows, soft_labels, likelihood[rows])
+    soft_labels = normalise((likelihood[rows] * teaching.frequencies).reshape(-1, data.class_count))
+    classify, prior[rows] = blend.train(
+        kind,
+        pool,
+        rows,
+        soft_labels.reshape(len(rows), -1),
+        likelihood[rows],
+        data.question.variables,
+    )
     if len(others := np.setdiff1d(np.flatnonzero(pool.has_content & wanted), rows)):
         prior[others] = classify(pool.matrix[others])
     return prior, classify

@@ -83,6 +83,15 @@ class TrainingData:
         certain = self.gold[:, :, None] == np.arange(self.class_count)
         return np.where(self.is_gold[:, None], certain.reshape(probabilities.shape), probabilities)
 
+    def combine(self, skill: Skill, prior: Floats, profiles: Floats, votes: Votes) -> Floats:
+        """The posterior as the request path works it out, with the gold. (N, width)."""
+        verdict = skill.combine(
+            prior.reshape(-1, self.class_count),
+            profiles.repeat(self.question.variables, axis=0),
+            votes.on_variables(votes.label),
+        )
+        return self.with_gold(verdict.posterior.reshape(prior.shape))
+
     def with_predictions(self, prior: Floats, likelihood: Floats, judged: Bools) -> Floats:
         """See `imported_models.add_to`. `prior` and `likelihood` are (N, width)."""
         count, flat = self.question.variables, (-1, self.class_count)
@@ -106,6 +115,10 @@ class NewCopies:
     item: Ints
     original: Ints
     """Positions in `TrainingData.answers`."""
+
+    @classmethod
+    def none(cls) -> "NewCopies":
+        return cls(np.zeros(0, dtype=int), np.zeros(0, dtype=int))
 
     def as_votes(self, answers: Votes) -> Votes:
         copied = np.ones(len(self.item), dtype=bool)

@@ -31,14 +31,8 @@ def train(data: TrainingData) -> TrainingResult:
     new_copies = copying.find(data, skill, profiles)
     votes = data.answers + data.copies + new_copies.as_votes(data.answers)
 
-    question = data.question
-    prior = np.full((len(data.gold), question.width), 1 / data.class_count)
-    verdict = skill.combine(
-        prior.reshape(-1, data.class_count),
-        profiles.repeat(question.variables, axis=0),
-        votes.on_variables(votes.label),
-    )
-    majority = data.with_gold(verdict.posterior.reshape(prior.shape))
+    prior = np.full((len(data.gold), data.question.width), 1 / data.class_count)
+    majority = data.combine(skill, prior, profiles, votes)
     # Breaks ties at random, or each would become a training label of the first class.
     noise = np.random.default_rng(data.pool.seed).random(majority.shape) * 1e-9
     rows = data.training_rows(votes, majority + noise)

@@ -8,6 +8,7 @@ import numpy as np
 
 from crowdwise.core.arrays import Bools, Floats, Ints, Votes
 from crowdwise.core.auto.bayesian_skill import BayesianSkill
+from crowdwise.core.auto.scale import UNORDERED, Scale
 from crowdwise.errors import InvalidError
 from crowdwise.schemas.questions import USUAL_NAME, Kind, Value
 
@@ -72,6 +73,7 @@ class Question(Asked):
     fixed_classes: ClassVar[bool] = False
     exclusive: ClassVar[bool] = True
     """A value is exactly one of the classes, so their probabilities sum to 1."""
+    scale: ClassVar[Scale] = UNORDERED
 
     def fault(self) -> str | None:
         return "needs at least two classes" if len(self.classes) < 2 else None
@@ -123,7 +125,8 @@ class Question(Asked):
         """For a sentence, or a cell of a table."""
         return self.classes[code]
 
-    def from_words(self, words: str) -> Value:
+    @classmethod
+    def from_words(cls, words: str) -> Value:
         return words
 
     def code_of(self, codes: Sequence[int | None] | None) -> int | None:
@@ -132,6 +135,10 @@ class Question(Asked):
 
     def credit(self, code: int, truth: int) -> float:
         return float(code == truth)
+
+    def slips(self, code: int) -> list[int]:
+        """What a simulated annotator may answer by mistake, each as likely."""
+        return [other for other in range(len(self.classes)) if other != code]
 
     def stratum(self, code: int) -> int:
         """Under len(classes). Labels of one stratum are taken to be wrong about as often."""
@@ -175,7 +182,7 @@ class Question(Asked):
 
     def blank_skill(self) -> BayesianSkill:
         """What `auto` assumes of everyone before its first retrain."""
-        return BayesianSkill.blank(self.class_count)
+        return BayesianSkill.blank(self.class_count).on(self.scale)
 
     def decide(self, posterior: Floats) -> Decision:
         """posterior (N, width)."""

@@ -2,6 +2,7 @@
 
 import re
 
+from crowdwise.core.auto.scale import Scale
 from crowdwise.questions.base import Question
 from crowdwise.schemas.questions import SIDES
 
@@ -26,6 +27,7 @@ class Pair(Question):
         "random, and length is no merit in itself. Choose one of these:"
     )
     compares = True
+    scale = Scale(mirror=MIRROR)
     fixed_classes = True
 
     def __post_init__(self) -> None:

@@ -3,13 +3,19 @@
 import numpy as np
 
 from crowdwise.core.arrays import Bools, Floats, Ints, Votes
+from crowdwise.core.auto.scale import Scale
 from crowdwise.questions.base import Question
 
 
 class Rating(Question):
     kind = "rating"
     usual_columns = ("rating", "score", "stars", "grade")
+    scale = Scale(ordered=True)
     told_to_models = "Choose one of these ratings, which are in rising order:"
+
+    def slips(self, code: int) -> list[int]:
+        """One step away is three times as likely as two."""
+        return [code + step for step in (-2, 2, *(-1, 1) * 3) if self.is_code(code + step)]
 
     def credit(self, code: int, truth: int) -> float:
         """Nothing from half of the scale away."""

@@ -49,12 +49,18 @@ class Tags(Question):
     def words(self, code: int) -> str:
         return SEPARATOR.join(self.value(code))
 
-    def from_words(self, words: str) -> Value:
+    @classmethod
+    def from_words(cls, words: str) -> Value:
         return [name.strip() for name in words.split(SEPARATOR) if name.strip()]
 
     def credit(self, code: int, truth: int) -> float:
         """The share that both have, of the tags that either has."""
         return (code & truth).bit_count() / (code | truth).bit_count() if code | truth else 1
+
+    def slips(self, code: int) -> list[int]:
+        """One tag is added or, more often, forgotten."""
+        count = len(self.classes)
+        return [code ^ 1 << tag for tag in (*range(count), *self.classes_in(code) * count)]
 
     def stratum(self, code: int) -> int:
         return min(code.bit_count(), len(self.classes) - 1)

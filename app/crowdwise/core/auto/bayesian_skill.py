@@ -3,17 +3,18 @@
 A profile is the item's cell in each of several partitions.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from crowdwise.core.arrays import Floats, Ints, Votes, normalise
+from crowdwise.core.arrays import Bools, Floats, Ints, Votes, normalise
 from crowdwise.core.auto import common_sense
 from crowdwise.core.auto.answer_model import Likelihood
 from crowdwise.core.auto.difficulty import MOST_HARD, Difficulty
 from crowdwise.core.auto.guessing import Guessing
+from crowdwise.core.auto.scale import Scale
 from crowdwise.core.auto.skill_grid import BASE_PRIOR, KNOWING
 from crowdwise.core.auto.skills import Regions
 from crowdwise.core.skill import Skill, Verdict
@@ -54,6 +55,9 @@ class BayesianSkill(Skill):
     """(A + 1,): see `anchor.crowding`."""
     copy_trust: Floats
     """A scalar: the chance that an answer which the knowledge base copied is about its new item."""
+    ordered: Bools = field(default_factory=lambda: np.array(False))
+    mirror: Ints = field(default_factory=lambda: np.zeros(0, dtype=int))
+    """With `ordered`, the `Scale`."""
 
     @classmethod
     def of(
@@ -106,6 +110,9 @@ class BayesianSkill(Skill):
             Difficulty(MOST_HARD, np.zeros(1)),
             np.zeros(1),
         )
+
+    def on(self, scale: Scale) -> Self:
+        return replace(self, ordered=np.array(scale.ordered), mirror=np.array(scale.mirror, int))
 
     @property
     def profile_width(self) -> int:
@@ -161,7 +168,9 @@ class BayesianSkill(Skill):
             known = ~np.isnan(profiles[votes.item, 0])
             cells, authors = profiles[votes.item[known]].astype(int), votes.annotator[known, None]
             knowing[known] = self.partition_weights @ self.cell_knowing[cells, authors]
-        guess = self.guesses[votes.annotator, :, votes.label].astype(float)
+        scale = Scale(mirror=tuple(self.mirror.tolist()))
+        shown = self.guesses[votes.annotator, :, scale.as_shown(votes).label]
+        guess = scale.turned(votes, shown.astype(float))
         if votes.copied.any():
             knowing[votes.copied] *= self.copy_trust
             guess[votes.copied] = guess[votes.copied].mean(axis=1, keepdims=True)
@@ -170,8 +179,11 @@ class BayesianSkill(Skill):
 
     def conclude(self, prior: Floats, likelihood: Floats, votes: Votes) -> Floats:
         """The posterior that is published. All (N, C)."""
-        posterior = normalise((prior + 1e-12) * likelihood)
-        return common_sense.let_answers_stand(posterior, votes, self.checks)
+        return self.let_answers_stand(normalise((prior + 1e-12) * likelihood), votes)
+
+    def let_answers_stand(self, posterior: Floats, votes: Votes) -> Floats:
+        ordered = bool(self.ordered)
+        return common_sense.let_answers_stand(posterior, votes, self.checks, ordered=ordered)
 
     def combine(self, prior: Floats, profiles: Floats, votes: Votes) -> Verdict:
         posterior = self.conclude(prior, self.likelihood(profiles, votes), votes)

@@ -16,19 +16,29 @@ SURE = 0.7
 _USELESS, _PROOF = 0.25, 0.98
 
 
-def let_answers_stand(posterior: Floats, votes: Votes, checks: Floats) -> Floats:
+def let_answers_stand(
+    posterior: Floats, votes: Votes, checks: Floats, *, ordered: bool = False
+) -> Floats:
     """Lifts the likeliest class that a person chose just above the rest, unless it is disproved.
 
+    Among `ordered` classes the label is the median, and it may be any between two answers.
     posterior (N, C), checks (A + 1,) → (N, C).
     """
     people = votes.where(~votes.copied & ~votes.by_model)
     chosen = np.zeros(posterior.shape, dtype=bool)
     chosen[people.item, people.label] = True
-    said = np.where(chosen, posterior, -1)
+    if ordered:
+        below, above = chosen.cumsum(axis=1) == 0, chosen[:, ::-1].cumsum(axis=1)[:, ::-1] == 0
+        chosen = ~below & ~above
     unchecked = np.bincount(people.item, checks[people.annotator] < FEWEST_CHECKS, len(posterior))
     disproved = (unchecked == 0) & ((posterior * chosen).sum(axis=1) < OVERRULED_BELOW)
-    rival = _LEAD * (posterior * ~chosen).max(axis=1)
-    lifted = np.flatnonzero(chosen.any(axis=1) & ~disproved & (said.max(axis=1) < rival))
+    stands = chosen.any(axis=1) & ~disproved
+    if ordered:
+        beyond = np.maximum((posterior * below).sum(axis=1), (posterior * above).sum(axis=1))
+        lacking = np.maximum(2 * _LEAD * beyond - 1, 0) * stands
+        return normalise(posterior + lacking[:, None] * normalise(posterior * chosen + 1e-300))
+    said, rival = np.where(chosen, posterior, -1), _LEAD * (posterior * ~chosen).max(axis=1)
+    lifted = np.flatnonzero(stands & (said.max(axis=1) < rival))
     standing = posterior.copy()
     standing[lifted, said[lifted].argmax(axis=1)] = rival[lifted]
     return normalise(standing)
@@ -58,5 +68,9 @@ def at_chance(overall: Floats, in_regions: Floats, class_edges: Floats, tested: 
     # A run of one class says nothing: a perfect annotator would answer it the same way.
     varied = np.rint(tested.sum(axis=1) - tested.max(axis=1)) >= 3
     shown: Bools = guessing & nowhere_good & varied & (np.rint(tested.sum(axis=1)) >= FEWEST_CHECKS)
-    # If nobody is left to compare with, it is the comparison that has failed.
+    return unless_everyone(shown)
+
+
+def unless_everyone(shown: Bools) -> Bools:
+    """If nobody is left to compare with, it is the comparison that has failed. (A + 1,)."""
     return shown if not shown[:-1].all() else np.zeros_like(shown)

@@ -30,14 +30,27 @@ def usual_guess(seen: Observations, testable: Floats) -> Floats:
     return usual
 
 
+def _answered_thrice(seen: Observations) -> float:
+    answers = np.bincount(seen.votes.item)
+    return int(np.count_nonzero(answers > 2)) / max(int(np.count_nonzero(answers)), 1)
+
+
+def freed(seen: Observations, cautious: Floats, posterior: Floats) -> Floats:
+    """For pairs, where those who pick a side unseen would make ties look rare. → (C,).
+
+    It moves to the mean of the `posterior` (N, C), as far as three answers can show such a habit.
+    """
+    thrice, found = _answered_thrice(seen), posterior[seen.compared].sum(axis=0)
+    return (1 - thrice) * cautious + thrice * normalise(found + _PRIOR_ITEMS)
+
+
 def estimate(seen: Observations, knowing: Floats, usual: Floats, before: Floats) -> Floats:
     """One EM step. knowing (V,) is on a plain item; usual, before (C,) → (C,)."""
-    votes, answers = seen.votes, np.bincount(seen.votes.item)
+    votes, thrice = seen.votes, _answered_thrice(seen)
     # An item counts by its best annotator, so that guessers' habits count for little.
     weight = seen.is_gold.astype(float)
     np.maximum.at(weight, votes.item, knowing**2)
     weight *= int(np.count_nonzero(weight)) / max(float(weight.sum()), 1e-9)
-    thrice = np.count_nonzero(answers > 2) / max(int(np.count_nonzero(answers)), 1)
     known = np.maximum(knowing, _FACE_VALUE * (1 - thrice))
     support = votes.share * np.log1p(known / ((1 - known) * usual[votes.label]))
     read = softmax(clara.confidence_by_class(votes, support, *seen.possible.shape)) + 1e-99

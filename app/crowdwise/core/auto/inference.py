@@ -149,14 +149,17 @@ class _Step:
         seen, before = self._seen, self._before
         usual = frequencies.usual_guess(seen, self._testable)
         weight = self._fair * (seen.checked | ~seen.votes.by_model)
-        guesses = guessing.estimate(seen.votes, weight, self._split, usual, before.guessing)
+        guesses = guessing.estimate(
+            seen.votes, weight, self._split, usual, before.guessing, seen.scale
+        )
         knowing = _DAMPING * before.knowing + (1 - _DAMPING) * self.skills.held_out_knowing
         guess = _DAMPING * before.guessing.held_out + (1 - _DAMPING) * guesses.held_out
+        common = frequencies.estimate(seen, knowing[:, 0], usual, before.frequencies)
         return Parameters(
             knowing,
             guesses._replace(held_out=guess),
             before.difficulty.updated(seen.votes, seen.compared, *self._hard),
-            frequencies.estimate(seen, knowing[:, 0], usual, before.frequencies),
+            frequencies.freed(seen, common, self.posterior) if seen.scale.mirror else common,
         )
 
     def for_requests(self, parameters: Parameters) -> tuple[BayesianSkill, Floats]:
@@ -169,7 +172,7 @@ class _Step:
             parameters.guessing,
             parameters.difficulty,
             np.rint(np.bincount(votes.annotator, checks, seen.annotator_count)),
-        )
+        ).on(seen.scale)
         tested = np.zeros((seen.annotator_count, seen.class_count))
         np.add.at(tested, (votes.annotator, self._likeliest), checks * self._is_sure)
         useless = common_sense.at_chance(

@@ -9,6 +9,7 @@ from crowdwise.core.arrays import NO_GOLD, Bools, Floats, Ints, Votes, normalise
 from crowdwise.core.auto import drift, skill_grid
 from crowdwise.core.auto.common_sense import FEWEST_CHECKS
 from crowdwise.core.auto.difficulty import MOST_HARD
+from crowdwise.core.auto.scale import UNORDERED, Scale
 from crowdwise.core.auto.skill_grid import BASE_PRIOR, Expectations
 
 # Until shown otherwise, whoever is singled out for the hard items is taken to be this accurate.
@@ -29,6 +30,7 @@ class Observations:
     """(V,): the order in which the router bought the answers, from 1. An imported one has 0."""
     expected_accuracy: Floats | None = None
     """(A,): NaN where the manager has said nothing."""
+    scale: Scale = UNORDERED
 
     @property
     def annotator_count(self) -> int:

@@ -1,6 +1,7 @@
 """How far people agree, and which classes they mix up."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from sqlalchemy import Connection, Select, select
@@ -65,13 +66,14 @@ def _measure(db: Connection, question: Question, query: Select[int, int]) -> tup
         chosen = question.chances(counts)
         disputed = ((chosen > 0) & (chosen < answers[:, None])).astype(float)
         together += disputed.T @ disputed
-    alpha = _alpha(coincidence) if item_count else None
+    alpha = _alpha(question, coincidence) if item_count else None
     return Alpha(value=alpha and round(alpha, 4), item_count=item_count), together
 
 
-def _alpha(coincidences: Floats) -> float | None:
+def _alpha(question: Question, coincidences: Floats) -> float | None:
     """The mean over the variables, each weighed by how much its answers vary. (K, C, C)."""
-    alphas = np.array([statistics.krippendorff_alpha(each) for each in coincidences], dtype=float)
+    alpha = partial(statistics.krippendorff_alpha, ordered=question.scale.ordered)
+    alphas = np.array([alpha(each) for each in coincidences], dtype=float)
     totals, known = coincidences.sum(axis=2), ~np.isnan(alphas)
     spread = totals.sum(axis=1) ** 2 - (totals**2).sum(axis=1)
     return float(np.average(alphas[known], weights=spread[known])) if known.any() else None
