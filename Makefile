@@ -15,7 +15,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 INSTALL := $(PIP_INSTALL) --constraint $(LOCK)
 PYTEST := $(BIN)/pytest --numprocesses 2
 
-.PHONY: help demo serve test test-all lint lock
+.PHONY: help demo serve test test-all lint lock identity-provider
 
 help:
 	@sed -n '1,/^$$/s/^# //p' Makefile
@@ -37,6 +37,11 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# For the tests of single sign-on. It needs Node.js 20 or newer.
+identity-provider:
+	npm install --no-audit --no-fund --ignore-scripts --save-exact oidc-provider@9.16.1 \
+		--prefix "$${XDG_CACHE_HOME:-$$HOME/.cache}/crowdwise/oidc-provider"
 
 # Versions that still fit are kept, unless ARGS has --upgrade or --upgrade-package NAME.
 lock: | $(BIN)/pip

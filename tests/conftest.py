@@ -11,6 +11,7 @@ from crowdwise.evaluation.local_service import throwaway_service
 from tests.support.api import Caller, Project, connect
 from tests.support.clock import Clock
 from tests.support.endpoints import endpoint
+from tests.support.identity_provider import private_provider
 from tests.support.postgres import private_postgres
 from tests.support.processes import missing
 from tests.support.seaweedfs import private_seaweedfs
@@ -20,7 +21,7 @@ from tests.support.servers import serve, serve_in_thread
 os.environ["CROWDWISE_TEXT_ENCODER"] = "tfidf"
 
 # Fixtures that start a program which pip does not install.
-NEED_A_PROGRAM = {"browser", "new_postgres_url", "seaweedfs"}
+NEED_A_PROGRAM = {"browser", "identity_provider", "new_postgres_url", "seaweedfs"}
 
 
 def pytest_itemcollected(item):
@@ -44,6 +45,12 @@ def new_postgres_url():
 def seaweedfs(tmp_path_factory):
     with private_seaweedfs(tmp_path_factory.mktemp("seaweedfs")) as store:
         yield store
+
+
+@pytest.fixture(scope="session")
+def identity_provider(tmp_path_factory):
+    with private_provider(tmp_path_factory.mktemp("provider")) as provider:
+        yield provider
 
 
 @pytest.fixture

@@ -37,6 +37,10 @@ class InvalidError(RefusalError):
     """Wrong whatever the state."""
 
 
+class UnavailableError(RefusalError):
+    """Another service, which this needs, cannot be used just now."""
+
+
 class EncoderError(ConflictError):
     """A pretrained model that cannot be used."""
 

@@ -13,6 +13,8 @@ import httpx2
 from crowdwise.errors import InvalidError
 from crowdwise.settings import Settings
 
+# A proxy named in the environment cannot reach this machine's loopback.
+PAST_PROXIES = {"all://127.0.0.1": None, "all://localhost": None, "all://[::1]": None}
 _USUAL_PORTS = {"http": 80, "https": 443}
 _LONGEST_REPLY = 1024 * 1024
 _LONGEST_RETRY_SECONDS = 86_400
@@ -69,8 +71,7 @@ def client() -> httpx2.Client:
         headers={"Accept-Encoding": "identity", "User-Agent": "crowdwise"},
         # Each paused audio player may hold a connection to its bucket.
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
-        # A proxy named in the environment cannot reach this machine's loopback.
-        mounts={"all://127.0.0.1": None, "all://localhost": None, "all://[::1]": None},
+        mounts=PAST_PROXIES,
     )
 
 

@@ -22,7 +22,7 @@ from crowdwise.services.common import lookup
 
 # Their scripts bring a token of their own, or they are how one signs in.
 PUBLIC_PAGES = {
-    *("sign_in", "join", "reset_password", "enrol"),
+    *("sign_in", "join", "reset_password", "enrol", "signed_in", "own_work_page"),
     *("label", "review_as_annotator", "audit_as_annotator", "judge_as_annotator"),
 }
 
@@ -47,7 +47,7 @@ NOT_FOR_VIEWERS = {
         "list_project_log",
     ),
     *("settings_page", "import_page", "review_page", "recruiting_page", "webhook_page"),
-    "project_log_page",
+    *("project_log_page", "list_known_people", "get_annotator_sign_in"),
 }
 CHANGE_NOTHING = {"predict"}
 

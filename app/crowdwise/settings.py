@@ -83,6 +83,31 @@ def _folder_list(folders: str | list[str]) -> list[str]:
     return [f"{path}/" for path in paths]
 
 
+def _name_list(names: str | list[str]) -> list[str]:
+    """Only commas separate them, since a group's name may have spaces."""
+    entries = names.split(",") if isinstance(names, str) else names
+    return [each.strip() for each in entries if each.strip()]
+
+
+def _domain_list(domains: list[str]) -> list[str]:
+    if not all(re.fullmatch(r"[\w.-]+", each) for each in domains):
+        raise ValueError("must list whole domains, as in example.org,labs.example.org")
+    return [each.lower() for each in domains]
+
+
+def _safe_issuer(url: str) -> str:
+    if not re.fullmatch(r"https://\S+|http://(127\.0\.0\.1|localhost|\[::1\])(:\d+)?(/\S*)?", url):
+        raise ValueError("must start with https://, unless the provider is on this machine")
+    return url
+
+
+def _require(given: ValidationInfo, *names: str) -> None:
+    for name in names:
+        if given.data.get(name, "refused already") is None:
+            raise ValueError(f"needs CROWDWISE_{name.upper()} as well")
+
+
+Names = Annotated[list[str], NoDecode, BeforeValidator(_name_list)]
 Hosts = Annotated[list[str], NoDecode, BeforeValidator(_host_list)]
 Key = Annotated[SecretStr, AfterValidator(_fits_a_header)]
 DatabaseUrl = Annotated[
@@ -122,15 +147,49 @@ class Settings(BaseSettings):
     # For new projects that name none.
     text_encoder: str | None = None
     image_encoder: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: Key | None = None
+    oidc_domains: Annotated[Names, AfterValidator(_domain_list)] = []
+    oidc_groups: Names = []
+    oidc_admin_groups: Names = []
+    oidc_manager_groups: Names = []
+    oidc_groups_claim: str = "groups"
+    oidc_scopes: Names = []
+    # These two come last, since each is checked against those before it.
+    oidc_issuer: Annotated[str, AfterValidator(_safe_issuer)] | None = None
+    passwords: bool = True
+
+    @field_validator("oidc_issuer")
+    @classmethod
+    def _complete(cls, issuer: str | None, given: ValidationInfo) -> str | None:
+        if issuer is None:
+            return None
+        _require(given, "oidc_client_id", "oidc_client_secret", "public_url")
+        # Anyone at all can have an account with a public provider.
+        if given.data.get("oidc_domains") == given.data.get("oidc_groups") == []:
+            raise ValueError(
+                "needs CROWDWISE_OIDC_DOMAINS or CROWDWISE_OIDC_GROUPS, to say who may come in"
+            )
+        return issuer
+
+    @field_validator("passwords")
+    @classmethod
+    def _leaves_a_way_in(cls, allowed: bool, given: ValidationInfo) -> bool:
+        if not allowed:
+            _require(given, "oidc_issuer")
+        return allowed
 
     @field_validator("s3_buckets")
     @classmethod
     def _reachable(cls, buckets: list[str], given: ValidationInfo) -> list[str]:
         """No endpoint is assumed, and no keys are looked for anywhere else."""
-        for name in ("s3_endpoint", "s3_access_key", "s3_secret_key") if buckets else ():
-            if given.data.get(name, "refused already") is None:
-                raise ValueError(f"needs CROWDWISE_{name.upper()} as well")
+        if buckets:
+            _require(given, "s3_endpoint", "s3_access_key", "s3_secret_key")
         return buckets
+
+    @property
+    def oidc_named_groups(self) -> set[str]:
+        return {*self.oidc_groups, *self.oidc_admin_groups, *self.oidc_manager_groups}
 
     @property
     def embedded_database(self) -> Path:

@@ -28,6 +28,8 @@ WITHOUT_TOKEN = {
     "change_password",
     "read_offer",
     "enrol",
+    *("begin_single_sign_on", "finish_single_sign_on"),
+    *("open_personal_link", "get_personal_session", "end_personal_session", "open_desk"),
 }
 
 

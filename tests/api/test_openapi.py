@@ -57,6 +57,8 @@ def test_every_example_body_works_and_gets_the_documented_reply(spec, new_projec
     first = ["add_items", "answer_task", "correct_answer", "flag_task"]
     # An audit takes its items in the order drawn, so no fixed example can be the next one.
     del with_bodies["answer_audit"], with_bodies["answer_certificate"]
+    # Its example needs a server with single sign-on.
+    del with_bodies["set_annotator_sign_in"]
 
     for name in [*first, *(name for name in with_bodies if name not in first)]:
         method, path, operation = with_bodies[name]

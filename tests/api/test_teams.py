@@ -19,11 +19,16 @@ from tests.support.teams import Account, program
 UNGUARDED = {"health", "ready", "openapi", "follow_media_link", "read_offer", "enrol"}
 UNGUARDED |= {"api_page", "description_for_api_page", "get_swagger_ui_oauth2_redirect_html"}
 UNGUARDED |= {"sign_in", "sign_out", "accept_invitation", "change_password"}
+UNGUARDED |= {"begin_single_sign_on", "finish_single_sign_on", "open_personal_link"}
+# These need a personal session.
+UNGUARDED |= {"get_personal_session", "end_personal_session", "open_desk"}
 PUBLIC_PAGES = {"/sign-in", "/join", "/reset", "/invite", "/review", "/audit", "/judge", "/enrol"}
+PUBLIC_PAGES |= {"/signed-in", "/work"}
 NOT_FOR_VIEWERS = {"download_archive", "list_join_links", "list_webhooks", "list_deliveries"}
 NOT_FOR_VIEWERS |= {"list_project_log", "next_audit_item", "next_certificate_item"}
 NOT_FOR_VIEWERS |= {"settings_page", "import_page", "review_page", "recruiting_page"}
 NOT_FOR_VIEWERS |= {"webhook_page", "project_log_page"}
+NOT_FOR_VIEWERS |= {"list_known_people", "get_annotator_sign_in"}
 # They look for the project of what they name, and find none here.
 FOR_ANYONE = {"list_projects", "render_texts", "get_job", "correct_answer"}
 FOR_FOUNDERS = {"create_project", "preview_file", "restore_archive", "get_media", "new_project"}

@@ -76,18 +76,21 @@ def celery_worker(log: Path, **settings: str) -> Iterator[subprocess.Popen]:
 
 
 @contextmanager
-def serve_in_thread(database_url: str) -> Iterator[ServerThread]:
+def serve_in_thread(database_url: str, **settings) -> Iterator[ServerThread]:
     database, token = Database(database_url, durable=False), secrets.token_hex(16)
     migrate.upgrade(database)
-    app = create_app(Settings(admin_token=token, public_url=None), database)
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_keep_alive=600))
     with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        # Single sign-on needs to know the server's address.
+        usual = {"admin_token": token, "public_url": url if "oidc_issuer" in settings else None}
+        app = create_app(Settings(**usual | settings), database)
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_keep_alive=600))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:
             wait_until(lambda: server.started, "the server to start")
-            yield ServerThread(f"http://127.0.0.1:{listener.getsockname()[1]}", token, database)
+            yield ServerThread(url, token, database)
         finally:
             server.should_exit = True
             thread.join()

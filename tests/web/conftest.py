@@ -33,13 +33,13 @@ def new_page(browser):
     """
     faults = []
 
-    def new_page(url, viewport=WIDE):
+    def new_page(url, viewport=WIDE, also=()):
         page = contexts.enter_context(browser.new_context(viewport=viewport)).new_page()
         page.on("dialog", lambda question: question.accept())
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
         page.on("response", lambda reply: reply.status == 500 and faults.append(reply))
-        ours = (url, f"blob:{url}")
+        ours = (url, f"blob:{url}", *also)
         page.on("request", lambda sent: sent.url.startswith(ours) or faults.append(sent))
         return page
 

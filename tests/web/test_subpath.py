@@ -1,38 +1,17 @@
 """The site behind a proxy that serves it under /labels, and nothing else."""
 
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import Project, refused
 from tests.support.browser import click, sign_in
+from tests.support.proxy import under_a_path
 
 
 @pytest.fixture
 def proxied(http, site):
-    class Proxy(BaseHTTPRequestHandler):
-        def do_GET(self):
-            if not self.path.startswith("/labels/"):
-                return self.send_error(404)
-            url = site.url + self.path.removeprefix("/labels")
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            reply = http.request(self.command, url, headers=self.headers.items(), content=body)
-            http.cookies.clear()
-            self.send_response_only(reply.status_code)
-            for header in reply.headers.multi_items():
-                self.send_header(*header)
-            self.send_header("Connection", "close")
-            self.end_headers()
-            return self.wfile.write(reply.content)
-
-        do_POST = do_GET  # noqa: N815
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
-        threading.Thread(target=proxy.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{proxy.server_port}/labels"
-        proxy.shutdown()
+    with under_a_path(http, site.url) as url:
+        yield url
 
 
 def test_a_final_slash_and_every_link_stay_under_the_path(new_page, proxied, http, site, account):

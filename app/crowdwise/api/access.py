@@ -38,17 +38,27 @@ async def _database(request: Request) -> Database:
     return database
 
 
+async def _settings(request: Request) -> Settings:
+    settings: Settings = request.app.state.settings
+    return settings
+
+
 Store = Annotated[Database, Depends(_database)]
+Configuration = Annotated[Settings, Depends(_settings)]
 
 
 def checked_session(request: Request) -> Session:
     """Another site can make a browser send its cookie, so a change needs the CSRF token too."""
     with request.app.state.database.read() as db:
         session = sessions.get(db, request.cookies.get(sessions.COOKIE, ""))
-    offered = request.headers.get("x-csrf-token", "")
-    if request.method != "GET" and not tokens.matches(offered, session.csrf_token):
-        raise ForbiddenError("the header X-CSRF-Token is missing or stale; reload the page")
+    check_csrf(request, session.csrf_token)
     return session
+
+
+def check_csrf(request: Request, token: str) -> None:
+    offered = request.headers.get("x-csrf-token", "")
+    if request.method != "GET" and not tokens.matches(offered, token):
+        raise ForbiddenError("the header X-CSRF-Token is missing or stale; reload the page")
 
 
 def identify(request: Request, credentials: HTTPAuthorizationCredentials | None) -> Caller:

@@ -1,6 +1,6 @@
 from fastapi import APIRouter
 
-from crowdwise.api.access import Id, Paging, PublicUrl, Seed, Store
+from crowdwise.api.access import Anyone, Configuration, Id, Paging, PublicUrl, Seed, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
 from crowdwise.schemas.annotators import (
@@ -11,6 +11,7 @@ from crowdwise.schemas.annotators import (
     InvitedAnnotator,
 )
 from crowdwise.schemas.common import Page
+from crowdwise.services.accounts import sign_on
 from crowdwise.services.people import annotators
 
 router = APIRouter(
@@ -20,11 +21,18 @@ router = APIRouter(
 
 @router.post("", status_code=201, responses=documented(409))
 def add_annotator(
-    project_id: Id, body: AnnotatorCreate, store: Store, public_url: PublicUrl, seed: Seed
+    project_id: Id,
+    body: AnnotatorCreate,
+    caller: Anyone,
+    settings: Configuration,
+    store: Store,
+    public_url: PublicUrl,
+    seed: Seed,
 ) -> InvitedAnnotator:
     """A name known from imported answers keeps those answers, and what was learned from them."""
+    sign_on.check_usable(settings, body.email)
     with store.write() as db:
-        return annotators.add(db, project_id, body, public_url, seed)
+        return annotators.add(db, project_id, body, public_url, seed, caller.rights)
 
 
 @router.get("")

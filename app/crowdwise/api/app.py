@@ -19,6 +19,7 @@ from crowdwise.api import (
     model_trials,
     models,
     monitoring,
+    own_work,
     payouts,
     pictures,
     predictions,
@@ -28,7 +29,9 @@ from crowdwise.api import (
     rejections,
     reports,
     review,
+    seats,
     sessions,
+    sign_on,
     subpath,
     tasks,
     teams,
@@ -49,7 +52,7 @@ of up to six places. Unknown fields are refused, and every error has a `detail` 
 _RESOURCES = (
     *(tasks, projects, classes, items, pictures, imports, annotators, answers, review),
     *(predictions, reports, audits, models, exports, payouts, archives, recruiting, webhooks),
-    teams,
+    *(teams, seats, sign_on, own_work),
     *(tokens, managers, sessions, enrolments, rejections, certificates, model_trials, contents),
 )
 

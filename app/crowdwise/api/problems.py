@@ -29,6 +29,7 @@ _STATUS = {
     errors.TooLargeError: 413,
     errors.InvalidError: 422,
     errors.TooManyError: 429,
+    errors.UnavailableError: 503,
 }
 _MEANING = {
     401: "No valid token",

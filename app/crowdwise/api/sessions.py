@@ -1,52 +1,28 @@
 """The routes that take a password in place of a token."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Depends, Request, Response
-from sqlalchemy import Connection
+from fastapi import APIRouter, Depends, Request
 
 from crowdwise.api import access
-from crowdwise.api.access import PublicUrl, Store
+from crowdwise.api.access import Configuration, Store
+from crowdwise.api.browser import Browser
 from crowdwise.api.guard import OpenRoute
 from crowdwise.api.problems import documented
+from crowdwise.errors import ForbiddenError
 from crowdwise.schemas.managers import Acceptance, Credentials, PasswordChange, Session
-from crowdwise.services.accounts import log, managers, passwords, sessions
+from crowdwise.services.accounts import log, managers, passwords
 
 router = APIRouter(tags=["signing in"], route_class=OpenRoute)
 
 
-class _Browser:
-    def __init__(self, request: Request, response: Response, public_url: PublicUrl) -> None:
-        self._response, self._secure = response, public_url.startswith("https:")
-        self._secret = request.cookies.get(sessions.COOKIE)
-        self.address = request.client.host if request.client else ""
-
-    def sign_in(self, db: Connection, manager_id: int) -> Session:
-        if self._secret:
-            sessions.end(db, self._secret)
-        secret = sessions.begin(db, manager_id)
-        self._set_cookie(secret, int(sessions.LIFETIME.total_seconds()))
-        return sessions.get(db, secret)
-
-    def sign_out(self, db: Connection) -> None:
-        sessions.end(db, self._secret or "")
-        self._set_cookie("", 0)
-
-    def _set_cookie(self, secret: str, seconds: int) -> None:
-        self._response.set_cookie(
-            sessions.COOKIE,
-            secret,
-            max_age=seconds,
-            httponly=True,
-            samesite="lax",
-            secure=self._secure,
-        )
+async def _passwords_are_on(settings: Configuration) -> None:
+    if not settings.passwords:
+        raise ForbiddenError("passwords are switched off on this server; use single sign-on")
 
 
-Browser = Annotated[_Browser, Depends()]
+_WITH_PASSWORD = [Depends(_passwords_are_on)]
 
 
-@router.post("/session", status_code=201, responses=documented(429))
+@router.post("/session", status_code=201, responses=documented(429), dependencies=_WITH_PASSWORD)
 def sign_in(body: Credentials, store: Store, browser: Browser) -> Session:
     manager = passwords.verify(store, body, browser.address)
     with store.write() as db:
@@ -62,7 +38,7 @@ def sign_out(request: Request, store: Store, browser: Browser) -> Session:
     return session
 
 
-@router.post("/managers", status_code=201, responses=documented(409))
+@router.post("/managers", status_code=201, responses=documented(409), dependencies=_WITH_PASSWORD)
 def accept_invitation(body: Acceptance, store: Store, browser: Browser) -> Session:
     """Makes an account, or sets a lost password, and signs in."""
     with store.read() as db:
@@ -72,7 +48,9 @@ def accept_invitation(body: Acceptance, store: Store, browser: Browser) -> Sessi
         return browser.sign_in(db, managers.accept(db, body.invitation, body.name, password_hash))
 
 
-@router.post("/password-changes", status_code=201, responses=documented(429))
+@router.post(
+    "/password-changes", status_code=201, responses=documented(429), dependencies=_WITH_PASSWORD
+)
 def change_password(body: PasswordChange, store: Store, browser: Browser) -> Session:
     """Ends all of the manager's sessions, and signs in afresh."""
     manager = passwords.verify(store, body, browser.address)

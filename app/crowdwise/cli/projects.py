@@ -46,6 +46,7 @@ def invite(
     price: Price = None,
     hourly_rate: HourlyRate = None,
     expected_accuracy: Annotated[float | None, typer.Option(help=_EXPECTED, min=0, max=1)] = None,
+    email: Annotated[str | None, typer.Option(help="Their address for single sign-on.")] = None,
     url: Url = DEFAULT_URL,
 ) -> None:
     """Add an annotator at a price for each answer or by the hour, and print their link."""
@@ -54,7 +55,7 @@ def invite(
     with remote.connect(url, token) as client:
         known = {} if expected_accuracy is None else {"expected_accuracy": expected_accuracy}
         pay = {"price": price} | ({} if hourly_rate is None else {"hourly_rate": hourly_rate})
-        annotator = AnnotatorCreate.model_validate({"name": name} | pay | known)
+        annotator = AnnotatorCreate.model_validate({"name": name, "email": email} | pay | known)
         echo(client.add_annotator(project, annotator).invite_url)
 
 

@@ -35,6 +35,7 @@ from crowdwise.schemas.items import (
     Withdrawal,
     Withdrawn,
 )
+from crowdwise.schemas.persons import KnownPerson, PersonalLink, WayIn, Whose
 from crowdwise.schemas.projects import LedgerEntry, Project, ProjectCreate, ProjectUpdate
 from crowdwise.schemas.review import Flag, FlagCreate
 from crowdwise.schemas.tasks import Done, NextTask, Skipped, TaskOffered, TaskRecord, Wait
@@ -151,6 +152,31 @@ class Labelling(Transport):
         return self._call(
             InvitedAnnotator, "POST", f"{annotator_path(project_id, annotator_id)}/token"
         )
+
+    def list_known_people(self, project_id: int) -> Iterator[KnownPerson]:
+        """Each `annotator_id` can be a new annotator's `same_as`."""
+        return self._pages(Page[KnownPerson], f"{project_path(project_id)}/known-people")
+
+    def make_personal_link(self, project_id: int, annotator_id: int) -> PersonalLink:
+        path = f"{annotator_path(project_id, annotator_id)}/personal-link"
+        return self._call(PersonalLink, "POST", path)
+
+    def get_annotator_sign_in(self, project_id: int, annotator_id: int) -> WayIn:
+        return self._call(WayIn, "GET", f"{annotator_path(project_id, annotator_id)}/sign-in")
+
+    def set_annotator_sign_in(
+        self,
+        project_id: int,
+        annotator_id: int,
+        *,
+        email: str | None = None,
+        same_as: int | None = None,
+    ) -> WayIn:
+        path = f"{annotator_path(project_id, annotator_id)}/sign-in"
+        return self._call(WayIn, "PUT", path, Whose(email=email, same_as=same_as))
+
+    def end_annotator_sign_in(self, project_id: int, annotator_id: int) -> WayIn:
+        return self._call(WayIn, "DELETE", f"{annotator_path(project_id, annotator_id)}/sign-in")
 
     def set_eligible_items(
         self, project_id: int, annotator_id: int, item_ids: list[str] | None

@@ -17,6 +17,7 @@ from crowdwise.schemas.common import (
     unchanged,
 )
 from crowdwise.schemas.language_models import NO_PRICE, LanguageModel, ModelStatus
+from crowdwise.schemas.persons import Whose
 from crowdwise.schemas.questions import Question
 
 PauseReason = Literal["manager", "at_chance", "model_failed", "entry_test"]
@@ -25,7 +26,7 @@ TaskSeconds = Annotated[int, Field(ge=1, le=3600, strict=True)]
 _NO_PAY = "give a price for each answer, which may be 0, or an hourly_rate"
 
 
-class AnnotatorCreate(Request):
+class AnnotatorCreate(Whose):
     model_config = example(name="annotator-1", price="0.05", max_tasks_per_day=500)
 
     name: Name

@@ -1,9 +1,13 @@
 """Pages that belong to no project."""
 
+from contextlib import suppress
+
 from fastapi import APIRouter, Request, Response
 
 from crowdwise.db.rows import Window
+from crowdwise.errors import UnauthenticatedError
 from crowdwise.services.accounts import api_tokens, managers, sessions
+from crowdwise.services.people import own_work
 from crowdwise.services.projects import projects
 from crowdwise.web.rendering import render
 from crowdwise.web.visits import PageRoute, store_of
@@ -27,6 +31,20 @@ def join(request: Request) -> Response:
 @router.get("/reset")
 def reset_password(request: Request) -> Response:
     return render(request, "join", reset=True)
+
+
+@router.get("/signed-in")
+async def signed_in(request: Request) -> Response:
+    return render(request, "signed_in")
+
+
+@router.get("/work")
+def own_work_page(request: Request) -> Response:
+    own = None
+    if secret := request.cookies.get(own_work.COOKIE):
+        with suppress(UnauthenticatedError), store_of(request).write() as db:
+            own = own_work.get(db, secret)
+    return render(request, "work", own=own)
 
 
 @router.get("/invite")
@@ -77,5 +95,6 @@ def manager_list(request: Request) -> Response:
             managers=managers.page(db, _ALL).results if is_admin else [],
             invitations=managers.invitations(db, _ALL).results if is_admin else [],
             tokens=[token for token in issued if not token.revoked_at],
+            ways_in=managers.ways_in(db, request.state.session.manager.id),
             project_names=projects.names(db, caller.rights),
         )

@@ -14,7 +14,7 @@ from crowdwise.schemas.rankings import RankingQuery
 from crowdwise.schemas.reports import Accuracy
 from crowdwise.services.common import lookup, webhooks
 from crowdwise.services.money import payouts
-from crowdwise.services.people import annotators, bonuses, recruiting, studies
+from crowdwise.services.people import annotators, bonuses, recruiting, seats, studies
 from crowdwise.services.projects import imported_predictions, instructions, labels, projects
 from crowdwise.services.proof import reports as certificate_reports
 from crowdwise.services.quality import accuracy, audits, flags
@@ -77,14 +77,17 @@ def overview_page(visit: Visit) -> Response:
 def annotator_list(visit: Visit, cursor: Cursor = 0) -> Response:
     with visit.store.snapshot() as db:
         listed = standings.page(db, visit.project_id, Window(cursor, _PAGE_SIZE), visit.question)
-    return visit.show("annotators", page=listed, cursor=cursor)
+        known = seats.known(db, visit.project_id, visit.request.state.rights, _ALL).results
+    return visit.show("annotators", page=listed, cursor=cursor, known=known)
 
 
 @router.get("/annotators/{annotator_id}")
 def annotator_page(visit: Visit, annotator_id: Id) -> Response:
     with visit.store.snapshot() as db:
         report = standings.report(db, visit.project_id, annotator_id, visit.question)
-    return visit.show("annotator", report=report)
+        way_in = seats.way_in(db, visit.project_id, annotator_id)
+        known = seats.known(db, visit.project_id, visit.request.state.rights, _ALL).results
+    return visit.show("annotator", report=report, way_in=way_in, known=known)
 
 
 @router.get("/items")

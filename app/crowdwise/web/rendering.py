@@ -11,7 +11,7 @@ from crowdwise.schemas.managers import MIN_PASSWORD_LENGTH
 from crowdwise.schemas.questions import SIDES
 from crowdwise.services.common import media_links
 from crowdwise.services.money import budget
-from crowdwise.services.people import studies
+from crowdwise.services.people import own_work, studies
 from crowdwise.web import charts, wording
 
 HEADERS = {
@@ -59,7 +59,13 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
     known = {
         name: getattr(request.state, name, None) for name in ("session", "rights", "read_only")
     }
-    shared = known | {"root": root_of(request)}
+    settings = request.app.state.settings
+    shared = known | {
+        "root": root_of(request),
+        "single_sign_on": settings.oidc_issuer is not None,
+        "passwords": settings.passwords,
+        "has_own_page": own_work.COOKIE in request.cookies,
+    }
     return HTMLResponse(text(template, **shared | values), status, HEADERS)
 
 

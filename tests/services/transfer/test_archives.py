@@ -41,7 +41,7 @@ LEFT_OUT = {
     "site_addresses",
 }
 LEFT_OUT |= {"managers", "invitations", "sessions", "password_attempts", "webhooks"}
-LEFT_OUT |= {"members", "log"}
+LEFT_OUT |= {"members", "log", "persons", "seats", "personal_sessions"}
 REBUILT = {
     "projects": """id spent reserved trial_reserved
         item_count gold_count answer_count expected_correct

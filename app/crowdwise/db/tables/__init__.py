@@ -34,6 +34,7 @@ from crowdwise.db.tables.items import (
 from crowdwise.db.tables.jobs import Import, Job, UploadChunk, WorkerHeartbeat
 from crowdwise.db.tables.market import Audit, AuditItem, JoinLink, Webhook
 from crowdwise.db.tables.money import LedgerEntry, Payout, PayoutLine
+from crowdwise.db.tables.persons import Person, PersonalSession, Seat
 from crowdwise.db.tables.projects import (
     Checkpoint,
     PastInstructions,
@@ -87,9 +88,12 @@ __all__ = [
     "PastInstructions",
     "Payout",
     "PayoutLine",
+    "Person",
+    "PersonalSession",
     "Picture",
     "Project",
     "ProofOutlook",
+    "Seat",
     "Session",
     "SiteAddress",
     "Stage",

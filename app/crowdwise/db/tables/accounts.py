@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from sqlalchemy import ForeignKey, Index
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from crowdwise.db.tables.base import AnnotatorId, Base, Created, Flag, Json, Key, ProjectId
@@ -36,13 +36,18 @@ class Token(Base):
 
 class Manager(Base):
     __tablename__ = "managers"
+    __table_args__ = (UniqueConstraint("issuer", "subject"),)
 
     id: Mapped[Key]
     name: Mapped[str]
     # The name as it is compared: without case or surrounding spaces.
     login: Mapped[str] = mapped_column(unique=True)
-    password_hash: Mapped[str]
+    password_hash: Mapped[str | None]
     role: Mapped[ServerRole]
+    # For single sign-on: who they are there, and what their groups gave when they last came.
+    issuer: Mapped[str | None]
+    subject: Mapped[str | None]
+    role_by_groups: Mapped[Role | None]
     created_at: Mapped[Created]
 
 

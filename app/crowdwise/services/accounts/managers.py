@@ -1,6 +1,7 @@
 """Managers' accounts, and the invitations that lead to them."""
 
 from datetime import timedelta
+from typing import Any, cast
 
 from sqlalchemy import Connection, delete, exists, select
 from sqlalchemy.exc import IntegrityError
@@ -10,6 +11,7 @@ from crowdwise.db.tables import Invitation, Manager, SiteAddress, Token, now
 from crowdwise.errors import ConflictError, NotFoundError, UnauthenticatedError
 from crowdwise.schemas import managers as shapes
 from crowdwise.schemas.common import Page
+from crowdwise.schemas.log import Action
 from crowdwise.schemas.tokens import Role
 from crowdwise.services.accounts import log, passwords, sessions, tokens
 
@@ -44,11 +46,17 @@ def set_role(db: Connection, manager_id: int, role: Role) -> shapes.Manager:
     manager = _find(db, manager_id)
     if role != manager.role:
         _keep_an_admin(db, manager_id, "given another role")
-        rows.change(db, Manager, manager_id, role=role)
+    give_role(db, manager, role)
+    return _show(_find(db, manager_id))
+
+
+def give_role(db: Connection, manager: Manager, role: Role) -> None:
+    """Even to the last admin, for when the identity provider says so."""
+    if role != manager.role:
+        rows.change(db, Manager, manager.id, role=role)
         if manager.role == "admin":
             db.execute(delete(Invitation))
         log.record(db, None, "manager.role_changed", manager=manager.name, role=role)
-    return _show(_find(db, manager_id))
 
 
 def remove(db: Connection, manager_id: int) -> shapes.Manager:
@@ -62,11 +70,13 @@ def remove(db: Connection, manager_id: int) -> shapes.Manager:
     return _show(manager)
 
 
-def set_password(db: Connection, manager_id: int, password_hash: str) -> None:
+def set_password(db: Connection, manager_id: int, password_hash: str | None) -> None:
+    """None leaves them single sign-on alone."""
     rows.change(db, Manager, manager_id, password_hash=password_hash)
     manager = _find(db, manager_id)
     passwords.forget_attempts(db, manager.login)
-    log.record(db, None, "manager.password_set", manager=manager.name)
+    action: Action = "manager.password_set" if password_hash else "manager.single_sign_on_set"
+    log.record(db, None, action, manager=manager.name)
     sessions.end_all(db, manager_id)
     db.execute(delete(Invitation).where(Invitation.manager_id == manager_id))
 
@@ -127,29 +137,43 @@ def check_invitation(db: Connection, secret: str) -> None:
         raise UnauthenticatedError(_NO_INVITATION)
 
 
-def accept(db: Connection, secret: str, name: str, password_hash: str) -> int:
-    """Uses up the invitation, and gives the manager's id."""
+def use_invitation(db: Connection, secret: str) -> Invitation:
     valid = (Invitation.digest == tokens.digest_of(secret)) & (Invitation.expires_at > now())
     # Deleting is the claim: of two requests at once, one finds nothing.
     claimed = db.execute(delete(Invitation).where(valid).returning(Invitation)).first()
     if claimed is None:
         raise UnauthenticatedError(_NO_INVITATION)
+    return cast(Invitation, claimed)
+
+
+def accept(db: Connection, secret: str, name: str, password_hash: str) -> int:
+    """Uses up the invitation, and gives the manager's id."""
+    claimed = use_invitation(db, secret)
+    if claimed.manager_id is None:
+        return create(db, name, claimed.role, password_hash=password_hash)
+    manager = _find(db, claimed.manager_id)
+    if manager.login != passwords.login_of(name):
+        raise ConflictError(f"this link sets the password of {manager.name!r}")
+    log.actor.set(manager.name)
+    set_password(db, manager.id, password_hash)
+    return manager.id
+
+
+def create(db: Connection, name: str, role: Role, **way_in: Any) -> int:
     login = passwords.login_of(name)
-    log.actor.set(name.strip())
-    if claimed.manager_id is not None:
-        manager = _find(db, claimed.manager_id)
-        if manager.login != login:
-            raise ConflictError(f"this link sets the password of {manager.name!r}")
-        set_password(db, manager.id, password_hash)
-        return manager.id
     db.execute(delete(Invitation).where(Invitation.first_start))
     passwords.forget_attempts(db, login)
-    log.record(db, None, "manager.joined", role=claimed.role)
-    account = {"login": login, "password_hash": password_hash, "role": claimed.role}
+    log.actor.set(name.strip())
+    log.record(db, None, "manager.joined", role=role)
     try:
-        return rows.create(db, Manager, name=name.strip(), **account)
+        return rows.create(db, Manager, name=name.strip(), login=login, role=role, **way_in)
     except IntegrityError:
         raise ConflictError(f"the name {name!r} belongs to another manager") from None
+
+
+def ways_in(db: Connection, manager_id: int) -> dict[str, bool]:
+    manager = _find(db, manager_id)
+    return {"password": bool(manager.password_hash), "single_sign_on": bool(manager.subject)}
 
 
 def _find(db: Connection, manager_id: int) -> Manager:

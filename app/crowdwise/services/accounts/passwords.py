@@ -63,7 +63,8 @@ def verify(database: Database, credentials: Credentials, address: str) -> Manage
             db.execute(delete(PasswordAttempt).where(PasswordAttempt.id == attempt_id))
         minutes = math.ceil(wait / 60)
         raise TooManyError(f"too many wrong passwords; try again in {minutes} min", wait)
-    if not _matches(manager.password_hash if manager else _decoy(), credentials) or not manager:
+    stored = manager.password_hash if manager else None
+    if not _matches(stored or _decoy(), credentials) or not (manager and stored):
         raise UnauthenticatedError("the name or the password is wrong")
     with database.write() as db:
         db.execute(delete(PasswordAttempt).filter_by(**attempt))

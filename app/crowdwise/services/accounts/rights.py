@@ -41,6 +41,7 @@ class Rights(NamedTuple):
         )
 
 
+NONE = Rights()
 ADMIN = Rights("admin", may_create=True)
 
 

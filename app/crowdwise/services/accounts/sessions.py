@@ -15,11 +15,11 @@ COOKIE = "crowdwise_session"
 LIFETIME = timedelta(days=14)
 
 
-def begin(db: Connection, manager_id: int) -> str:
+def begin(db: Connection, manager_id: int, lifetime: timedelta = LIFETIME) -> str:
     """Gives the secret."""
     db.execute(delete(Session).where(Session.expires_at < now()))
     secret = secrets.token_urlsafe(32)
-    digest, expires_at = tokens.digest_of(secret), now() + LIFETIME
+    digest, expires_at = tokens.digest_of(secret), now() + lifetime
     rows.create(db, Session, digest=digest, manager_id=manager_id, expires_at=expires_at)
     log.actor.set(rows.load(db, Manager, manager_id).name)
     log.record(db, None, "manager.signed_in")
@@ -33,10 +33,14 @@ def get(db: Connection, secret: str) -> shapes.Session:
         raise UnauthenticatedError("your session has ended; sign in again")
     return shapes.Session(
         manager=shapes.Manager.model_validate(found, from_attributes=True),
-        # Only someone who can read the cookie, or our own pages, can know it.
-        csrf_token=tokens.digest_of(f"csrf {secret}"),
+        csrf_token=csrf_token(secret),
         expires_at=found.expires_at,
     )
+
+
+def csrf_token(secret: str) -> str:
+    """Only someone who can read the cookie, or our own pages, can know it."""
+    return tokens.digest_of(f"csrf {secret}")
 
 
 def caller_of(db: Connection, session: shapes.Session) -> tokens.Caller:

@@ -45,7 +45,14 @@ OPERATOR = Caller(rights=rights.ADMIN, name="the server's operator")
 _USE_NOTED_EVERY = timedelta(minutes=1)
 
 _HOLDER: Prepared[Any] = Prepared(
-    select(Token.annotator_id, Annotator.project_id, Annotator.reviewer, Token.digest, Token.id)
+    select(
+        Token.annotator_id,
+        Annotator.project_id,
+        Annotator.reviewer,
+        Token.digest,
+        Token.id,
+        Token.expires_at,
+    )
     .outerjoin(Annotator)
     .where(Token.digest == bindparam("digest"), Token.revoked_at.is_(None))
 )
@@ -75,14 +82,24 @@ def identify(db: Connection, secret: str) -> Caller:
     holder = _HOLDER.first(db, digest=digest_of(secret))
     if holder is None:
         raise UnauthenticatedError(REVOKED)
+    _check_expiry(holder.expires_at)
     if holder.annotator_id is None:
         return _program(db, rows.load(db, Token, holder.id))
-    return Caller(holder.annotator_id, holder.project_id, bool(holder.reviewer), holder.digest)
+    return Caller(
+        holder.annotator_id,
+        holder.project_id,
+        bool(holder.reviewer),
+        holder.digest,
+        expires_at=holder.expires_at,
+    )
+
+
+def _check_expiry(expires_at: datetime | None) -> None:
+    if expires_at and expires_at <= now():
+        raise UnauthenticatedError(f"the token expired at {expires_at:%Y-%m-%d %H:%M} UTC")
 
 
 def _program(db: Connection, token: Token) -> Caller:
-    if token.expires_at and token.expires_at <= now():
-        raise UnauthenticatedError(f"the token expired at {token.expires_at:%Y-%m-%d %H:%M} UTC")
     owner = rows.find(db, Manager, token.manager_id) if token.manager_id else None
     noted = token.last_used_at and token.last_used_at > now() - _USE_NOTED_EVERY
     return Caller(
@@ -100,7 +117,9 @@ def note_use(db: Connection, token_id: int) -> None:
 
 
 def confirm(db: Connection, callers: Sequence[Caller]) -> None:
-    """Refuses if the token of any of them has been revoked since they were identified."""
+    """Refuses if the token of any of them has ended since they were identified."""
+    for caller in callers:
+        _check_expiry(caller.expires_at)
     digests = {caller.digest for caller in callers if caller.digest}
     if len(_VALID.every(db, digests=list(digests))) < len(digests):
         raise UnauthenticatedError(REVOKED)

@@ -21,9 +21,10 @@ from crowdwise.schemas.common import (
     written,
 )
 from crowdwise.services.accounts import log, tokens
+from crowdwise.services.accounts.rights import NONE, Rights
 from crowdwise.services.common import events, lookup
 from crowdwise.services.money import hourly
-from crowdwise.services.people import pauses
+from crowdwise.services.people import pauses, seats
 from crowdwise.services.proof import certificates
 from crowdwise.services.quality import audits
 from crowdwise.services.selection import assessment, llm_scheduling, retrains, routing_context
@@ -37,12 +38,13 @@ def add(
     body: shapes.AnnotatorCreate,
     public_url: str,
     seed: bytes | None = None,
+    rights: Rights = NONE,
 ) -> shapes.InvitedAnnotator:
     lookup.project(db, project_id, lock=True)
     secret = tokens.new_secret("cw_", seed)
     if earlier := tokens.issued_before(db, secret):
         return _invited(db, project_id, earlier.annotator_id or 0, public_url, secret)
-    values = _columns(body.model_dump())
+    values = _columns(body.model_dump(exclude={"email", "same_as"}))
     if body.llm:
         outbound.check_endpoint(body.llm.base_url)
         values["llm"] = body.llm.model_dump(mode="json")
@@ -62,6 +64,8 @@ def add(
     log.record(
         db, project_id, "annotator.added", annotator_id=annotator_id, **_terms(db, annotator_id)
     )
+    if body.email is not None or body.same_as is not None:
+        seats.give(db, project_id, annotator_id, body, rights)
     if body.expected_accuracy is not None:
         retrains.after_new_evidence(db, project_id)
     roster_changed(db, project_id)

@@ -9,10 +9,10 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Table, delete, select
 
 from crowdwise.db import rows
-from crowdwise.db.tables import Annotator, Base, Job, Project, Token
+from crowdwise.db.tables import Annotator, Base, Job, Project, Seat, Token
 from crowdwise.errors import ConflictError
 from crowdwise.schemas.common import format_money
-from crowdwise.services.accounts import log, tokens
+from crowdwise.services.accounts import log, persons, tokens
 from crowdwise.services.common import jobs, lookup
 from crowdwise.services.money import budget, payouts
 
@@ -30,6 +30,7 @@ def request(
     rows.change(db, Project, project_id, deleted=True, idempotency_key=None)
     team = select(Annotator.id).where(Annotator.project_id == project_id)
     tokens.revoke_where(db, Token.annotator_id.in_(team))
+    persons.unseat(db, Seat.project_id == project_id)
     for job in rows.every(
         db, select(Job).where(Job.state == "queued", Job.project_id == project_id)
     ):

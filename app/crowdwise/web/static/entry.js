@@ -2,8 +2,9 @@
 
 import { call, root, useToken } from "./api.js";
 import { byId } from "./dom.js";
-import { onSubmit } from "./feedback.js";
+import { attempt, onSubmit } from "./feedback.js";
 import { readFields } from "./fields.js";
+import { signOn } from "./sign_on.js";
 import { remember, takeFragment } from "./tab_memory.js";
 
 function goOn() {
@@ -29,11 +30,17 @@ async function invitationFor(token) {
 
 function join(form, invitation) {
   if (invitation) byId("token")?.closest(".field").remove();
-  onSubmit(form, async () => {
+  async function invited() {
     const { token, ...account } = readFields(form);
     if (!invitation && !token) throw new Error("open the whole link that you were sent");
     invitation ||= await invitationFor(token);
-    await call("POST", "managers", { invitation, ...account });
+    return { invitation, ...account };
+  }
+  const bySignOn = async () => signOn({ invitation: (await invited()).invitation });
+  byId("join-by-sign-on")?.addEventListener("click", () => attempt(form, bySignOn));
+  onSubmit(form, async () => {
+    if (!byId("password")) return bySignOn();
+    await call("POST", "managers", await invited());
     goOn();
   });
 }

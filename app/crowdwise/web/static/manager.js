@@ -84,6 +84,12 @@ document.addEventListener("submit", (event) => {
   attempt(form, () => submit(form));
 });
 
+// Someone known is offered under the name that they have elsewhere.
+document.addEventListener("change", ({ target }) => {
+  const called = target.name === "same_as" && target.form.querySelector("[data-called]");
+  if (called) called.value = target.selectedOptions[0].dataset.name ?? "";
+});
+
 // For a file that the server may refuse to make: a plain link would lead to the refusal's JSON.
 document.addEventListener("click", async (event) => {
   const link = event.target.closest("a[data-refusable]");

@@ -19,6 +19,7 @@ export function after(seconds, act) {
 const isDeadLink = (error) => error.status === 401 && /^the token/.test(error.message);
 
 function showDeadLink(loss = "") {
+  if (document.getElementById("to-work")) return desk.showNotice("This desk has closed", `${loss} Open it again from “Your projects”, or ask for a new link.`.trim());
   desk.showNotice("This link does not work", `${loss} Ask the person who invited you for a new one.`.trim());
 }
 
