@@ -6,7 +6,7 @@ import { contentOf } from "./item_view.js";
 
 const frame = byId("content");
 try {
-  frame.replaceChildren(...(await contentOf(await call("GET", frame.dataset.path))));
+  frame.replaceChildren(...(await contentOf(await call("GET", frame.dataset.path), { withSystems: true })));
 } catch (error) {
   frame.replaceChildren(element("p", { class: "note bad" }, `The content did not load. ${sentence(error.message)}`));
 }

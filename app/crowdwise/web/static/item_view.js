@@ -73,7 +73,7 @@ function featureRow([feature, value]) {
 const titled = (title, body, kind) => element("div", { class: `part ${kind}` }, prose("h2", title), body);
 
 /** The item's text, its fields, its chat and its candidates. */
-async function textsOf({ text, fields, messages, candidates, text_format: format }) {
+async function textsOf({ text, fields, messages, candidates, text_format: format }, withSystems) {
   const unnamed = (each) => ({ name: "text", text: each, format: format ?? "plain" });
   const others = [...(messages ?? []).map(({ content }) => content), ...(candidates ?? []).map((each) => each.text)];
   const bodies = await formatted([...(text ? [unnamed(text)] : []), ...(fields ?? []), ...others.map(unnamed)]);
@@ -84,19 +84,19 @@ async function textsOf({ text, fields, messages, candidates, text_format: format
     parts.push(element("ol", { class: "chat", "aria-label": "The chat" }, ...turns));
   }
   if (candidates) {
-    const sides = candidates.map(({ system }, side) => titled(`${"AB"[side]}${system ? `: ${system}` : ""}`, bodies.shift(), "candidate"));
+    const sides = candidates.map(({ system }, side) => titled(`${"AB"[side]}${withSystems ? `: ${system}` : ""}`, bodies.shift(), "candidate"));
     parts.push(element("div", { class: "candidates" }, ...sides));
   }
   return parts;
 }
 
 /** It waits for all its parts, so that no key press answers one that is not on the screen yet. */
-export async function contentOf(item) {
+export async function contentOf(item, { withSystems = false } = {}) {
   const { image_url: picture, audio_url: audio } = item;
   const loaded = await Promise.all([
     picture ? loadPicture(picture).catch((error) => unloaded("picture", error)) : [],
     audio ? loadAudio(audio).catch((error) => unloaded("audio", error)) : [],
-    textsOf(item),
+    textsOf(item, withSystems),
     (audio || item.fields || item.messages || item.candidates || item.text_format) && loadStyles(),
   ]);
   const parts = loaded.slice(0, -1).flat();
