@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from crowdwise.client import Client
 from tests.support.api import Project
-from tests.support.browser import MARKUP, check, click, visit
+from tests.support.browser import MARKUP, PASSWORD, check, click, visit
 from tests.support.files import picture, zipped
 
 TICKETS = f"""Ticket ID,Internal notes,Message,Plan,Correct answer
@@ -81,7 +81,7 @@ def test_guesses_are_told_and_a_task_is_shown_without_its_answer(manager_page, c
     page.get_by_label("Instructions").fill("Which team should answer?")
 
     task = page.get_by_role("group", name="The file's first item")
-    shown = f"Which team should answer? My card is lost {MARKUP}PlanBasic cardsrefunds"
+    shown = f"Which team should answer? My card is lost {MARKUP}PlanBasic 1cards2refunds"
     expect(task).to_have_text(shown)
     check(page, "wizard-sample")
 
@@ -149,6 +149,110 @@ def test_a_file_that_is_swapped_after_a_failed_try_leaves_nothing_behind(manager
     click(page, "Items")
     expect(page.get_by_role("table")).to_contain_text("Purrs")
     expect(page.get_by_role("table")).not_to_contain_text("Lunch?")
+
+
+def finish(page, goal=None):
+    """From the step after the task's. Returns the project's id."""
+    page.get_by_label("Budget").fill("1")
+    if goal:
+        page.get_by_label("Goal").select_option(label=goal)
+    click(page, "Continue")
+    click(page, "Create the project")
+    link = page.get_by_role("link", name="Open the project")
+    return int(link.get_attribute("href").rpartition("/")[2])
+
+
+def card(page, number):
+    return page.get_by_role("group", name=f"Question {number}", exact=True).first
+
+
+def test_a_template_is_edited_and_tried_before_the_project_is_made(page, site):
+    open_wizard(page)
+    click(page, "Add items later")
+    page.get_by_label("Project name").fill("Tickets")
+    page.get_by_label("Classes").fill("spam\nham")
+    check(page, "wizard-one-class")
+    for title in ("Tags and a severity for tickets", "One class for each item"):
+        page.get_by_label("Start from").select_option(title)
+    expect(page.get_by_label("Classes")).to_have_value("spam\nham")
+    page.get_by_label("Start from").select_option("Tags and a severity for tickets")
+    card(page, 1).get_by_label("Tags", exact=True).fill(f"bug\n{MARKUP}")
+    click(page, "Add a question")
+    card(page, 3).get_by_label("Name in exports").fill("topics")
+    card(page, 3).get_by_label("Kind").select_option("Free text")
+    card(page, 3).get_by_label("May be left unanswered").check()
+
+    click(page, "Continue")
+    expect(page.get_by_role("alert")).to_contain_text("Question 3, “topics”: another question has")
+    expect(card(page, 3).get_by_label("Name in exports")).to_be_focused()
+    page.keyboard.type("-note")
+    card(page, 2).get_by_role("button", name="Move up").click()
+    page.locator("#sample").get_by_role("textbox").fill("Trying it")
+    click(page, MARKUP)
+    expect(page.locator("#sample").get_by_role("textbox")).to_have_value("Trying it")
+    check(page, "wizard-questions")
+    click(page, "Continue")
+    expect(page.get_by_role("option", name="Rank the systems")).to_have_count(0)
+
+    with Client(site.url, site.token) as client:
+        made = client.get_project(finish(page)).questions
+    assert [(each.name, each.kind, each.classes, each.required) for each in made] == [
+        ("severity", "rating", list("12345"), True),
+        ("topics", "tags", ["bug", MARKUP], True),
+        ("topics-note", "text", [], False),
+    ]
+
+
+def test_a_files_questions_are_taken_and_may_be_renamed(manager_page, choose, embedded_server):
+    page = manager_page
+    rows = ["item,annotator,topics,severity", "1,ann,bug;login,4", "1,bob,bug,2", "2,ann,login,1"]
+    choose("answers.csv", "\n".join(rows))
+    click(page, "Continue")
+    expect(card(page, 1).get_by_label("Tags", exact=True)).to_have_value("bug\nlogin")
+    card(page, 2).get_by_label("Name in exports").fill("urgency")
+    click(page, "Continue")
+
+    with Client(embedded_server.url, embedded_server.token) as client:
+        answers = client.get_item(finish(page), "2").answers
+    assert [each.values for each in answers] == [{"topics": ["login"], "urgency": "1"}]
+
+
+def test_two_models_are_compared_for_a_ranking(manager_page, choose, embedded_server):
+    page = manager_page
+    choose("mail.csv", "id,text\n1,Hello\n")
+    click(page, "Continue")
+    page.get_by_label("Start from").select_option("Compare two models")
+    click(page, "Continue")
+    expect(page.get_by_role("alert")).to_contain_text("the file has no two texts to compare")
+    click(page, "Back")
+
+    choose("pairs.csv", "id,prompt,model_a,answer_a,model_b,answer_b\n1,Hi?,m1,Hello,m2,Go away\n")
+    click(page, "Continue")
+    expect(page.locator("#sample").get_by_role("button", name="A is better")).to_be_visible()
+    expect(page.locator("#sample")).to_contain_text("Go away")
+    expect(page.locator("#sample")).not_to_contain_text("m2")
+    check(page, "wizard-pair")
+    click(page, "Continue")
+
+    with Client(embedded_server.url, embedded_server.token) as client:
+        made = client.get_project(finish(page, "Rank the systems"))
+    assert (made.goal, [each.kind for each in made.questions]) == ("ranking", ["pair"])
+
+
+@pytest.mark.parametrize("arrives", [True, False])
+def test_a_form_that_is_submitted_before_its_script_waits(new_page, site, account, arrives):
+    page, held = new_page(site.url), []
+    page.route("**/entry.js", lambda route: held.append(route))
+    with page.expect_request("**/entry.js"):
+        page.goto(f"{site.url}/sign-in", wait_until="commit")
+    page.get_by_label("Name").fill(account)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+
+    held[0].continue_() if arrives else held[0].abort()
+
+    outcome = "New project" if arrives else "a part of this page did not load"
+    expect(page.get_by_text(outcome).first).to_be_visible()
 
 
 def test_the_wizard_refuses_a_class_that_is_spelled_twice(page):

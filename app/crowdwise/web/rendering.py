@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from crowdwise.schemas.contents import whole_text
 from crowdwise.schemas.managers import MIN_PASSWORD_LENGTH
-from crowdwise.schemas.questions import SIDES
+from crowdwise.schemas.questions import MAX_QUESTIONS, SIDES
 from crowdwise.services.common import media_links
 from crowdwise.services.money import budget
 from crowdwise.services.people import own_work, studies
@@ -45,6 +45,7 @@ _templates.globals |= {
     "EXPECTATIONS": wording.EXPECTATIONS,
     "MIN_PASSWORD_LENGTH": MIN_PASSWORD_LENGTH,
     "SIDES": SIDES,
+    "MAX_QUESTIONS": MAX_QUESTIONS,
     "accuracy_chart": charts.accuracy_chart,
     "forecast_chart": charts.forecast_chart,
 }

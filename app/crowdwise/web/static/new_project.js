@@ -1,21 +1,21 @@
 // From a file to invite links. Nothing is created before the last step.
 
-import { call, once, pathStep, root } from "./api.js";
-import { isAmong, twinOf } from "./class_names.js";
-import { byId, counted, element, name } from "./dom.js";
+import { call, once, root } from "./api.js";
+import { byId, counted } from "./dom.js";
 import { onSubmit } from "./feedback.js";
 import { amount, readFields } from "./fields.js";
-import { follow } from "./jobs.js";
 import { chosenFile, importInto } from "./preview.js";
-import { showSample, showSampleChoices } from "./sample_task.js";
+import { questions } from "./question_editor.js";
+import { aggregated, KINDS } from "./question_kinds.js";
+import { asking, checkQuestions, importOptions, startFrom } from "./question_step.js";
 import { copy, copyRow } from "./secrets.js";
 
 const steps = [...document.querySelectorAll("[data-step]")];
 let step = 0;
 let chosen = null;
 /** What exists already, so that a second try after a failure makes nothing twice. */
-const made = { project: null, importedFrom: null, links: new Map(), asked: new Set() };
-const sameProject = once();
+const nothingMade = () => ({ project: null, imported: false, links: new Map(), asked: new Set(), key: once() });
+let made = nothingMade();
 
 function show(to, { focus = true } = {}) {
   step = to;
@@ -39,28 +39,12 @@ addEventListener("popstate", ({ state }) => {
   else history.replaceState(step, "");
 });
 
-const classes = () => byId("classes").value.split("\n").map((line) => line.trim()).filter(Boolean);
-
-function offerDescriptions() {
-  const typed = new Map(Object.entries(readFields(byId("descriptions")).class_descriptions ?? {}));
-  const fields = classes().map((label) => {
-    const field = element("input", { name: "class_descriptions", "data-key": label, maxlength: 2000 });
-    field.value = typed.get(label) ?? "";
-    return element("label", { class: "field" }, name(label), field);
-  });
-  byId("descriptions").replaceChildren(...fields);
-}
-
-function checkClasses() {
-  const listed = classes();
-  const inFile = chosen?.preview.classes ?? [];
-  const twins = listed.map((label, position) => [twinOf(label, listed.slice(0, position)), label]);
-  // A file that uses both cannot be imported without both.
-  const [first, twice] = twins.find((pair) => pair[0] && (isAmong(pair[0], [pair[1]]) || !pair.every((label) => isAmong(label, inFile)))) ?? [];
-  const missing = inFile.find((label) => !isAmong(label, listed));
-  if (listed.length < 2) throw new Error("list at least two classes, one on each line");
-  if (twice) throw new Error(`the class “${first}” is listed twice${twice === first ? "" : `, the second time as “${twice}”`}`);
-  if (missing) throw new Error(`the file uses the class “${missing}”, so list it too; you can rename or merge it later`);
+/** A ranking needs a pair, and a proof needs labels. */
+function offerGoals() {
+  const possible = { ranking: questions().some(({ kind }) => KINDS[kind].compares), prove: aggregated(questions()).length > 0 };
+  for (const option of byId("goal").options) option.hidden = option.disabled = possible[option.value] === false;
+  if (byId("goal").selectedOptions[0].disabled) byId("goal").selectedIndex = 0;
+  byId("goal").dispatchEvent(new Event("change", { bubbles: true }));
 }
 
 function addPerson() {
@@ -91,22 +75,12 @@ function checkPeople() {
   if (unpriced) throw new Error(`give “${unpriced.name}” a price, which may be 0, or an hourly rate`);
 }
 
+const settings = () => ({ ...readFields(byId("task")), ...readFields(byId("money")), min_human_answers: Number(byId("all-seen").checked) });
+
 async function saveProject() {
-  const settings = {
-    ...readFields(byId("task")),
-    ...readFields(byId("money")),
-    min_human_answers: Number(byId("all-seen").checked),
-  };
-  made.project = await call("POST", "projects", { ...settings, classes: classes() }, sameProject);
-  // It may be an earlier try's, from before the form was changed.
-  const path = `projects/${made.project.id}`;
-  for (const label of classes().filter((each) => !made.project.classes.includes(each))) {
-    made.project = await call("POST", `${path}/classes`, { name: label });
-  }
-  for (const label of made.project.classes.filter((each) => !classes().includes(each))) {
-    made.project = await call("DELETE", `${path}/classes/${pathStep(label)}`);
-  }
-  return call("PATCH", path, settings);
+  made.project = await call("POST", "projects", { ...settings(), ...asking() }, made.key);
+  // It may be an earlier try's, from before the settings were changed.
+  return call("PATCH", `projects/${made.project.id}`, settings());
 }
 
 async function hired(path, wanted, cursor = 0) {
@@ -124,22 +98,25 @@ async function invite(person) {
   return call("POST", `${path}/${known.id}/token`);
 }
 
-/** An earlier try may have imported a file that has since been swapped for another. */
-async function undoImports() {
-  const path = `projects/${made.project.id}/imports`;
-  for (const { id } of (await call("GET", path)).results.filter((each) => !each.undone_at)) {
-    await follow(() => call("DELETE", `${path}/${id}`), byId("team"), "Removing the earlier file");
+/** An earlier try may have been for other questions or another file. Nobody has a link to its project yet. */
+async function discardOutdated() {
+  const task = JSON.stringify(asking());
+  if (made.task && (made.task !== task || made.preview !== chosen?.preview)) {
+    // Its reply may have been lost, and the key finds it.
+    const { id } = made.project ?? (await call("POST", "projects", { ...settings(), ...asking() }, made.key));
+    await call("DELETE", `projects/${id}`).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+    made = nothingMade();
   }
-  made.importedFrom = null;
+  Object.assign(made, { task, preview: chosen?.preview });
 }
 
 async function create() {
   checkPeople();
-  if (made.project && made.importedFrom !== chosen?.preview) await undoImports();
+  await discardOutdated();
   made.project = await saveProject();
-  if (chosen && made.importedFrom !== chosen.preview) {
-    await importInto(made.project.id, chosen, byId("team"));
-    made.importedFrom = chosen.preview;
+  if (chosen && !made.imported) {
+    await importInto(made.project.id, { ...chosen, options: { ...chosen.options, ...importOptions() } }, byId("team"));
+    made.imported = true;
   }
   for (const person of people().filter((each) => !made.links.has(each.name))) {
     made.links.set(person.name, (await invite(person)).invite_url);
@@ -151,25 +128,20 @@ async function create() {
   go(4);
 }
 
-const showChoices = () => showSampleChoices(chosen?.preview, classes(), byId("instructions").value);
 const nameFrom = (choice) => choice?.file.name.replace(/\.\w+$/, "") ?? "";
 
 /** What an earlier file filled in goes with it. What the manager typed stays. */
 function choose(next) {
-  const [before, after] = [chosen, next].map((choice) => choice?.preview.classes ?? []);
   if (["", nameFrom(chosen)].includes(byId("name").value)) byId("name").value = nameFrom(next);
-  const kept = classes().filter((label) => !before.includes(label) || after.includes(label));
-  byId("classes").value = [...kept, ...after.filter((label) => !isAmong(label, kept))].join("\n");
   chosen = next;
-  offerDescriptions();
-  showSample(chosen?.preview);
-  showChoices();
+  startFrom(chosen?.preview ?? null);
   go(1);
 }
 
 onSubmit(byId("data"), async () => choose(await chosenFile()));
 onSubmit(byId("task"), () => {
-  checkClasses();
+  checkQuestions();
+  offerGoals();
   go(2);
 });
 onSubmit(byId("money"), () => {
@@ -179,8 +151,6 @@ onSubmit(byId("money"), () => {
 onSubmit(byId("team"), create);
 
 byId("no-file").addEventListener("click", () => choose(null));
-byId("task").addEventListener("input", showChoices);
-byId("classes").addEventListener("input", offerDescriptions);
 byId("people").addEventListener("input", showReach);
 byId("another").addEventListener("click", () => addPerson().querySelector("input").focus());
 byId("copy-all").addEventListener("click", ({ target }) =>

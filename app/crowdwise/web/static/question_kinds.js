@@ -1,7 +1,7 @@
 // All that the pages know of each kind of question.
 //
 //   title        its name in the wizard
-//   classes      what a manager lists for it, if anything: a `label`, a `hint` and the `fewest`
+//   classes      what a manager lists for it, if anything: a `label`, a `hint`, the `fewest`, and a `separator` that none may hold
 //   atOnce       one press is a whole value, so a lone question needs no Submit
 //   aggregated   items get a label for it, which can be reviewed, judged and made gold
 //   compares     it is about the item's two candidates
@@ -80,7 +80,7 @@ export const KINDS = {
   tags: {
     ...choice,
     title: "Any number of tags",
-    classes: { label: "Tags", hint: `One on each line. “${NO_TAGS}” is always offered.`, fewest: 1 },
+    classes: { label: "Tags", hint: `One on each line. “${NO_TAGS}” is always offered.`, fewest: 1, separator: ";" },
     atOnce: false,
     missing: `choose some tags, or “${NO_TAGS}”`,
     words: (tags) => tags.join(", ") || NO_TAGS.toLowerCase(),

@@ -1,8 +1,11 @@
-// The file's first item as an annotator will see it, before the project exists.
+// The task, with the file's first item, as an annotator will see it, before the project exists.
 
 import { twinOf } from "./class_names.js";
-import { byId, element, name } from "./dom.js";
+import { byId, element } from "./dom.js";
+import { toast } from "./feedback.js";
 import { contentOf } from "./item_view.js";
+import { isPlain } from "./question_editor.js";
+import { QuestionForm } from "./question_form.js";
 
 let shown = null;
 
@@ -13,10 +16,11 @@ function addressOf(picture) {
 
 export async function showSample(preview) {
   const sample = (shown = preview?.sample);
-  byId("sample").hidden = !sample;
-  byId("sample-item").replaceChildren();
+  byId("sample-item").replaceChildren(sample ? "" : element("p", { class: "quiet" }, "The item will be here."));
   if (!sample) return;
-  const parts = await contentOf({ ...sample, image_url: sample.picture ? addressOf(sample.picture) : sample.image_url });
+  // Annotators are not told the systems.
+  const candidates = sample.candidates?.map(({ text }) => ({ text }));
+  const parts = await contentOf({ ...sample, candidates, image_url: sample.picture ? addressOf(sample.picture) : sample.image_url });
   if (shown === sample) byId("sample-item").replaceChildren(...parts);
 }
 
@@ -27,8 +31,12 @@ function givingAway(preview, classes) {
   return visible.filter(({ examples }) => examples.length && examples.every(isClass));
 }
 
-export function showSampleChoices(preview, classes, instructions) {
-  byId("sample-classes").replaceChildren(...classes.map((label) => element("li", {}, name(label))));
+export function showSampleForm(preview, questions, descriptions, instructions) {
+  const classes = questions.flatMap((each) => each.classes);
+  const named = questions.map((each, position) => ({ ...each, name: each.name || `Question ${position + 1}` }));
+  const onAnswer = () => toast("That would be one answer. Nothing is saved here.");
+  byId("sample").hidden = !preview?.sample && isPlain(questions);
+  byId("sample-form").replaceChildren(new QuestionForm(named, { descriptions, onAnswer, listName: "The buttons" }).root);
   byId("sample-instructions").textContent = instructions;
   const columns = preview ? givingAway(preview, classes).map((column) => `“${column.name}”`) : [];
   byId("sample-warning").textContent = columns.length
