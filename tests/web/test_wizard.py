@@ -81,8 +81,8 @@ def test_guesses_are_told_and_a_task_is_shown_without_its_answer(manager_page, c
     page.get_by_label("Instructions").fill("Which team should answer?")
 
     task = page.get_by_role("group", name="The file's first item")
-    shown = f"Which team should answer? My card is lost {MARKUP}PlanBasic 1cards2refunds"
-    expect(task).to_have_text(shown)
+    shown = f"Which team should answer? My card is lost {MARKUP} Plan Basic 1 cards 2 refunds"
+    expect(task).to_have_text(shown, use_inner_text=True)
     check(page, "wizard-sample")
 
     click(page, "Back")

@@ -140,7 +140,7 @@ function choose(next) {
 
 onSubmit(byId("data"), async () => choose(await chosenFile()));
 onSubmit(byId("task"), () => {
-  checkQuestions();
+  if (!checkQuestions()) return;
   offerGoals();
   go(2);
 });

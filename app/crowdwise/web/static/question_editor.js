@@ -1,6 +1,7 @@
 // The wizard's list of questions. One class for each item is just a box of classes, until more is asked for.
 
 import { byId } from "./dom.js";
+import { clearFault, showFault } from "./feedback.js";
 import { KINDS, USUAL_NAME } from "./question_kinds.js";
 import { BLANK } from "./question_templates.js";
 
@@ -42,6 +43,7 @@ function addCard({ name, kind, classes, required, prompt, origin }) {
 function redraw() {
   const cards = [...list.children];
   cards.forEach((card, position) => {
+    clearFault(card);
     const { classes } = KINDS[part(card, "kind").value];
     const [field, label, hint] = ["classes", "label", "hint"].map((role) => part(card, role));
     card.querySelector("legend").textContent = `Question ${position + 1}`;
@@ -73,7 +75,10 @@ export function showQuestions(shown) {
   changed();
 }
 
-export const focusOn = (position, role) => part(list.children[position], role).focus();
+export function pointOut(position, role, cause) {
+  showFault(list.children[position], new Error(cause));
+  part(list.children[position], role).focus();
+}
 
 list.addEventListener("input", redraw);
 list.addEventListener("click", ({ target }) => {
@@ -92,5 +97,5 @@ byId("add-question").addEventListener("click", () => {
 });
 byId("edit-question").addEventListener("click", () => {
   setSimple(false);
-  focusOn(0, "prompt");
+  part(list, "prompt").focus();
 });

@@ -5,6 +5,7 @@
 //   atOnce       one press is a whole value, so a lone question needs no Submit
 //   aggregated   items get a label for it, which can be reviewed, judged and made gold
 //   compares     it is about the item's two candidates
+//   prompt       for a question of this kind that a file proposes, if it needs one
 //   missing      what to do, for someone who gave no value
 //   fault        why a value cannot be sent, if it cannot
 //   words        a value, for a sentence
@@ -96,6 +97,7 @@ export const KINDS = {
     title: "The better of two",
     classes: null,
     compares: true,
+    prompt: "Which is better?",
     words: (side) => SIDES.find(({ value }) => value === side).text,
     control: (_question, ...rest) => oneOf(SIDES, ...rest),
   },

@@ -9,7 +9,7 @@ const VALUE_ROLES = ["gold", "label", "answers", "prediction", "confidence"];
 
 export function proposedBy(preview) {
   const proposed = preview?.questions.length ? preview.questions : [{ ...BLANK, name: USUAL_NAME, classes: preview?.classes ?? [] }];
-  return proposed.map((each) => ({ ...each, classes: KINDS[each.kind].classes ? each.classes : [], origin: each.name }));
+  return proposed.map((each) => ({ ...each, classes: KINDS[each.kind].classes ? each.classes : [], prompt: each.prompt || (KINDS[each.kind].prompt ?? ""), origin: each.name }));
 }
 
 /** What an earlier file filled in goes with it. What the manager typed stays. */

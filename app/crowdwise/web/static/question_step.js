@@ -3,7 +3,7 @@
 import { isAmong, twinOf } from "./class_names.js";
 import { byId, element, name } from "./dom.js";
 import { readFields } from "./fields.js";
-import { focusOn, isPlain, questions, showQuestions } from "./question_editor.js";
+import { isPlain, pointOut, questions, showQuestions } from "./question_editor.js";
 import { KINDS } from "./question_kinds.js";
 import { heirOf, merged, proposedBy, renamedColumns } from "./question_proposals.js";
 import { TEMPLATES } from "./question_templates.js";
@@ -27,6 +27,7 @@ function offerDescriptions() {
     return element("label", { class: "field" }, name(label), field);
   });
   byId("descriptions").replaceChildren(...fields);
+  byId("descriptions").parentElement.hidden = !questions().some(({ kind }) => KINDS[kind].classes);
 }
 
 function turnTo(title) {
@@ -73,14 +74,15 @@ function faultOf(question, earlier, inFile) {
   return joined && ["classes", `“${joined}” has a “${wanted.separator}”, which tables need to keep tags apart`];
 }
 
+/** Whether all is well. If not, the first fault is pointed out. */
 export function checkQuestions() {
   const asked = questions();
-  asked.forEach((question, position) => {
+  return asked.every((question, position) => {
     const inFile = proposedBy(preview).filter((each) => heirOf(each, asked) === question).flatMap(({ classes }) => classes);
     const [field, cause] = faultOf(question, asked.slice(0, position), inFile) || [];
-    if (!cause) return;
-    focusOn(position, field);
-    throw new Error(isPlain(asked) ? cause : `question ${position + 1}${question.name && `, “${question.name}”`}: ${cause}`);
+    const which = isPlain(asked) ? "" : `question ${position + 1}${question.name && `, “${question.name}”`}: `;
+    if (cause) pointOut(position, field, which + cause);
+    return !cause;
   });
 }
 
