@@ -12,6 +12,7 @@ from crowdwise.api import (
     classes,
     contents,
     enrolments,
+    erasures,
     exports,
     imports,
     items,
@@ -52,7 +53,7 @@ of up to six places. Unknown fields are refused, and every error has a `detail` 
 _RESOURCES = (
     *(tasks, projects, classes, items, pictures, imports, annotators, answers, review),
     *(predictions, reports, audits, models, exports, payouts, archives, recruiting, webhooks),
-    *(teams, seats, sign_on, own_work),
+    *(teams, erasures, seats, sign_on, own_work),
     *(tokens, managers, sessions, enrolments, rejections, certificates, model_trials, contents),
 )
 

@@ -6,8 +6,10 @@ from decimal import Decimal
 import httpx2
 
 from crowdwise.client.transport import Transport, annotator_path, project_path
+from crowdwise.schemas.annotators import Annotator
 from crowdwise.schemas.answers import Reinstated, Rejected, Rejection
 from crowdwise.schemas.common import Page
+from crowdwise.schemas.erasures import Erased, ItemErasure, PersonErasure
 from crowdwise.schemas.imports import PastImport
 from crowdwise.schemas.items import BulkAction, BulkOutcome, ItemCount, ItemFilter
 from crowdwise.schemas.jobs import Job
@@ -57,3 +59,13 @@ class TakingBack(Transport):
         """For good. It is gone at once, and the job removes what is stored."""
         query = "" if most_owed is None else f"?most_owed={most_owed:f}"
         return self._call(Job, "DELETE", project_path(project_id) + query)
+
+    def erase_annotator(
+        self, project_id: int, annotator_id: int, *, even_if_owed: bool = False
+    ) -> Annotator:
+        path = f"{annotator_path(project_id, annotator_id)}/erasure"
+        return self._call(Annotator, "POST", path, PersonErasure(even_if_owed=even_if_owed))
+
+    def erase_items(self, project_id: int, item_ids: list[str]) -> Erased:
+        path = f"{project_path(project_id)}/erasures"
+        return self._call(Erased, "POST", path, ItemErasure(item_ids=item_ids))

@@ -93,6 +93,7 @@ def _store(db: Connection, key: str, items: Sequence[Item], encoded: Sequence[En
     # A job that was taken for abandoned may have stored these too.
     theirs = Embedding.item_id.in_([item.id for item in items])
     db.execute(delete(Embedding).where(theirs, Embedding.encoder == key))
+    erased = set(db.scalars(select(Item.id).where(Item.id.in_([i.id for i in items]), Item.erased)))
     entries = [
         {
             "item_id": item.id,
@@ -101,5 +102,6 @@ def _store(db: Connection, key: str, items: Sequence[Item], encoded: Sequence[En
             "error": outcome if isinstance(outcome, str) else None,
         }
         for item, outcome in zip(items, encoded, strict=True)
+        if item.id not in erased
     ]
     rows.create_many(db, Embedding, entries)

@@ -160,6 +160,7 @@ class Item(Reply):
     audio_url: str | None = left_out_when_null()
     text_format: TextFormat | None = left_out_when_null()
     withdrawn: bool
+    erased: bool = False
     state: ItemStatus
     """settled: at the target confidence. full: no place is left for another answer."""
     disputed: bool

@@ -21,6 +21,7 @@ from crowdwise.db.tables.base import (
     Json,
     Key,
     LaterCounter,
+    LaterFlag,
     ProjectId,
     index_where,
 )
@@ -70,6 +71,8 @@ class Item(Base):
     # The reviewer's name. Null for a manager's decision.
     reviewed_by: Mapped[str | None]
     withdrawn: Mapped[Flag]
+    # Its content is gone, and it stays empty and withdrawn whatever is sent later.
+    erased: Mapped[LaterFlag]
     import_id: Mapped[ImportId]
     # A later import that gave the item the content, or the gold, that it lacked.
     content_import_id: Mapped[ImportId]

@@ -164,6 +164,7 @@ class Item(Record):
     candidates: Candidates | None = None
     audio_url: MediaUrl | None = None
     text_format: TextFormat | None = None
+    erased: bool = False
 
 
 class Tag(Record):

@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any, Literal
 
 from sqlalchemy import Connection, delete, select
+from sqlalchemy import update as update_rows
 
 from crowdwise import outbound
 from crowdwise.db import rows
-from crowdwise.db.tables import Annotator, Eligibility, Project
+from crowdwise.db.tables import ITEMS_IN_ORDER, Annotator, Eligibility, Item, Project
 from crowdwise.errors import ConflictError, InvalidError
 from crowdwise.schemas import annotators as shapes
 from crowdwise.schemas.common import (
@@ -101,8 +102,13 @@ def _invited(
 def update(
     db: Connection, project_id: int, annotator_id: int, body: shapes.AnnotatorUpdate
 ) -> shapes.Annotator:
-    annotator = _lock_present(db, project_id, annotator_id)
     changes = _columns(body.model_dump(exclude_unset=True))
+    if body.model_fields_set == {"name"}:
+        # Even someone who was removed, whose answers go on showing it.
+        lookup.project(db, project_id, lock=True)
+        rename(db, lookup.annotator(db, project_id, annotator_id), body.name)
+        return get(db, project_id, annotator_id)
+    annotator = _lock_present(db, project_id, annotator_id)
     if "llm" in changes:
         changes |= _new_model(db, annotator, body)
     if body.paused is False and annotator.rejected:
@@ -113,9 +119,8 @@ def update(
             llm_faults.give_back(db, annotator, everything=False)
     elif body.paused and not annotator.paused:
         events.annotator_paused(db, annotator, "manager")
-    namesake = _named(db, project_id, body.name) if "name" in changes else None
-    if namesake and namesake.id != annotator_id:
-        raise _name_taken(namesake)
+    if "name" in changes:
+        rename(db, annotator, changes.pop("name"))
     if annotator.hourly_rate is not None:
         _check_hourly_change(annotator, body)
     before = _terms(db, annotator_id)
@@ -129,6 +134,15 @@ def update(
         retrains.after_new_evidence(db, project_id)
     roster_changed(db, project_id)
     return get(db, project_id, annotator_id)
+
+
+def rename(db: Connection, annotator: Annotator, name: str) -> None:
+    namesake = _named(db, annotator.project_id, name)
+    if namesake and namesake.id != annotator.id:
+        raise _name_taken(namesake)
+    rows.change(db, Annotator, annotator.id, name=name)
+    decided = update_rows(Item).where(Item.project_id == annotator.project_id, ITEMS_IN_ORDER)
+    db.execute(decided.where(Item.reviewed_by == annotator.name).values(reviewed_by=name))
 
 
 def _terms(db: Connection, annotator_id: int) -> dict[str, Any]:

@@ -71,7 +71,7 @@ def set_withdrawn(db: Connection, project_id: int, names: list[str], withdrawn: 
     project = lookup.project(db, project_id, lock=True)
     wanted = sorted(lookup.item_ids(db, project_id, names).values())
     form = lookup.form(project)
-    query = select(Item.id, Item.gold).where(Item.withdrawn != withdrawn)
+    query = select(Item.id, Item.gold).where(Item.withdrawn != withdrawn, ~Item.erased)
     is_gold = {
         item_id: form.is_gold(gold)
         for chunk in rows.chunks(wanted)

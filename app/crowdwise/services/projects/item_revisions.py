@@ -62,7 +62,7 @@ def of_known(
             given |= {"tags": sorted(set(entry.tags)) or None, "priority": entry.priority or None}
             given["gold"] = overlaid(item.gold, given["gold"])
             given |= {} if with_extras else {"extra": None}
-            yield Revision(entry, place, before, _changes(before, given))
+            yield Revision(entry, place, before, {} if item.erased else _changes(before, given))
 
 
 def _changes(before: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:

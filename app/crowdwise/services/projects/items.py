@@ -72,6 +72,8 @@ def add(
     new: list[ItemCreate] = []
     filled: list[ItemCreate] = []
     for position, entry in enumerate(batch):
+        if known.get(entry.id, {}).get("erased"):
+            continue
         content = content_of(form, entry, place(position))
         _check_comparable(form, content, place(position))
         if entry.picture and entry.picture not in stored_pictures:

@@ -174,6 +174,7 @@ def _show(
         audio_url=row.audio_url,
         text_format=row.text_format,
         withdrawn=row.withdrawn,
+        erased=row.erased,
         state=row.state,
         disputed=row.disputed,
         reviewed_by=row.reviewed_by,

@@ -50,7 +50,9 @@ def add(
     report: Callable[[float], None],
 ) -> Imported:
     def store_pictures(entries: Iterable[ItemCreate]) -> None:
-        for digest in dict.fromkeys(entry.picture for entry in entries if entry.picture):
+        shown = {entry.id: entry.picture for entry in entries if entry.picture}
+        erased = {item.name for item in items.named(db, project_id, list(shown)) if item.erased}
+        for digest in dict.fromkeys(each for name, each in shown.items() if name not in erased):
             pictures.store(db, project_id, *delivery.picture(digest), import_id)
 
     if on_change == "refuse":
