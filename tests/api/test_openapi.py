@@ -50,7 +50,7 @@ def test_every_example_body_works_and_gets_the_documented_reply(spec, new_projec
     project = new_project(items=[{"id": "other", "priority": 9}])
     annotator = project.hire(name="first")
     ids = {"project_id": project.id, "annotator_id": annotator.id, "item_id": "mail/2"}
-    ids |= {"task_id": annotator.take()["id"], "class_name": "newsletter"}
+    ids |= {"task_id": annotator.take()["id"], "question_name": "label", "class_name": "newsletter"}
     ids["manager_id"] = Account(project, "admin", "manager-1").id
     with_bodies = {name: op for name, op in operations(spec).items() if takes_json(op[2])}
     with_bodies = {name: op for name, op in with_bodies.items() if not signs_in(op[2])}
@@ -59,6 +59,8 @@ def test_every_example_body_works_and_gets_the_documented_reply(spec, new_projec
     del with_bodies["answer_audit"], with_bodies["answer_certificate"]
     # Its example needs a server with single sign-on.
     del with_bodies["set_annotator_sign_in"]
+    # A second question changes the shapes of replies, so it comes last.
+    with_bodies["add_question"] = with_bodies.pop("add_question")
 
     for name in [*first, *(name for name in with_bodies if name not in first)]:
         method, path, operation = with_bodies[name]

@@ -72,4 +72,20 @@ def test_classes_are_changed_for_the_chosen_question(page, project):
     expect(page.get_by_text("The class is removed.")).to_be_visible()
 
     assert ok(project.get())["questions"][1]["classes"] == list("23456")
+
+
+def test_a_prompt_is_changed_and_a_question_added(page, project):
+    visit(page, project, "settings")
+    page.get_by_label("Prompt for why").fill("Say why")
+    click(page, "Save why")
+    expect(page.get_by_text("This is version 2")).to_be_visible()
+    page.get_by_text("Add a question").click()
+    page.get_by_label("Its name").fill("team")
+    page.get_by_label("Its classes").fill("sales, support")
+    click(page, "Add the question")
+    expect(page.get_by_label("Prompt for team (choice)")).to_be_visible()
+
+    *_, why, team = ok(project.get())["questions"]
+    assert (why["prompt"], why["required"]) == ("Say why", False)
+    assert team["classes"] == ["sales", "support"]
     check(page, "questions-settings")

@@ -26,6 +26,7 @@ from crowdwise.api import (
     predictions,
     problems,
     projects,
+    questions,
     recruiting,
     rejections,
     reports,
@@ -51,7 +52,7 @@ Send `Authorization: Bearer TOKEN` with every request but a sign-in. Money is a 
 of up to six places. Unknown fields are refused, and every error has a `detail` with its cause.
 """
 _RESOURCES = (
-    *(tasks, projects, classes, items, pictures, imports, annotators, answers, review),
+    *(tasks, projects, questions, classes, items, pictures, imports, annotators, answers, review),
     *(predictions, reports, audits, models, exports, payouts, archives, recruiting, webhooks),
     *(teams, erasures, seats, sign_on, own_work),
     *(tokens, managers, sessions, enrolments, rejections, certificates, model_trials, contents),

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crowdwise.cli import remote
+from crowdwise.cli import questions, remote
 from crowdwise.cli.output import echo
 from crowdwise.cli.remote import DEFAULT_URL, ProjectId, Token, Url
 
@@ -15,10 +15,15 @@ commands = typer.Typer()
 
 
 @commands.command("annotators")
-def list_annotators(project: ProjectId, token: Token, url: Url = DEFAULT_URL) -> None:
+def list_annotators(
+    project: ProjectId, token: Token, question: questions.One = None, url: Url = DEFAULT_URL
+) -> None:
     """List the annotators: name, price, answers bought, estimated accuracy and state."""
     with remote.connect(url, token) as client:
-        for each in client.list_annotators(project):
+        listed = client.list_annotators(project)
+        if question:
+            listed = (each.annotator for each in client.list_standings(project, question=question))
+        for each in listed:
             show(each)
 
 

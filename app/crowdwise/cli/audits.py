@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crowdwise.cli import accuracy, judging, remote
+from crowdwise.cli import accuracy, judging, questions, remote
 from crowdwise.cli.output import echo
 from crowdwise.cli.remote import DEFAULT_URL, ProjectId, Token, Url
 
@@ -28,6 +28,7 @@ def draw(
         str | None, typer.Option(help="An annotator's name. Else you judge.")
     ] = None,
     price: Annotated[str | None, typer.Option(metavar="AMOUNT", help="If not their usual.")] = None,
+    question: questions.One = None,
     url: Url = DEFAULT_URL,
 ) -> None:
     """Draw a sample, and print the audit's id."""
@@ -35,7 +36,9 @@ def draw(
 
     with remote.connect(url, token) as client:
         who = None if auditor is None else remote.annotator_id(client, project, auditor)
-        body = AuditCreate.model_validate({"size": size, "annotator_id": who, "price": price})
+        body = AuditCreate.model_validate(
+            {"size": size, "annotator_id": who, "price": price, "question": question}
+        )
         echo(client.draw_audit(project, body).id)
 
 
@@ -43,13 +46,13 @@ def draw(
 def judge(audit: AuditId, project: ProjectId, token: Token, url: Url = DEFAULT_URL) -> None:
     """Judge the sample here, without seeing its labels. You can stop, and go on later."""
     with remote.connect(url, token) as client:
-        keyboard = judging.Keyboard(client.get_project(project))
         progress = client.next_audit_item(project, audit)
+        keyboard = judging.Keyboard(client.get_project(project), progress.question)
         while item := progress.item:
             label = keyboard.ask(f"{progress.answered + 1} of {progress.size}", item)
             progress = client.answer_audit(project, audit, item.id, label)
         _show(client.get_audit(project, audit))
-        accuracy.tell(client, project)
+        accuracy.tell(client, project, progress.question)
 
 
 @audits.command("list")
@@ -71,8 +74,8 @@ def show(audit: AuditId, project: ProjectId, token: Token, url: Url = DEFAULT_UR
 def close(audit: AuditId, project: ProjectId, token: Token, url: Url = DEFAULT_URL) -> None:
     """End an audit early, and free the money that it holds."""
     with remote.connect(url, token) as client:
-        _show(client.close_audit(project, audit))
-        accuracy.tell(client, project)
+        _show(closed := client.close_audit(project, audit))
+        accuracy.tell(client, project, closed.question)
 
 
 def _interval(estimate: "Estimate") -> str:
@@ -81,7 +84,8 @@ def _interval(estimate: "Estimate") -> str:
 
 def _summary(audit: "Audit") -> str:
     found = f" Accuracy when drawn: {_interval(audit.result.accuracy)}." if audit.result else ""
-    return f"Audit {audit.id}: {audit.state}, {audit.answered:,} of {audit.size:,} judged.{found}"
+    name = f"Audit {audit.id}{questions.tag(audit.question)}"
+    return f"{name}: {audit.state}, {audit.answered:,} of {audit.size:,} judged.{found}"
 
 
 def _show(audit: "Audit") -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crowdwise.cli import judging, remote
+from crowdwise.cli import judging, questions, remote
 from crowdwise.cli.output import echo
 from crowdwise.cli.remote import DEFAULT_URL, ProjectId, Token, Url
 from crowdwise.cli.saving import connect_patiently
@@ -36,6 +36,7 @@ def estimate(
     confidence: Confidence = 0.95,
     judge: Annotated[str | None, typer.Option(help="An annotator, for their price.")] = None,
     price: Price = None,
+    question: questions.One = None,
     url: Url = DEFAULT_URL,
 ) -> None:
     """Show the judge's expected work and pay, for this target and lower ones."""
@@ -44,6 +45,7 @@ def estimate(
     with remote.connect(url, token) as client:
         who = None if judge is None else remote.annotator_id(client, project, judge)
         asked = {"target": target, "confidence": confidence, "annotator_id": who, "price": price}
+        asked["question"] = question
         show_estimate(client.estimate_certificate(project, EstimateQuery.model_validate(asked)))
 
 
@@ -56,6 +58,7 @@ def start(
     judges: Judges = None,
     price: Price = None,
     name: Name = None,
+    question: questions.One = None,
     url: Url = DEFAULT_URL,
 ) -> None:
     """Start a certificate, and print its id."""
@@ -63,7 +66,7 @@ def start(
 
     with remote.connect(url, token) as client:
         body = _panel(client, project, judges, price, name)
-        body |= {"target": target, "confidence": confidence}
+        body |= {"target": target, "confidence": confidence, "question": question}
         echo(client.start_certificate(project, CertificateCreate.model_validate(body)).id)
 
 
@@ -172,7 +175,7 @@ def show_estimate(found: "CertificateEstimate") -> None:
 def _summary(found: "Certificate") -> str:
     state = f"{found.state} ({found.stop_reason})" if found.stop_reason else found.state
     of = f" of about {found.expected_verdicts:,}" if found.state == "open" else ""
-    target = f"{100 * found.target:g}%"
+    target = f"{100 * found.target:g}%{questions.tag(found.question)}"
     return f"Certificate {found.id}, for {target}: {state}, {found.judged:,}{of} judged."
 
 

@@ -126,7 +126,7 @@ def _show_preview(found: "Preview") -> None:
         echo(f"{found.prediction_count:,} predictions from {names}.")
     if [each.kind for each in found.questions] not in ([], ["choice"]):
         asked = (each.model_dump_json(exclude={"prompt"}) for each in found.questions)
-        echo("Questions, for `crowdwise projects create --questions`:")
+        echo("Questions, for `crowdwise create --set questions='…'`:")
         echo("[" + ",\n ".join(asked) + "]")
     elif found.classes:
         more = ["..."] * (len(found.classes) > _CLASSES_SHOWN)

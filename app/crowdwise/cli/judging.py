@@ -5,16 +5,19 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from crowdwise.cli import questions
 from crowdwise.cli.output import echo, progress_bar
 
 if TYPE_CHECKING:
     from crowdwise.client import Client
     from crowdwise.schemas.certificates import JudgingProgress
     from crowdwise.schemas.projects import Project
+    from crowdwise.schemas.questions import Value
     from crowdwise.schemas.tasks import TaskItem
 
 _UNSURE = "?"
 _BACK = "<"
+_NONE = "-"
 
 
 class GoBack(Exception):  # noqa: N818
@@ -22,29 +25,46 @@ class GoBack(Exception):  # noqa: N818
 
 
 class Keyboard:
-    def __init__(self, project: "Project") -> None:
+    def __init__(self, project: "Project", question: str) -> None:
         from crowdwise.formats.importing.class_names import spelling_key
 
-        self._classes, self._key = project.classes, spelling_key
+        self._question, self._key = questions.form_of(project).question(question), spelling_key
+        classes = self._question.classes
         # A number must not stand for one class and be the name of another.
-        numbered = not any(name.isdecimal() for name in project.classes)
-        numbers = {str(at): name for at, name in enumerate(project.classes, 1)} if numbered else {}
-        self._labels: dict[str, str | None] = {_UNSURE: None, **numbers}
-        self._labels |= {spelling_key(name): name for name in project.classes}
-        if project.instructions:
-            echo(project.instructions)
-        listed = [f"{key} {name!r}" for key, name in numbers.items()] or map(repr, project.classes)
-        echo(f"Classes: {', '.join(listed)}. Type {_UNSURE} if you cannot tell.")
+        numbered = not any(name.isdecimal() for name in classes)
+        numbers = {str(at): name for at, name in enumerate(classes, 1)} if numbered else {}
+        self._names = numbers | {spelling_key(name): name for name in classes}
+        for text in filter(None, (project.instructions, self._question.prompt)):
+            echo(text)
+        listed = ", ".join(
+            [f"{key} {name!r}" for key, name in numbers.items()] or map(repr, classes)
+        )
+        echo(f"Classes{questions.tag(question)}: {listed}. Type {_UNSURE} if you cannot tell.")
+        if not self._question.exclusive:
+            echo(f"Type all that apply, with commas or semicolons between, or {_NONE} for none.")
 
-    def ask(self, heading: str, item: "TaskItem", *, may_go_back: bool = False) -> str | None:
+    def ask(self, heading: str, item: "TaskItem", *, may_go_back: bool = False) -> "Value | None":
         echo(f"\n{heading}\n{_content(item)}")
-        while (typed := typer.prompt("Class")) not in self._classes:
-            if typed == _BACK and may_go_back:
+        while True:
+            typed = typer.prompt("Class" if self._question.exclusive else "Tags")
+            if typed == _BACK and may_go_back and typed not in self._question.classes:
                 raise GoBack
-            if self._key(typed) in self._labels:
-                return self._labels[self._key(typed)]
-            echo(f"{typed!r} is not a class.")
-        return str(typed)
+            if (value := self._value(typed)) is not None or self._key(typed) == _UNSURE:
+                return value
+            echo(f"{typed!r} is not a {'class' if self._question.exclusive else 'list of tags'}.")
+
+    def _class(self, typed: str) -> str | None:
+        return typed if typed in self._question.classes else self._names.get(self._key(typed))
+
+    def _value(self, typed: str) -> "Value | None":
+        if self._question.exclusive:
+            return self._class(typed)
+        # A tag may hold a comma or a space, but never a semicolon.
+        for separator in (";", ",", None):
+            tags = [self._class(each.strip()) for each in typed.split(separator)]
+            if tags and all(tags):
+                return list(filter(None, tags))
+        return [] if typed.strip() == _NONE else None
 
 
 def _content(item: "TaskItem") -> str:
@@ -63,9 +83,9 @@ def _content(item: "TaskItem") -> str:
 
 def judge_certificate(client: "Client", project: int, certificate: int) -> None:
     """Until it is proved or stopped."""
-    keyboard, last = Keyboard(client.get_project(project)), None
-    echo(f"Type {_BACK} to change your last verdict. Ctrl+C stops for now, and loses nothing.")
     progress = client.next_certificate_item(project, certificate)
+    keyboard, last = Keyboard(client.get_project(project), progress.question), None
+    echo(f"Type {_BACK} to change your last verdict. Ctrl+C stops for now, and loses nothing.")
     while item := (progress := _wait(client, project, certificate, progress)).item:
         heading = f"{progress.answered + 1:,} of about {progress.size:,}"
         try:

@@ -16,6 +16,7 @@ from crowdwise.cli import (
     project_settings,
     projects,
     prove,
+    questions,
     rankings,
     service,
     simulate,
@@ -44,6 +45,7 @@ for command in (
 for group in (
     project_settings,
     projects,
+    questions,
     annotators,
     accuracy,
     rankings,

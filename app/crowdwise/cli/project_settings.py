@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from crowdwise.cli import import_options, remote
+from crowdwise.cli import import_options, questions, remote
 from crowdwise.cli.output import echo
 from crowdwise.cli.remote import DEFAULT_URL, ProjectId, Token, Url
 
@@ -43,6 +43,14 @@ def create(
         list[str] | None, typer.Option("--class", "-c", help="Repeat for each.")
     ] = None,
     classes_from: Annotated[Path | None, _file(_CLASSES)] = None,
+    asked: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--question",
+            metavar=questions.SHORT,
+            help=f"In place of classes. Repeatable. {questions.HOW}",
+        ),
+    ] = None,
     instructions: Instructions = None,
     instructions_from: InstructionsFile = None,
     target_confidence: Target = None,
@@ -55,21 +63,24 @@ def create(
     """Create a project, and print its id."""
     from crowdwise.schemas.projects import ProjectCreate
 
-    if not class_names and not classes_from:
-        raise typer.BadParameter("give the classes with --class, or with --classes-from")
     with remote.connect(url, token) as client:
         listed = _classes_in(classes_from, encoding)
         given = _gather(
             others,
             name=name,
             budget=budget,
-            classes=[*listed, *(class_names or ())],
+            classes=[*listed, *(class_names or ())] or None,
+            questions=list(map(questions.parse, asked or ())) or None,
             class_descriptions={label: text for label, text in listed.items() if text} or None,
             instructions=_instructions(instructions, instructions_from, encoding),
             target_confidence=target_confidence,
             text_encoder=text_encoder,
             image_encoder=image_encoder,
         )
+        if not given.keys() & {"classes", "questions"}:
+            raise typer.BadParameter(
+                "give the classes with --class, or with --classes-from; or give --question"
+            )
         echo(client.create_project(ProjectCreate.model_validate(given)).id)
 
 
@@ -113,8 +124,9 @@ def settings(
         )
         if given:
             found = client.update_project(project, ProjectUpdate.model_validate(given))
+    asks = "classes" if questions.form_of(found).is_plain else "questions"
     for name, value in found.model_dump(mode="json").items():
-        if name in ("classes", *ProjectUpdate.model_fields):
+        if name in (asks, *ProjectUpdate.model_fields):
             echo(f"{name}={json.dumps(value, ensure_ascii=False)}")
     for warning in found.warnings:
         echo(f"Warning: {warning}", err=True)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crowdwise.cli import remote
+from crowdwise.cli import questions, remote
 from crowdwise.cli.output import echo
 from crowdwise.cli.remote import DEFAULT_URL, ProjectId, Token, Url
 
@@ -117,33 +117,60 @@ def withdraw(
     echo(f"{'Put back' if undo else 'Withdrew'} {changed:,} item(s).")
 
 
-def _show_classes(project: "Project") -> None:
-    echo(f"Classes: {', '.join(map(repr, project.classes))}")
+def _show_classes(project: "Project", question: str | None) -> None:
+    changed = questions.form_of(project).question(question)
+    echo(f"Classes{questions.tag(changed.name)}: {', '.join(map(repr, changed.classes))}")
 
 
 @classes.command()
-def add(name: str, project: ProjectId, token: Token, url: Url = DEFAULT_URL) -> None:
+def add(
+    name: str,
+    project: ProjectId,
+    token: Token,
+    question: questions.One = None,
+    url: Url = DEFAULT_URL,
+) -> None:
     """Add a class, and retrain."""
     with remote.connect(url, token) as client:
-        _show_classes(client.add_class(project, name))
+        _show_classes(client.add_class(project, name, question=question), question)
 
 
 @classes.command()
-def rename(old: str, new: str, project: ProjectId, token: Token, url: Url = DEFAULT_URL) -> None:
+def rename(
+    old: str,
+    new: str,
+    project: ProjectId,
+    token: Token,
+    question: questions.One = None,
+    url: Url = DEFAULT_URL,
+) -> None:
     """Rename a class. It keeps its answers."""
     with remote.connect(url, token) as client:
-        _show_classes(client.rename_class(project, old, new))
+        _show_classes(client.rename_class(project, old, new, question=question), question)
 
 
 @classes.command()
-def merge(name: str, into: str, project: ProjectId, token: Token, url: Url = DEFAULT_URL) -> None:
+def merge(
+    name: str,
+    into: str,
+    project: ProjectId,
+    token: Token,
+    question: questions.One = None,
+    url: Url = DEFAULT_URL,
+) -> None:
     """Move the answers, gold and predictions of NAME to INTO, for good, and retrain."""
     with remote.connect(url, token) as client:
-        _show_classes(client.merge_classes(project, name, into))
+        _show_classes(client.merge_classes(project, name, into, question=question), question)
 
 
 @classes.command()
-def remove(name: str, project: ProjectId, token: Token, url: Url = DEFAULT_URL) -> None:
+def remove(
+    name: str,
+    project: ProjectId,
+    token: Token,
+    question: questions.One = None,
+    url: Url = DEFAULT_URL,
+) -> None:
     """Remove a class that no answer, gold or prediction uses."""
     with remote.connect(url, token) as client:
-        _show_classes(client.remove_class(project, name))
+        _show_classes(client.remove_class(project, name, question=question), question)

@@ -1,12 +1,14 @@
 """`crowdwise prove`: from a file of labels to a certificate, with a judge at the keyboard."""
 
 import hashlib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crowdwise.cli import certificates, imports, judging
+from crowdwise.cli import certificates, imports, judging, questions
 from crowdwise.cli import import_options as reading
 from crowdwise.cli.output import failures_explained, progress_bar
 from crowdwise.cli.project_settings import TextEncoder
@@ -14,7 +16,7 @@ from crowdwise.cli.project_settings import TextEncoder
 if TYPE_CHECKING:
     from crowdwise.client import Client
     from crowdwise.schemas.certificates import CertificateCreate
-    from crowdwise.schemas.imports import ImportOptions
+    from crowdwise.schemas.imports import ImportOptions, Preview
 
 commands = typer.Typer()
 
@@ -35,6 +37,14 @@ def prove(
     classes: Annotated[
         list[str] | None, typer.Option("--class", help="One that no label names. Repeatable.")
     ] = None,
+    asked: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--question",
+            metavar=questions.SHORT,
+            help=f"Repeatable; the first is proved. {questions.HOW}",
+        ),
+    ] = None,
     text_encoder: TextEncoder = None,
     layout: reading.Layout = None,
     role: reading.Roles = None,
@@ -52,8 +62,12 @@ def prove(
     from crowdwise.schemas.certificates import CertificateCreate
 
     folder = out or file.with_name(f"{file.stem}-proof")
+    shapes = list(map(questions.parse, asked or ()))
     with failures_explained():
-        wanted = CertificateCreate(target=target, confidence=confidence, judge_name=name)
+        question = shapes[0]["name"] if shapes else None
+        wanted = CertificateCreate(
+            target=target, confidence=confidence, judge_name=name, question=question
+        )
         options = reading.gather(
             role,
             layout=layout,
@@ -66,9 +80,11 @@ def prove(
         )
         with private_service(folder=folder / "data") as client:
             project = _begun(client, file, folder / "data")
-            project = project or _load(client, file, options, classes or [], text_encoder)
-            for missing in set(classes or ()) - set(client.get_project(project).classes):
-                client.add_class(project, missing)
+            project = project or _load(client, file, options, classes or [], text_encoder, shapes)
+            proved = questions.form_of(client.get_project(project)).question(question, "--question")
+            for missing in set(classes or ()) - set(proved.classes):
+                client.add_class(project, missing, question=question)
+            wanted.question = proved.name
             certificate = _certificate(client, project, wanted)
             if client.get_certificate(project, certificate).state == "open":
                 judging.judge_certificate(client, project, certificate)
@@ -97,21 +113,46 @@ def _begun(client: "Client", file: Path, data: Path) -> int | None:
     return None
 
 
+def _read(
+    preview: Callable[..., "Preview"], options: "ImportOptions"
+) -> tuple["ImportOptions", "Preview"]:
+    """As a model's labels, or else as a table of answers."""
+    from crowdwise.client import CrowdwiseError
+
+    with progress_bar("Reading") as show:
+        try:
+            return options, preview(options, on_progress=show)
+        except CrowdwiseError:
+            options = options.model_copy(update={"model": None})
+            if not (found := preview(options, on_progress=show)).answer_count:
+                raise
+            return options, found
+
+
 def _load(
-    client: "Client", file: Path, options: "ImportOptions", more: list[str], encoder: str | None
+    client: "Client",
+    file: Path,
+    options: "ImportOptions",
+    more: list[str],
+    encoder: str | None,
+    asked: list[dict[str, Any]],
 ) -> int:
     from crowdwise.errors import InvalidError
     from crowdwise.schemas.projects import ProjectCreate
 
-    with progress_bar("Reading") as show:
-        found = client.preview_file(file, options, on_progress=show)
+    def create(**asks: object) -> int:
+        settings = {"name": file.name, "budget": "0", "text_encoder": encoder}
+        return client.create_project(ProjectCreate.model_validate(settings | asks)).id
+
+    project = create(questions=asked) if asked else None
+    preview = partial(client.preview_import, project) if project else client.preview_file
+    options, found = _read(partial(preview, file), options)
     imports.show_reading(found.columns, found.notes)
     if not (found.prediction_count or found.answer_count):
         raise InvalidError(f"{file} has no labels; name their column with --role COLUMN=prediction")
-    if len(classes := list(dict.fromkeys([*found.classes, *more]))) < 2:
+    if len(classes := list(dict.fromkeys([*found.classes, *more]))) < 2 and not project:
         raise InvalidError(f"{file} names only one class; add the others with --class")
-    settings = {"name": file.name, "classes": classes, "budget": "0", "text_encoder": encoder}
-    project = client.create_project(ProjectCreate.model_validate(settings)).id
+    project = project or create(classes=classes)
     with progress_bar("Learning from the file", total=None):
         client.import_file(project, file, options)
         client.wait_for_job(client.retrain(project).id)
@@ -122,7 +163,7 @@ def _certificate(client: "Client", project: int, wanted: "CertificateCreate") ->
     """The latest, if it makes this claim. Otherwise a new one, which takes over the verdicts."""
     from crowdwise.schemas.certificates import EstimateQuery
 
-    claim = {"target": wanted.target, "confidence": wanted.confidence}
+    claim = wanted.model_dump(include={"target", "confidence", "question"})
     *_, latest = None, *client.list_certificates(project)
     if latest and latest.state != "stopped" and latest.model_dump(include=set(claim)) == claim:
         return latest.id

@@ -37,6 +37,7 @@ from crowdwise.schemas.items import (
 )
 from crowdwise.schemas.persons import KnownPerson, PersonalLink, WayIn, Whose
 from crowdwise.schemas.projects import LedgerEntry, Project, ProjectCreate, ProjectUpdate
+from crowdwise.schemas.questions import QuestionCreate, QuestionUpdate
 from crowdwise.schemas.review import Flag, FlagCreate
 from crowdwise.schemas.tasks import Done, NextTask, Skipped, TaskOffered, TaskRecord, Wait
 
@@ -65,7 +66,14 @@ class Labelling(Transport):
     def list_ledger(self, project_id: int) -> Iterator[LedgerEntry]:
         return self._pages(Page[LedgerEntry], f"{project_path(project_id)}/ledger")
 
-    # Classes
+    # Questions and classes
+
+    def add_question(self, project_id: int, question: QuestionCreate) -> Project:
+        return self._call(Project, "POST", f"{project_path(project_id)}/questions", question)
+
+    def update_question(self, project_id: int, name: str, changes: QuestionUpdate) -> Project:
+        path = f"{project_path(project_id)}/questions/{path_step(name)}"
+        return self._call(Project, "PATCH", path, changes)
 
     def add_class(self, project_id: int, name: str, *, question: str | None = None) -> Project:
         return self._call(

@@ -38,7 +38,7 @@ def _members_on_postgres(element: _Members, compiler: SQLCompiler, **options: An
     return f"= ANY(ARRAY(SELECT {members})::{kind}[])"
 
 
-def among(column: Any, name: str) -> ColumnElement[bool]:
+def among(column: Any, name: str, given: Sequence[int | str] | None = None) -> ColumnElement[bool]:
     """`column IN` the list that is the parameter `name`, with one SQL text for every length."""
-    values: BindParameter[Any] = bindparam(name, type_=_AsJson())
+    values: BindParameter[Any] = bindparam(name, given, type_=_AsJson(), required=given is None)
     return cast(ColumnElement[bool], column.bool_op("")(_Members(values, column)))

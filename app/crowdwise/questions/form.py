@@ -13,7 +13,7 @@ from crowdwise.questions.pair import Pair
 from crowdwise.questions.rating import Rating
 from crowdwise.questions.tags import Tags
 from crowdwise.questions.text import Text
-from crowdwise.schemas.projects import ProjectCreate
+from crowdwise.schemas.projects import Project, ProjectCreate
 from crowdwise.schemas.questions import USUAL_NAME, Value
 
 KINDS: dict[str, type[Asked]] = {each.kind: each for each in (Choice, Tags, Rating, Pair, Text)}
@@ -56,6 +56,12 @@ class Form:
     def of(cls, project: ProjectCreate) -> Self:
         asked = [each.model_dump() for each in project.questions or ()]
         return cls(asked) if asked else cls.of_classes(project.classes or ())
+
+    @classmethod
+    def shown_in(cls, project: Project) -> Self:
+        """A server of an earlier release tells only the classes."""
+        asked = [each.model_dump() for each in project.questions]
+        return cls(asked) if asked else cls.of_classes(project.classes)
 
     def stored(self) -> list[dict[str, Any]]:
         return _described(self.asked)

@@ -204,7 +204,7 @@ class Project(Reply):
     archived: bool = False
     """Paused, and listed apart from the others on screen."""
     instructions_version: int = 1
-    """Goes up when the instructions or the classes' descriptions change."""
+    """Goes up when the instructions, descriptions or prompts change, or a question is added."""
     item_count: int
     answer_count: int
     """Bought answers."""
@@ -221,6 +221,8 @@ class InstructionsVersion(Reply):
     version: int
     instructions: str
     class_descriptions: dict[str, str]
+    prompts: dict[str, str] | None = left_out_when_null()
+    """By question, for those that had one."""
     replaced_at: datetime | None
     """Null for the current version."""
 

@@ -12,7 +12,15 @@ from pydantic import (
 )
 
 from crowdwise.schemas.classes import MAX_CLASSES
-from crowdwise.schemas.common import Name, Reply, Request, Storable, left_out_when_null
+from crowdwise.schemas.common import (
+    Name,
+    Reply,
+    Request,
+    Storable,
+    example,
+    left_out_when_null,
+    unchanged,
+)
 
 MAX_QUESTIONS = 20
 MAX_TEXT_VALUE = 20_000
@@ -60,7 +68,12 @@ def _gold(given: object) -> Values | Value:
 Gold = Annotated[Values | Value, PlainValidator(_gold, json_schema_input_type=Values | Value)]
 
 
+Prompt = Annotated[str, StringConstraints(max_length=2000), Storable]
+
+
 class QuestionCreate(Request):
+    model_config = example(name="severity", kind="rating", classes=["low", "medium", "high"])
+
     name: Name
     kind: Kind
     """choice: one class. tags: any number of them. rating: one, from classes in rising order.
@@ -69,8 +82,15 @@ class QuestionCreate(Request):
         list[Name], Field(max_length=MAX_CLASSES), AfterValidator(distinct_classes)
     ] = Field(default=[])
     required: bool = True
-    prompt: Annotated[str, StringConstraints(max_length=2000), Storable] = ""
+    prompt: Prompt = ""
     """What annotators read in place of the name."""
+
+
+class QuestionUpdate(Request):
+    model_config = example(prompt="How urgent is it?")
+
+    prompt: Prompt = unchanged()
+    required: bool = unchanged()
 
 
 class Question(Reply):

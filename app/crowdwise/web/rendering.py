@@ -6,6 +6,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from crowdwise.questions.form import KINDS
 from crowdwise.schemas.contents import whole_text
 from crowdwise.schemas.managers import MIN_PASSWORD_LENGTH
 from crowdwise.schemas.questions import MAX_QUESTIONS, SIDES
@@ -46,6 +47,7 @@ _templates.globals |= {
     "MIN_PASSWORD_LENGTH": MIN_PASSWORD_LENGTH,
     "SIDES": SIDES,
     "MAX_QUESTIONS": MAX_QUESTIONS,
+    "QUESTION_KINDS": KINDS,
     "accuracy_chart": charts.accuracy_chart,
     "forecast_chart": charts.forecast_chart,
 }

@@ -29,6 +29,7 @@ def upgrade() -> None:
         "item_states", sa.Column("emphasis", sa.Double(), nullable=False, server_default="1")
     )
     op.add_column("answers", sa.Column("texts", sa.JSON()))
+    op.add_column("past_instructions", sa.Column("prompts", sa.JSON()))
     for table in ("tasks", "answers"):
         op.add_column(
             table, sa.Column("swapped", sa.Boolean(), nullable=False, server_default=sa.false())

@@ -6,7 +6,7 @@ from tests.support import audits, certificates
 from tests.support.api import ok, refused
 from tests.support.archives import restored
 from tests.support.books import check_books
-from tests.support.questions import EVERY_KIND, SEVERITY, TOPICS, USUAL, compared
+from tests.support.questions import BETTER, EVERY_KIND, SEVERITY, TOPICS, USUAL, WHY, compared
 
 
 @pytest.fixture
@@ -115,3 +115,39 @@ def test_a_disputed_item_is_reviewed_with_every_questions_label_and_no_system(ne
     assert refused(project.post("review", item_id="0", values={"why": "x"}), 422, "at least one")
     ok(project.post("review", item_id="0", values=USUAL))
     assert (project.listed("review"), project.item()["source"]) == ([], "review")
+
+
+def test_an_added_question_keeps_answers_and_gold_and_reopens_what_it_leaves_unknown(new_project):
+    project = new_project([{"id": "0", "gold": "ham"}, {"id": "1"}])
+    ok(project.bring(("1", "a", "spam")), 201)
+    project.retrain()
+    assert refused(project.post("questions", **BETTER), 409, "item '0' has none")
+
+    ok(project.post("questions", **TOPICS), 201)
+
+    assert refused(project.post("questions", **TOPICS), 409, "already")
+    assert project.item("1")["answers"][0]["values"] == {"label": "spam"}
+    assert (project.item()["gold_values"], project.item()["state"]) == ({"label": "ham"}, "unasked")
+    assert sorted(project.hire().work({"label": "spam", "topics": ["bug"]})) == ["0", "1"]
+    project.retrain()
+    assert ok(project.get("item-count", question="topics", label="bug"))["count"] == 2
+    ok(project.patch("questions/topics", required=False))
+    assert project.item()["state"] == "gold"
+    check_books(project)
+    check_books(restored(project.http, project.server, project.get("archive").content))
+
+
+def test_another_prompt_is_a_version_of_the_instructions_and_the_old_one_is_kept(new_project):
+    project = new_project(1, questions=[WHY | {"prompt": "Why?"}])
+    project.hire().label({"why": "Because"})
+
+    ok(project.patch("questions/why", prompt="Why not?"))
+    ok(project.patch("questions/why", prompt="Why not?"))
+    ok(project.post("questions", **SEVERITY), 201)
+
+    assert refused(project.patch("questions/how", prompt=""), 404, "'how'")
+    assert ok(project.get("item-count", outdated=True))["count"] == 1
+    project.hire().label({"severity": "2"})
+    copy = restored(project.http, project.server, project.get("archive").content)
+    prompts = [each["prompts"]["why"] for each in ok(copy.get("instructions"))["results"]]
+    assert prompts == ["Why not?", "Why not?", "Why?"]

@@ -128,6 +128,7 @@ class PastInstructions(Base):
     version: Mapped[int]
     instructions: Mapped[str]
     class_descriptions: Mapped[dict[str, str]] = mapped_column(Json)
+    prompts: Mapped[dict[str, str] | None] = mapped_column(Json)
     replaced_at: Mapped[Created]
 
 

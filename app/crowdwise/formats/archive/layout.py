@@ -120,6 +120,7 @@ class PastInstructions(Record):
     instructions: Text
     class_descriptions: dict[Name, Text]
     replaced_at: Time
+    prompts: dict[Name, Text] | None = None
 
 
 class Import(Record):

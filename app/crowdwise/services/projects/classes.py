@@ -44,7 +44,7 @@ def add(db: Connection, project_id: int, name: str, asked: str | None = None) ->
         raise TooLargeError(f"a question has at most {MAX_CLASSES} classes")
     imported_predictions.reshape(db, project_id, question, range(count), count + 1)
     _store(db, project, question, [*question.classes, name])
-    _start_over(db, project)
+    start_over(db, project)
 
 
 def rename(db: Connection, project_id: int, old: str, new: str, asked: str | None = None) -> None:
@@ -168,7 +168,7 @@ def _drop(db: Connection, project: Project, question: Question, gone: int, heir:
         holder.recode(db, heirs)
     takers = [None if old == gone == heir else new for old, new in enumerate(heirs)]
     imported_predictions.reshape(db, project.id, question, takers, len(left))
-    _start_over(db, project)
+    start_over(db, project)
 
 
 def _store(
@@ -185,7 +185,7 @@ def _store(
     rows.change(db, Project, project.id, questions=form.stored(), class_descriptions=kept)
 
 
-def _start_over(db: Connection, project: Project) -> None:
+def start_over(db: Connection, project: Project) -> None:
     """Everything learned has a column for each class, so none of it can be kept."""
     forget_models(db, project)
     retrains.request(db, project.id)

@@ -100,7 +100,7 @@ def _has_class(db: Connection, project: Project, wanted: ItemFilter) -> ColumnEl
         return code == position
     in_use = db.scalars(matching(db, project, ItemFilter(), code).distinct())
     codes = [str(each) for each in in_use if each and position in question.classes_in(each)]
-    return among(code, "codes").params(codes=codes)
+    return among(code, "codes", codes)
 
 
 def conditions(
