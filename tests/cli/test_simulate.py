@@ -42,6 +42,33 @@ def test_a_file_is_labelled_to_the_end_of_the_budget(sizes, embedded_server):
     assert re.search(r"budget is spent\. [\d.]+% of 24 items .* 6 given as gold", result.stdout)
 
 
+@pytest.mark.parametrize(
+    ("kind", "labels", "classes"),
+    [
+        ("tags", ["bug; billing", "", "bug"], "'billing', 'bug'"),
+        ("rating", ["10", "9", "8"], "'8', '9', '10'"),
+        ("pair", ["a", "b", "a"], "'a', 'b', 'tie'"),
+    ],
+    ids=["tags", "rating", "pair"],
+)
+def test_a_faultless_recording_of_any_kind_gives_its_truth(
+    tmp_path, embedded_server, kind, labels, classes
+):
+    rows = list(enumerate(labels * 3))
+    files = {
+        "items": ["id,system_a,answer_a,system_b,answer_b", *(f"{n},x,A,y,B" for n, _ in rows)],
+        "answers": ["item,annotator,label", *(f"{n},w,{label}" for n, label in rows)],
+        "truth": ["item,truth", *(f"{n},{label}" for n, label in rows)],
+    }
+    for name, lines in files.items():
+        (tmp_path / f"{name}.csv").write_text("\n".join(lines))
+
+    result = crowdwise("simulate", tmp_path, "--kind", kind, server=embedded_server)
+
+    assert f"Classes: {classes}" in result.stdout, result.output
+    assert "100.0% of 9 items have the right label" in result.stdout
+
+
 def test_a_recording_without_truth_is_replayed_with_its_names_intact(tmp_path, embedded_server):
     (tmp_path / "items.csv").write_text("id\na\nb\n")
     (tmp_path / "answers.csv").write_text("item,annotator,label\na,[/red],x\nb,:smile:,y\n")

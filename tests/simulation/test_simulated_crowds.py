@@ -70,3 +70,13 @@ def test_alike_items_share_a_cell(first, second):
     items = [ItemCreate(id=str(n), **content) for n, content in enumerate([first, second] * 2)]
     cells = kmeans_cells(items, 6, seed=0)
     assert cells["0"] == cells["2"] != cells["1"] == cells["3"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "truth", "mistakes"),
+    [("rating", "a", {"b", "c"}), ("tags", "a;b", {"a", "b", "a;b;c", "a;b;d"})],
+)
+def test_a_simulated_mistake_is_a_near_miss(kind, truth, mistakes):
+    dataset = Dataset("near", list("abcd"), DATA.items, dict.fromkeys(TRUTH, truth), kind=kind)
+    always_wrong = Skills(dataset, 0).uniform("simulated", 1, 0)
+    assert set(map(always_wrong.answer, TRUTH)) == mistakes

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from crowdwise.simulation.project import SimulatedProject
 
 CrowdName = Literal["mixed", "regional", "by-class", "spammers"]
+QuestionKind = Literal["choice", "tags", "rating", "pair"]
 
 _DEFAULT_ANSWERS_AN_ITEM = 2
 _MOST_DEFAULT_ANSWERS = 1000
@@ -40,6 +41,13 @@ def simulate(
         ),
     ],
     truth_column: Annotated[str, typer.Option(help="The column of true classes.")] = "truth",
+    kind: Annotated[QuestionKind, typer.Option(help="The kind of question.")] = "choice",
+    classes: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--class", help="Each class in turn, for a rating's order.", show_default="those found"
+        ),
+    ] = None,
     budget: Annotated[
         str | None,
         typer.Option(
@@ -84,11 +92,11 @@ def simulate(
     from crowdwise.simulation.project import set_up
 
     with failures_explained(StalledError):
-        dataset, members = _read(source, truth_column, crowd or "mixed", seed)
+        dataset, members = _read(source, truth_column, kind, classes or [], crowd or "mixed", seed)
         settings = ProjectCreate.model_validate(
             {
                 "name": f"Simulation: {dataset.name}"[:200],
-                "classes": dataset.classes,
+                **dataset.asked,
                 "budget": _default_budget(dataset, members) if budget is None else budget,
                 "strategy": strategy,
                 # Who counts as present under `best` depends on the clock, so would not repeat.
@@ -108,14 +116,16 @@ def simulate(
             _run_and_report(client, project, settings, arrivals)
 
 
-def _read(source: Path, truth_column: str, crowd: str, seed: int) -> "tuple[Dataset, Crowd]":
+def _read(
+    source: Path, truth_column: str, kind: QuestionKind, classes: list[str], crowd: str, seed: int
+) -> "tuple[Dataset, Crowd]":
     from crowdwise.simulation.dataset import read_dataset
     from crowdwise.simulation.presets import CROWDS
     from crowdwise.simulation.recorded import read_recording
 
     if source.is_dir():
-        return read_recording(source, truth_column=truth_column)
-    dataset = read_dataset(source, truth_column)
+        return read_recording(source, truth_column=truth_column, kind=kind, classes=classes)
+    dataset = read_dataset(source, truth_column, kind, classes)
     return dataset, CROWDS[crowd](dataset, seed)
 
 

@@ -158,8 +158,7 @@ class Attendance:
                 self._may_retrain = True
 
     def _answer(self, who: Participant, task: Task, then: Callable[[], None]) -> None:
-        label = who.member.answer(task.item.id)
-        who.service.answer(task.id, label)
+        label = self._project.answer(task)
         self.record.purchases.append(Purchase(who.member.name, task.item.id, label, task.price))
         self.record.spent += task.price
         self._last_answer = self._clock.seconds

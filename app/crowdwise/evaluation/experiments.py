@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from crowdwise.evaluation import backtest, coverage, peers, ranking, scenarios
+from crowdwise.evaluation import backtest, coverage, peers, ranking, scenarios, tags_and_ratings
 from crowdwise.evaluation.attendance import Pattern
 from crowdwise.evaluation.scenarios import Scenario
 from crowdwise.evaluation.trial import Result, Routed, Unrouted
@@ -238,6 +238,32 @@ EXPERIMENTS = {
         },
         seeds=5,
         measures=("accuracy", "spent"),
+    ),
+    "tags": Experiment(
+        "Tags from a recorded crowd, 3 answers an item",
+        tags_and_ratings.tagged,
+        ("medical-relations",),
+        {
+            "majority vote": tags_and_ratings.Median(),
+            "majority of all 7": tags_and_ratings.Median(None),
+            "auto, fixed overlap": Unrouted("auto", per_item=3),
+            "auto, picks the pair": Routed("auto"),
+        },
+        seeds=5,
+        measures=("micro F1", "accuracy"),
+        peers={"crowd-kit Dawid-Skene": ("crowdkit", tags_and_ratings.dawid_skene_by_tag)},
+    ),
+    "ratings": Experiment(
+        "Ratings from a recorded crowd, 3 random answers an item",
+        tags_and_ratings.rated,
+        ("web-relevance",),
+        {
+            "median": tags_and_ratings.Median(),
+            "auto, as a choice": tags_and_ratings.as_a_choice,
+            "auto, as a rating": Unrouted("auto", per_item=3),
+        },
+        seeds=5,
+        measures=("mean absolute error", "accuracy"),
     ),
     "ranking": Experiment(
         "Ranking 59 systems from 2,000 recorded answers",

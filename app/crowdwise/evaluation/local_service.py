@@ -1,6 +1,6 @@
 """The service without HTTP: the same transactions and the same jobs, called directly."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -20,6 +20,7 @@ from crowdwise.schemas.jobs import Job
 from crowdwise.schemas.language_models import LanguageModel
 from crowdwise.schemas.predictions import PredictionBatch
 from crowdwise.schemas.projects import Project, ProjectCreate
+from crowdwise.schemas.questions import Value
 from crowdwise.schemas.tasks import Done, TaskOffered, Wait
 from crowdwise.services.accounts import tokens
 from crowdwise.services.common import jobs, pictures
@@ -86,7 +87,7 @@ class LocalService:
                 return routing.assign(db, project_id)
             return routing.pull(db, project_id, self.annotator_id)
 
-    def answer(self, task_id: int, label: str) -> None:
+    def answer(self, task_id: int, label: str | Mapping[str, Value]) -> None:
         assert self.annotator_id is not None, "only annotators answer"
         with self.database.write() as db:
             tasks.answer(db, task_id, self.annotator_id, label)
@@ -107,7 +108,7 @@ class LocalService:
         return predictions.predict(self.database, project_id, contents).predictions
 
     def label_rows(self, project_id: int) -> Iterator[dict[str, Any]]:
-        table = exports.labels(self.database, project_id)
+        table = exports.labels(self.database, project_id, nested=True)
         return (dict(zip(table.columns, row, strict=True)) for row in table.rows)
 
     def answer_rows(self, project_id: int) -> Iterator[dict[str, Any]]:

@@ -11,7 +11,13 @@ from crowdwise.evaluation.trial import Result
 
 Results = Mapping[Trial, Result]
 
-_DECIMALS = {"spearman": 3, "calibration error": 3, "price": 2, "answers an item": 2}
+_DECIMALS = {
+    "spearman": 3,
+    "mean absolute error": 3,
+    "calibration error": 3,
+    "price": 2,
+    "answers an item": 2,
+}
 
 
 def whole_seeds(results: Results, key: str) -> tuple[list[str], list[str], list[int]]:
@@ -55,7 +61,7 @@ def _table(results: Results, key: str, measure: str) -> Iterator[str]:
     rows = list(zip(sets, values, strict=True))
     if len(sets) > 1:
         rows.append(("**mean**", values.mean(axis=0)))
-    yield _row([measure.capitalize(), *methods])
+    yield _row([measure[0].upper() + measure[1:], *methods])
     yield _row(["---"] * (len(methods) + 1))
     for name, by_method in rows:
         yield _row([name, *(mean_and_error(each, decimals) for each in by_method)])

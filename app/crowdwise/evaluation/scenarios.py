@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cache
@@ -43,6 +43,8 @@ class Scenario:
     models: tuple[str, ...] = ()
     """The members who stand for language models."""
     predictions: Sequence[ImportedPrediction] = ()
+    scored: Callable[[Dataset, Mapping[str, str | None]], dict[str, float]] | None = None
+    """More measures than accuracy, from each item's label."""
 
 
 @cache

@@ -16,8 +16,10 @@ from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.predictions import PredictionBatch
 from crowdwise.schemas.projects import ProjectCreate, StrategyParts
 from crowdwise.simulation.crowd import Crowd
+from crowdwise.simulation.dataset import decided
 from crowdwise.simulation.loop import RunRecord, run
 from crowdwise.simulation.project import SimulatedProject, set_up
+from crowdwise.simulation.scoring import exported_labels
 
 _CALIBRATION_BINS = 10
 _CURVE_POINTS = 6
@@ -83,7 +85,7 @@ class Routed:
             else:
                 record, measures = run(project, seed=seed, on_retrain=note_point), {}
             measures |= _measure(service, project, scenario) | _spending(scenario, record)
-            labels = {row["id"]: row["label"] for row in service.label_rows(project.id)}
+            labels = exported_labels(project)
             sources = [row["source"] for row in service.answer_rows(project.id)]
         measures["free answers"] = sources.count("knowledge_base")
         overruled = [labels[each.item_id] != each.label for each in record.purchases]
@@ -115,7 +117,10 @@ class Unrouted:
 
 
 def draw_answers(scenario: Scenario, per_item: int | None, seed: int) -> list[ImportedAnswer]:
-    answers = scenario.crowd.answers_to(item.id for item in scenario.dataset.items)
+    dataset = scenario.dataset
+    answers = scenario.crowd.answers_to(
+        (item.id for item in dataset.items), dataset.question.from_words
+    )
     random.Random(f"overlap {seed}").shuffle(answers)
     taken: Counter[str] = Counter()
     drawn = []
@@ -131,7 +136,7 @@ def settings_for(
 ) -> ProjectCreate:
     return ProjectCreate(
         name=scenario.dataset.name,
-        classes=scenario.dataset.classes,
+        **scenario.dataset.asked,
         budget=scenario.budget,
         strategy=strategy,
         strategy_parts=StrategyParts(**parts),
@@ -160,9 +165,11 @@ def _measure(
             "accuracy": 100 * float(np.mean([label == truth[item.id] for label, item in pairs]))
         }
     rows = [row for row in service.label_rows(project.id) if row["id"] in truth]
-    right = np.array([row["label"] == truth[row["id"]] for row in rows])
-    confidence = np.array([row["confidence"] or 0 for row in rows])
+    found = {row["id"]: scenario.dataset.label_in(row) for row in rows}
+    right = np.array([label == truth[item_id] for item_id, label in found.items()])
+    confidence = np.array([decided(row)["confidence"] or 0 for row in rows])
     return {
+        **(scenario.scored(scenario.dataset, found) if scenario.scored else {}),
         "accuracy": 100 * float(right.mean()),
         "claimed": 100 * float(confidence.mean()),
         "calibration error": calibration_error(confidence, right),

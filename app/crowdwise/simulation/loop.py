@@ -121,8 +121,7 @@ class _Loop:
 
     def _answer(self, task: Task) -> None:
         participant = self._project.participants[task.annotator_id]
-        label = participant.member.answer(task.item.id)
-        participant.service.answer(task.id, label)
+        label = self._project.answer(task)
         self.record.purchases.append(
             Purchase(participant.member.name, task.item.id, label, task.price)
         )

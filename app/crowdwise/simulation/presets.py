@@ -45,7 +45,7 @@ def by_class(dataset: Dataset, seed: int) -> Crowd:
     skills = Skills(dataset, seed)
 
     def accuracy(number: int) -> dict[str, float]:
-        numbered = enumerate(dataset.classes, number)
+        numbered = enumerate(dict.fromkeys([*dataset.classes, *dataset.truth.values()]), number)
         return {label: 0.95 if position % 2 else 0.60 for position, label in numbered}
 
     return Crowd([skills.by_class(f"simulated-{n}", "0.05", accuracy(n)) for n in range(1, 7)])

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from crowdwise.schemas.annotators import AnnotatorCreate
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.projects import ProjectCreate
+from crowdwise.schemas.tasks import Task
 from crowdwise.simulation.crowd import Crowd, Member
 from crowdwise.simulation.dataset import Dataset
 from crowdwise.simulation.service import Service, finish_retrains
@@ -28,6 +30,23 @@ class SimulatedProject:
     participants: Mapping[int, Participant]
     """By annotator id."""
 
+    @cached_property
+    def _first_candidates(self) -> dict[str, str]:
+        return {item.id: item.candidates[0].text for item in self.dataset.items if item.candidates}
+
+    def answer(self, task: Task) -> str:
+        """Answers in the order shown, and gives the label in the item's own."""
+        participant, question = self.participants[task.annotator_id], self.dataset.question
+        label = participant.member.answer(task.item.id)
+        code, shown = question.code(question.from_words(label)), task.item.candidates
+        if shown and shown[0].text != self._first_candidates[task.item.id]:
+            code = question.mirrored(code)
+        value = question.value(code)
+        participant.service.answer(
+            task.id, value if isinstance(value, str) else {question.name: value}
+        )
+        return label
+
 
 def set_up(
     manager: Service,
@@ -40,7 +59,7 @@ def set_up(
 ) -> SimulatedProject:
     """The service learns the true class of the `gold` items, and of no others."""
     annotators = [AnnotatorCreate(name=member.name, price=member.price) for member in crowd.members]
-    known = {item_id: dataset.truth[item_id] for item_id in gold}
+    known = {item_id: dataset.question.from_words(dataset.truth[item_id]) for item_id in gold}
     project_id = manager.create_project(settings).id
     # Annotators come before items: the retrain that items start must not race their arrival.
     participants = {}

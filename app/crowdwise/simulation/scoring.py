@@ -16,6 +16,11 @@ class Score:
     accuracy: float | None
 
 
+def exported_labels(project: SimulatedProject) -> dict[str, str | None]:
+    rows = project.manager.label_rows(project.id)
+    return {row["id"]: project.dataset.label_in(row) for row in rows}
+
+
 def label_accuracy(project: SimulatedProject) -> float | None:
     """Over every item whose class is known and was not given as gold; None if there are none.
 
@@ -24,8 +29,8 @@ def label_accuracy(project: SimulatedProject) -> float | None:
     truth = {id_: label for id_, label in project.dataset.truth.items() if id_ not in project.gold}
     if not truth:
         return None
-    rows = project.manager.label_rows(project.id)
-    return sum(row["id"] in truth and row["label"] == truth[row["id"]] for row in rows) / len(truth)
+    labels = exported_labels(project)
+    return sum(labels.get(id_) == label for id_, label in truth.items()) / len(truth)
 
 
 def score(project: SimulatedProject, record: RunRecord) -> Score:

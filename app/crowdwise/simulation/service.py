@@ -1,6 +1,6 @@
 """The part of the client that a simulation needs, so that something else can stand in for it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -9,6 +9,7 @@ from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.items import ItemCreate
 from crowdwise.schemas.jobs import Job
 from crowdwise.schemas.projects import Project, ProjectCreate
+from crowdwise.schemas.questions import Value
 from crowdwise.schemas.tasks import Done, TaskOffered, Wait
 
 
@@ -35,7 +36,7 @@ class Service(Protocol):
 
     def next_task(self, project_id: int, /) -> TaskOffered | Wait | Done: ...
 
-    def answer(self, task_id: int, label: str, /) -> object: ...
+    def answer(self, task_id: int, label: str | Mapping[str, Value], /) -> object: ...
 
     def retrain(self, project_id: int, /) -> Job: ...
 

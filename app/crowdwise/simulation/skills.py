@@ -16,7 +16,7 @@ Price = Decimal | str | int
 
 @dataclass(frozen=True)
 class Skills:
-    """Makes simulated annotators for one data set. A wrong answer is any other class."""
+    """Makes simulated annotators for one data set. The kind of question says how they err."""
 
     dataset: Dataset
     seed: int
@@ -35,19 +35,36 @@ class Skills:
         return self._right_with(name, price, lambda item_id: accuracy[self.dataset.truth[item_id]])
 
     def random_spammer(self, name: str, price: Price) -> Member:
-        return self.uniform(name, price, 1 / len(self.dataset.classes))
+        """Gives one class, whatever the truth is."""
+        classes, truth = self.dataset.classes, self.dataset.truth
+        return self._right_with(
+            name,
+            price,
+            lambda item_id: (truth[item_id] in classes) / len(classes),
+            lambda right: [label for label in classes if label != right],
+        )
 
     def constant_spammer(self, name: str, price: Price, label: str) -> Member:
         return Member(name, Decimal(price), lambda _: label)
 
-    def _right_with(self, name: str, price: Price, accuracy: Callable[[str], float]) -> Member:
+    def _slips(self, truth: str) -> list[str]:
+        question = self.dataset.question
+        return list(map(question.words, question.slips(question.code(question.from_words(truth)))))
+
+    def _right_with(
+        self,
+        name: str,
+        price: Price,
+        accuracy: Callable[[str], float],
+        mistakes: Callable[[str], list[str]] | None = None,
+    ) -> Member:
         def answer(item_id: str) -> str:
             # A generator for each pair, so that the order of asking cannot matter.
             chance = random.Random(repr((int(self.seed), name, item_id)))
             truth = self.dataset.truth[item_id]
             if chance.random() < accuracy(item_id):
                 return truth
-            return chance.choice([label for label in self.dataset.classes if label != truth])
+            return chance.choice((mistakes or self._slips)(truth))
 
         return Member(name, Decimal(price), answer)
 

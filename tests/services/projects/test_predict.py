@@ -1,8 +1,12 @@
 import pytest
 
+from crowdwise.classifier import Classifier
+from crowdwise.cli.predicting import predictions_for
 from crowdwise.db import tables
 from crowdwise.jobs.runner import run_pending
+from crowdwise.schemas.imports import ImportOptions
 from tests.support.api import ok, refused
+from tests.support.questions import SEVERITY, TEAM, TOPICS, WHY
 
 
 @pytest.fixture
@@ -30,6 +34,24 @@ def test_predictions_give_every_class_a_probability(trained):
         assert list(prediction["probabilities"]) == ["spam", "unseen", "ham"]
         assert sum(prediction["probabilities"].values()) == pytest.approx(1, abs=1e-5)
     assert ok(trained.post("predict", items=[])) == {"predictions": []}
+
+
+def test_the_route_and_the_file_predict_each_question_that_was_learned(new_project, tmp_path):
+    golds = [{"topics": [], "severity": "1"}, {"topics": ["bug", "login"], "severity": "5"}]
+    items = [{"id": str(n), "features": {"x": n % 2}, "gold": golds[n % 2]} for n in range(20)]
+    project = new_project(items=items, questions=[TOPICS, WHY, SEVERITY, TEAM])
+    project.retrain()
+    (tmp_path / "new.csv").write_text("id,x\nnew,1\n")
+
+    [prediction] = ok(project.post("predict", items=[{"features": {"x": 1}}]))["predictions"]
+    classifier = Classifier(project.get("classifier").content)
+    table = predictions_for(classifier, tmp_path / "new.csv", ImportOptions(), lambda _: None)
+
+    labels = {name: said["label"] for name, said in prediction["labels"].items()}
+    assert (prediction["label"], labels) == (None, golds[1] | {"team": None})
+    row = dict(zip(table.columns, *table.rows, strict=True))
+    assert (row["topics"], row["severity"], row["team"]) == ("bug;login", "5", None)
+    assert row["probability.topics.bug"] == prediction["labels"]["topics"]["probabilities"]["bug"]
 
 
 def test_the_classifier_labels_unanswered_items_that_have_content(trained):

@@ -3,7 +3,7 @@ import pytest
 from crowdwise.db import tables
 from tests.support.api import ago, ok, refused
 
-# Krippendorff's worked example of four observers and twelve units, whose nominal alpha is 0.743.
+# Krippendorff's worked example of four observers and twelve units, with his two alphas below.
 OBSERVERS = {"a": "123321412...", "b": "1233224125.3", "c": ".3332342251.", "d": "12332441251."}
 
 
@@ -69,14 +69,16 @@ def test_each_retrain_adds_a_point_to_the_history(new_project):
     )
 
 
-def test_alpha_is_that_of_krippendorffs_example(new_project):
-    project = new_project(items=12, classes=list("12345"))
+@pytest.mark.parametrize(("kind", "alpha"), [("choice", 0.743), ("rating", 0.815)])
+def test_alpha_is_that_of_krippendorffs_example(new_project, kind, alpha):
+    question = {"name": "label", "kind": kind, "classes": list("12345")}
+    project = new_project(items=12, questions=[question])
     given = [(str(n), who, v) for who, row in OBSERVERS.items() for n, v in enumerate(row)]
     ok(project.bring(*(answer for answer in given if answer[2] != ".")), 201)
 
     agreement = ok(project.get("agreement"))
 
-    assert agreement["all_items"] == {"value": pytest.approx(0.743, abs=5e-4), "item_count": 11}
+    assert agreement["all_items"] == {"value": pytest.approx(alpha, abs=5e-4), "item_count": 11}
     assert agreement["confused_pairs"][0] == {"classes": ["1", "2"], "item_count": 2}
 
 
