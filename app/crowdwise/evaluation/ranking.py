@@ -2,6 +2,7 @@
 
 import random
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache
@@ -24,7 +25,7 @@ from crowdwise.schemas.contents import Candidate
 from crowdwise.schemas.items import ItemCreate
 from crowdwise.schemas.predictions import ImportedPrediction, PredictionBatch
 from crowdwise.schemas.projects import Goal, ProjectCreate
-from crowdwise.schemas.questions import SIDES, QuestionCreate
+from crowdwise.schemas.questions import SIDES, QuestionCreate, Value
 from crowdwise.schemas.rankings import Ranking, RankingQuery
 from crowdwise.services.reports import rankings
 from crowdwise.simulation.crowd import Crowd, Member
@@ -47,7 +48,8 @@ class _InItemsOrder(LocalService):
     def with_token(self, token: str) -> "_InItemsOrder":
         return _InItemsOrder(self.database, super().with_token(token).annotator_id)
 
-    def answer(self, task_id: int, label: str) -> None:
+    def answer(self, task_id: int, label: str | Mapping[str, Value]) -> None:
+        assert isinstance(label, str)
         with self.database.read() as db:
             swapped = rows.load(db, tables.Task, task_id).swapped
         super().answer(task_id, SIDES[MIRROR[SIDES.index(label)]] if swapped else label)
