@@ -96,8 +96,12 @@ def post_json(url: str, body: bytes, headers: Mapping[str, str], seconds: float)
         raise NoReplyError(f"no reply came within {seconds:g} seconds") from error
     except (httpx2.HTTPError, UnicodeError) as error:
         raise NoReplyError(f"the endpoint cannot be reached: {error}") from error
-    retry_after = _seconds(response.headers.get("retry-after", "0"))
-    return Reply(response.status_code, content, min(max(retry_after, 0), _LONGEST_RETRY_SECONDS))
+    return Reply(response.status_code, content, retry_after(response))
+
+
+def retry_after(response: httpx2.Response) -> float:
+    """The seconds that its header asks for, or 0."""
+    return min(max(_seconds(response.headers.get("retry-after", "0")), 0), _LONGEST_RETRY_SECONDS)
 
 
 def _seconds(retry_after: str) -> float:

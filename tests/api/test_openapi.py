@@ -7,7 +7,7 @@ from tests.support.api import ok
 from tests.support.teams import Account
 
 LEFT_OUT = {"values", "labels", "gold_values", "fields", "messages", "candidates"}
-LEFT_OUT |= {"audio_url", "text_format"}
+LEFT_OUT |= {"audio_url", "text_format", "updated", "skipped"}
 
 
 @pytest.fixture

@@ -42,7 +42,7 @@ def mocked():
     """A client whose replies come from a function, for what a sound server never does."""
 
     def connect(handler):
-        client = Client("http://127.0.0.1", "token")
+        client = Client("http://127.0.0.1", "token", retries=0)
         transport = httpx2.MockTransport(handler)
         client._http = httpx2.Client(base_url="http://127.0.0.1", transport=transport)
         return client

@@ -16,6 +16,7 @@ from crowdwise.api import (
     exports,
     imports,
     items,
+    label_changes,
     managers,
     model_trials,
     models,
@@ -56,6 +57,7 @@ _RESOURCES = (
     *(predictions, reports, audits, models, exports, payouts, archives, recruiting, webhooks),
     *(teams, erasures, seats, sign_on, own_work),
     *(tokens, managers, sessions, enrolments, rejections, certificates, model_trials, contents),
+    label_changes,
 )
 
 

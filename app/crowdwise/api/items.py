@@ -5,7 +5,7 @@ from fastapi import APIRouter, Depends
 from crowdwise.api.access import Id, NameInQuery, Paging, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
-from crowdwise.schemas.common import Added, ItemId, Page
+from crowdwise.schemas.common import ItemId, Page
 from crowdwise.schemas.items import (
     BulkAction,
     BulkOutcome,
@@ -15,11 +15,12 @@ from crowdwise.schemas.items import (
     ItemDetail,
     ItemFilter,
     ItemOrder,
+    ItemsAdded,
     ItemUpdate,
     Withdrawal,
     Withdrawn,
 )
-from crowdwise.services.projects import bulk_actions, item_changes, items, labels
+from crowdwise.services.projects import bulk_actions, item_batches, item_changes, labels
 
 router = APIRouter(prefix="/projects/{project_id}", tags=["items"], route_class=GuardedRoute)
 
@@ -32,10 +33,10 @@ NamedItem = Annotated[str, Depends(_item_id)]
 
 
 @router.post("/items", status_code=201, responses=documented(409), max_body_size=BATCH_BODY_LIMIT)
-def add_items(project_id: Id, body: ItemBatch, store: Store) -> Added:
-    """Adds all of the items or none. A known id with other content is a conflict."""
+def add_items(project_id: Id, body: ItemBatch, store: Store) -> ItemsAdded:
+    """Adds all of the items or none. A known id with other content is a conflict, by default."""
     with store.write() as db:
-        return items.add(db, project_id, body.items)
+        return item_batches.take(db, project_id, body.items, body.on_change)
 
 
 @router.get("/items")

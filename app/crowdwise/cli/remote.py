@@ -23,7 +23,8 @@ def connect(url: str, token: str) -> Iterator["Client"]:
     """A failure in the block ends the command, with its cause."""
     from crowdwise.client import Client
 
-    with failures_explained(), Client(url, token) as client:
+    # Someone is waiting, and would rather hear at once that the server is not there.
+    with failures_explained(), Client(url, token, retries=0) as client:
         yield client
 
 

@@ -36,5 +36,5 @@ def format_of(file: Path, chosen: ExportFormat | None) -> ExportFormat:
 def connect_patiently(url: str, token: str) -> Iterator["Client"]:
     from crowdwise.client import Client
 
-    with failures_explained(), Client(url, token, timeout=_SILENT_SECONDS) as client:
+    with failures_explained(), Client(url, token, timeout=_SILENT_SECONDS, retries=0) as client:
         yield client

@@ -139,7 +139,7 @@ def _connect(url: str | None, token: str | None) -> "AbstractContextManager[Clie
     from crowdwise.cli.private_service import private_service
     from crowdwise.client import Client
 
-    return Client(url, token) if url and token else private_service()
+    return Client(url, token, retries=0) if url and token else private_service()
 
 
 def _introduce(

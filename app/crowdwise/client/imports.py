@@ -55,8 +55,8 @@ class Imports(Transport):
         return self._upload(Picture, f"{project_path(project_id)}/pictures", file)
 
     def get_picture(self, project_id: int, digest: str) -> bytes:
-        with self._open("GET", f"{project_path(project_id)}/pictures/{digest}") as response:
-            return response.read()
+        path = f"{project_path(project_id)}/pictures/{digest}"
+        return self._send("GET", path, lambda response: response.read())
 
     def _run(
         self, path: str, file: FilePath, options: ImportOptions | None, on_progress: Progress | None

@@ -3,20 +3,23 @@
 import copy
 import json
 import os
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from tempfile import TemporaryFile
+from time import monotonic, sleep
+from typing import IO, Any, Self, TypeVar
 
 import httpx2
 from pydantic import BaseModel, ValidationError
 
+from crowdwise.client.retries import NOT_SENT, Retries
 from crowdwise.schemas.common import MAX_BATCH, Added, Page, Problem, path_step
 from crowdwise.schemas.jobs import Job
 from crowdwise.schemas.questions import Value
 
 _Shape = TypeVar("_Shape", bound=BaseModel)
+_Read = TypeVar("_Read")
 
 FilePath = str | os.PathLike[str]
 Progress = Callable[[float], object]
@@ -48,7 +51,8 @@ class _Health(BaseModel):
 
 
 class Transport:
-    def __init__(self, url: str, token: str, *, timeout: float = 120) -> None:
+    def __init__(self, url: str, token: str, *, timeout: float = 120, retries: int = 4) -> None:
+        self._retries = retries
         self._headers = _headers(token)
         self._owns_connections = True
         self._http = httpx2.Client(
@@ -78,7 +82,7 @@ class Transport:
         self.close()
 
     def check_health(self) -> None:
-        """Raises unless the server can serve requests."""
+        """Raises unless the server can serve requests. It asks once."""
         self._call(_Health, "GET", "/health")
 
     def get_job(self, job_id: int) -> Job:
@@ -98,30 +102,41 @@ class Transport:
         seconds, or if it has not ended after `timeout` seconds.
         None is no limit. `on_progress` hears 0 to 1.
         """
-        began = time.monotonic()
+        began = monotonic()
         while (job := self.get_job(job_id)).state != "succeeded":
             if on_progress:
                 on_progress(job.progress)
-            waited = time.monotonic() - began
+            waited = monotonic() - began
             _check_still_worth_waiting(job, waited, timeout, start_timeout)
-            time.sleep(min(max(waited / 10, 0.02), 2))
+            sleep(min(max(waited / 10, 0.02), 2))
         return job
 
-    @contextmanager
-    def _open(
-        self, method: str, path: str, body: bytes | None = None, **form: Any
-    ) -> Iterator[httpx2.Response]:
-        headers = self._headers if form else self._headers | {"Content-Type": "application/json"}
-        try:
-            with self._http.stream(method, path, content=body, headers=headers, **form) as response:
-                if not response.is_success:
-                    raise CrowdwiseError(_cause(response), response.status_code)
-                yield response
-        except httpx2.RequestError as error:
-            server = self._http.base_url.netloc.decode()
-            unreachable = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
-            trouble = "cannot reach" if unreachable else "got no complete reply from"
-            raise CrowdwiseError(f"{trouble} the server at {server}: {error}") from error
+    def _send(
+        self,
+        method: str,
+        path: str,
+        read: Callable[[httpx2.Response], _Read],
+        body: bytes | None = None,
+        **form: Any,
+    ) -> _Read:
+        """What `read` makes of the reply. If that breaks off, it may be given another."""
+        retries = Retries(method, path, self._retries)
+        headers = self._headers | retries.headers
+        headers |= {} if form else {"Content-Type": "application/json"}
+        while True:
+            try:
+                with self._http.stream(method, path, content=body, headers=headers, **form) as got:
+                    if got.is_success:
+                        return read(got)
+                    if (wait := retries.after_refusal(got)) is None:
+                        raise CrowdwiseError(_cause(got), got.status_code)
+            except httpx2.RequestError as error:
+                if (wait := retries.after_error(error)) is None:
+                    server = self._http.base_url.netloc.decode()
+                    sent = not isinstance(error, NOT_SENT)
+                    trouble = "got no complete reply from" if sent else "cannot reach"
+                    raise CrowdwiseError(f"{trouble} the server at {server}: {error}") from error
+            sleep(wait)
 
     def _call(
         self,
@@ -132,13 +147,13 @@ class Transport:
         **form: Any,
     ) -> _Shape:
         content = _encode(body) if isinstance(body, BaseModel) else body
-        with self._open(method, path, content, **form) as response:
-            try:
-                return shape.model_validate_json(response.read())
-            except ValidationError as error:
-                raise CrowdwiseError(
-                    f"cannot read the reply to {method} {path}; is this a crowdwise server?"
-                ) from error
+        reply = self._send(method, path, httpx2.Response.read, content, **form)
+        try:
+            return shape.model_validate_json(reply)
+        except ValidationError as error:
+            raise CrowdwiseError(
+                f"cannot read the reply to {method} {path}; is this a crowdwise server?"
+            ) from error
 
     def _pages(self, shape: type[Page[_Shape]], path: str, **filters: Any) -> Iterator[_Shape]:
         given = {name: value for name, value in filters.items() if value is not None}
@@ -157,12 +172,27 @@ class Transport:
         )
 
     def _rows(self, path: str) -> Iterator[dict[str, Any]]:
-        # Not iter_lines(), which also splits at characters that JSON leaves unescaped in text.
-        with self._open("GET", f"{path}?format=jsonl") as response:
-            unfinished = b""
+        with self._fetched(f"{path}?format=jsonl") as file:
+            yield from map(json.loads, file)
+
+    @contextmanager
+    def _fetched(self, path: str) -> Iterator[IO[bytes]]:
+        """The whole reply, since a download cannot start again once a part has been used."""
+        with TemporaryFile() as file:
+            self._fill(file, path)
+            file.seek(0)
+            yield file
+
+    def _fill(self, file: IO[bytes], path: str, on_progress: Progress | None = None) -> None:
+        def write(response: httpx2.Response) -> None:
+            file.seek(0)
+            file.truncate()
             for chunk in response.iter_bytes():
-                *lines, unfinished = (unfinished + chunk).split(b"\n")
-                yield from map(json.loads, lines)
+                file.write(chunk)
+                if on_progress:
+                    on_progress(file.tell())
+
+        self._send("GET", path, write)
 
     def _download(self, path: str, file: FilePath, on_progress: Progress | None = None) -> None:
         """`on_progress` hears the bytes received so far."""
@@ -171,11 +201,8 @@ class Transport:
         if not partial.parent.is_dir():
             raise FileNotFoundError(f"there is no folder {partial.parent}")
         try:
-            with self._open("GET", path) as response, partial.open("wb") as output:
-                for chunk in response.iter_bytes():
-                    output.write(chunk)
-                    if on_progress:
-                        on_progress(output.tell())
+            with partial.open("wb") as output:
+                self._fill(output, path, on_progress)
             partial.replace(file)
         finally:
             partial.unlink(missing_ok=True)

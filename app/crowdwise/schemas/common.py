@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 from urllib.parse import quote
 
 import httpx2
@@ -114,6 +114,7 @@ Endpoint = Annotated[str, StringConstraints(max_length=2000), AfterValidator(_pl
 Tags = Annotated[list[Name], Field(max_length=MAX_TAGS)]
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT, strict=True)]
 Probability = Annotated[float, Field(ge=0, le=1, strict=True)]
+OnChange = Literal["refuse", "update", "skip"]
 
 _MONEY_TEXT = {"type": "string", "pattern": r"^\d+(\.\d{1,6})?$", "examples": ["0.05"]}
 Amount = Annotated[

@@ -3,7 +3,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from crowdwise.schemas.common import Added, Name, Reply, Request, left_out_when_null
+from crowdwise.schemas.common import Added, Name, OnChange, Reply, Request, left_out_when_null
 from crowdwise.schemas.contents import Candidate, Message, TextField, TextFormat
 from crowdwise.schemas.items import FeatureValue
 from crowdwise.schemas.predictions import PredictionsAdded
@@ -34,7 +34,6 @@ Role = Literal[
     "system",
     "format",
 ]
-OnChange = Literal["refuse", "update", "skip"]
 
 
 class ImportOptions(Request):

@@ -13,9 +13,11 @@ from crowdwise.schemas.common import (
     MAX_BATCH,
     MAX_COUNT,
     MAX_ID,
+    Added,
     Count,
     ItemId,
     Name,
+    OnChange,
     Reply,
     Request,
     Storable,
@@ -121,6 +123,16 @@ class ItemBatch(Request):
     )
 
     items: list[ItemCreate] = Field(max_length=MAX_BATCH)
+    on_change: OnChange = "refuse"
+    """For a known id with other values. update takes those that are given, and keeps the rest
+    and the answers. skip leaves the item as it is."""
+
+
+class ItemsAdded(Added):
+    updated: int | None = left_out_when_null()
+    """With `on_change: update`, the known items that changed."""
+    skipped: int | None = left_out_when_null()
+    """With `on_change: skip`, the known items that differ."""
 
 
 class ItemUpdate(Request):

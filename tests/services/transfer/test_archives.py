@@ -39,6 +39,8 @@ LEFT_OUT = {
     "embeddings",
     "worker_pulses",
     "site_addresses",
+    "feed_entries",
+    "feed_rounds",
 }
 LEFT_OUT |= {"managers", "invitations", "sessions", "password_attempts", "webhooks"}
 LEFT_OUT |= {"members", "log", "persons", "seats", "personal_sessions"}

@@ -17,6 +17,7 @@ from crowdwise.db.tables.accounts import (
 )
 from crowdwise.db.tables.base import Base, now
 from crowdwise.db.tables.certificates import Certificate, CertificateItem, CertificateJudge
+from crowdwise.db.tables.feed import FeedEntry, FeedRound
 from crowdwise.db.tables.items import (
     ANSWERS_ON_ITEM,
     IS_DISPUTED,
@@ -71,6 +72,8 @@ __all__ = [
     "Checkpoint",
     "Eligibility",
     "Embedding",
+    "FeedEntry",
+    "FeedRound",
     "Import",
     "ImportedPrediction",
     "Invitation",

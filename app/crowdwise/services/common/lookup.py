@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from crowdwise.core.strategy import Strategy, preset
 from crowdwise.db import rows
@@ -63,6 +63,13 @@ def project(db: Connection, project_id: int, *, lock: bool = False) -> Project:
     return found
 
 
+def lock_feed(db: Connection, project_id: int) -> None:
+    """Excludes other writers of the project's changed labels, and nobody else."""
+    if db.dialect.name != "sqlite":
+        # Negative, since migrations lock a positive number.
+        db.execute(select(func.pg_advisory_xact_lock(-project_id)))
+
+
 def no_project(project_id: int) -> NotFoundError:
     return NotFoundError(f"there is no project {project_id}")
 
@@ -118,10 +125,14 @@ def rows_of(
     return table.item_id == item(db, project_id, item_name).id
 
 
+def known_item_ids(db: Connection, project_id: int, names: list[str]) -> dict[str, int]:
+    return dict(_ITEM_IDS.every(db, project_id=project_id, names=names))
+
+
 def item_ids(db: Connection, project_id: int, names: Iterable[str]) -> dict[str, int]:
     """The row id for each name. Every name must be known."""
     wanted = list(dict.fromkeys(names))
-    found = dict(_ITEM_IDS.every(db, project_id=project_id, names=wanted))
+    found = known_item_ids(db, project_id, wanted)
     if unknown := [name for name in wanted if name not in found]:
         others = f" (nor {len(unknown) - 1} more of those given)" if unknown[1:] else ""
         raise InvalidError(f"project {project_id} has no item {unknown[0]!r}{others}")

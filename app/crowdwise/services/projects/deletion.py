@@ -43,6 +43,7 @@ def request(
 
 def remove_rows(db: Connection, project_id: int, job_id: int) -> None:
     """Only the project's emptied row and this job stay, so that neither's id is used again."""
+    lookup.lock_feed(db, project_id)
     for table in reversed(Base.metadata.sorted_tables):
         if (theirs := _of_project(table, project_id)) is not None:
             spared = [Job.id != job_id] if table is Job.__table__ else []

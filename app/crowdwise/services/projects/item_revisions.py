@@ -82,7 +82,9 @@ def _changes(before: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     return {field: value for field, value in after.items() if value != before[field]}
 
 
-def apply(db: Connection, project_id: int, revisions: Sequence[Revision], import_id: int) -> None:
+def apply(
+    db: Connection, project_id: int, revisions: Sequence[Revision], import_id: int | None
+) -> None:
     project = lookup.project(db, project_id, lock=True)
     entries = [revision.entry for revision in revisions]
     width = items.vector_width(project, entries, lambda position: revisions[position].place)
@@ -116,7 +118,9 @@ def apply(db: Connection, project_id: int, revisions: Sequence[Revision], import
     llm_scheduling.schedule_calls(db, project_id)
 
 
-def _note_gold(db: Connection, project: Project, revisions: list[Revision], import_id: int) -> None:
+def _note_gold(
+    db: Connection, project: Project, revisions: list[Revision], import_id: int | None
+) -> None:
     ids = [revision.before["id"] for revision in revisions]
     rows.change_alike(db, Item, ids, reviewed=False, reviewed_by=None)
     givers = [import_id if revision.adds_gold else None for revision in revisions]

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import product
 from typing import Any, NamedTuple, cast
@@ -75,9 +75,7 @@ def add(
         if known.get(entry.id, {}).get("erased"):
             continue
         content = content_of(form, entry, place(position))
-        _check_comparable(form, content, place(position))
-        if entry.picture and entry.picture not in stored_pictures:
-            raise InvalidError(f"{place(position)}: this project has no picture {entry.picture}")
+        check_content(form, content, place(position), stored_pictures)
         if entry.id not in known:
             known[entry.id] = content
             new.append(entry)
@@ -156,7 +154,11 @@ def content_of(form: Form, entry: ItemCreate, place: str) -> dict[str, Any]:
     return stored_form(entry) | {"gold": form.gold(entry.gold, f"{place}.gold")}
 
 
-def _check_comparable(form: Form, content: Mapping[str, Any], place: str) -> None:
+def check_content(
+    form: Form, content: Mapping[str, Any], place: str, stored_pictures: Container[str]
+) -> None:
+    if content["picture"] and content["picture"] not in stored_pictures:
+        raise InvalidError(f"{place}: this project has no picture {content['picture']}")
     if content["candidates"] or is_empty(content):
         return
     if asking := [each.name for each in form.questions if each.compares and each.required]:

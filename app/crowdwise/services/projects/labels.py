@@ -82,10 +82,14 @@ def _labelled(db: Connection, item_ids: Sequence[int]) -> Sequence[Any]:
     return db.execute(select(*_COLUMNS).join(ItemState).where(Item.id.in_(item_ids))).all()
 
 
+def of_items(db: Connection, project: Project, item_ids: Sequence[int]) -> list[shapes.Item]:
+    return _show_all(db, project, _labelled(db, item_ids))
+
+
 def detail(db: Connection, project_id: int, name: str) -> shapes.ItemDetail:
     project = lookup.project(db, project_id)
     item = lookup.item(db, project_id, name)
-    [shown] = _show_all(db, project, _labelled(db, [item.id]))
+    [shown] = of_items(db, project, [item.id])
     return shapes.ItemDetail(
         **dict(shown),
         answers=answers.to_item(db, project, item.id),

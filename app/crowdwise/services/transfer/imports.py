@@ -13,8 +13,8 @@ from crowdwise.errors import ConflictError, InvalidError
 from crowdwise.formats.importing.intake import Intake
 from crowdwise.formats.importing.picture_archive import Delivery
 from crowdwise.questions.form import Given, overlaid
-from crowdwise.schemas.common import Added
-from crowdwise.schemas.imports import Imported, ImportOptions, OnChange
+from crowdwise.schemas.common import Added, OnChange
+from crowdwise.schemas.imports import Imported, ImportOptions
 from crowdwise.schemas.items import ItemCreate
 from crowdwise.schemas.predictions import PredictionsAdded
 from crowdwise.services.common import lookup, pictures, uploads

@@ -1,0 +1,1 @@
+"""The labels that changed since a cursor."""
