@@ -1,5 +1,8 @@
 """`crowdwise import`."""
 
+import csv
+import io
+import shlex
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -8,10 +11,11 @@ import typer
 
 from crowdwise.cli import import_options as reading
 from crowdwise.cli import remote
-from crowdwise.cli.output import echo, plain_console, progress_bar
+from crowdwise.cli.output import echo, one_line, plain_console, progress_bar
 
 if TYPE_CHECKING:
     from crowdwise.schemas.imports import Column, Comparison, Imported, Preview
+    from crowdwise.schemas.questions import Question
 
 commands = typer.Typer()
 
@@ -125,9 +129,7 @@ def _show_preview(found: "Preview") -> None:
         names = ", ".join(map(repr, found.models))
         echo(f"{found.prediction_count:,} predictions from {names}.")
     if [each.kind for each in found.questions] not in ([], ["choice"]):
-        asked = (each.model_dump_json(exclude={"prompt"}) for each in found.questions)
-        echo("Questions, for `crowdwise create --set questions='…'`:")
-        echo("[" + ",\n ".join(asked) + "]")
+        echo(f"For `crowdwise create`: {' '.join(map(_as_option, found.questions))}")
     elif found.classes:
         more = ["..."] * (len(found.classes) > _CLASSES_SHOWN)
         echo(f"Classes: {', '.join([*map(repr, found.classes[:_CLASSES_SHOWN]), *more])}")
@@ -137,6 +139,13 @@ def _show_preview(found: "Preview") -> None:
         labels = ", ".join(map(repr, found.unknown_labels))
         echo(f"Not classes of the project: {labels}. Use --class-name LABEL=CLASS.")
     echo("Nothing was added. Change a role with --role COLUMN=ROLE.")
+
+
+def _as_option(question: "Question") -> str:
+    classes = io.StringIO()
+    csv.writer(classes, lineterminator="").writerow(question.classes)
+    short = f"{question.name}:{question.kind}{'?' * (not question.required)}:{classes.getvalue()}"
+    return f"--question {shlex.quote(one_line(short.removesuffix(':')))}"
 
 
 def _show_comparison(found: "Comparison") -> None:
