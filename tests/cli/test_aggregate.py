@@ -85,3 +85,20 @@ def test_a_refusal_gives_the_way_out(run, content, options, cause):
     result = run(content, *options)
     assert result.exit_code == 1
     assert cause in result.output
+
+
+def test_tags_and_ratings_are_taken_one_question_at_a_time(run, tables):
+    said = ["bug;login,1", "bug;login,10", "bug,3"]
+    rows = "item,annotator,topics,severity\n" + "".join(
+        f"{item},w{person},{',3' if item % 2 else each}\n"
+        for item in range(6)
+        for person, each in enumerate(said)
+    )
+
+    labels, _ = tables(rows, "--kind", "tags")
+    assert (labels["0"]["label"], labels["1"]["label"]) == ("bug;login", "[]")
+    labels, _ = tables(rows, "--kind", "rating")
+    assert labels["1"]["label"] == "3"
+    assert list(labels["1"])[-3:-1] == ["probability.9", "probability.10"]
+    in_words = run(HEADER + "1,a,low\n1,b,high\n", "--kind", "rating")
+    assert "with --class" in " ".join(in_words.output.split())

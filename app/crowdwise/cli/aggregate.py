@@ -1,7 +1,7 @@
 """`crowdwise aggregate`: labels and annotator quality from a file, with no server."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -24,6 +24,10 @@ def aggregate(
         list[str] | None,
         typer.Option("--class", help="A class; any other label is then refused. Repeatable."),
     ] = None,
+    kind: Annotated[
+        Literal["choice", "tags", "rating", "pair"],
+        typer.Option(help="Of the question. A rating's classes go in rising order."),
+    ] = "choice",
     class_name: import_options.ClassNames = None,
     no_answer: import_options.NoAnswer = None,
     layout: import_options.Layout = None,
@@ -39,9 +43,8 @@ def aggregate(
 ) -> None:
     """Work out labels and annotator quality from a file of answers. Needs no server."""
     from crowdwise.cli import aggregate_output as output
-    from crowdwise.formats.importing import picture_archive
+    from crowdwise.cli.aggregate_input import lone_value, read_answers
     from crowdwise.learning import aggregation
-    from crowdwise.questions.form import Form
 
     with failures_explained():
         options = import_options.gather(
@@ -59,15 +62,14 @@ def aggregate(
             annotator=annotator,
         )
         output.check_targets(file, [path for path in (out, annotators) if path])
-        form = Form.of_classes(classes) if classes else None
         with progress_bar("Reading") as report:
-            found = picture_archive.read_without_pictures(file, options, form, report)
-        output.require_answers(file, found)
+            found, question = read_answers(file, options, kind, classes or [], report)
         with progress_bar("Weighing the answers", total=None):
-            gold = {item.id: item.gold for item in found.items}
-            result = aggregation.aggregate(gold, found.answers, classes or found.preview().classes)
+            gold = {item.id: lone_value(item.gold) for item in found.items}
+            given = [(a.item_id, a.annotator, lone_value(a.given) or []) for a in found.answers]
+            result = aggregation.aggregate(gold, given, question)
         if out:
-            output.write(out, output.label_table(found, result))
+            output.write(out, output.label_table(found, result, question))
         if annotators:
             output.write(annotators, output.annotator_table(result))
     output.summarise(plain_console(), found, result)

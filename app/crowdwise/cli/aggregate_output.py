@@ -11,12 +11,12 @@ from rich.table import Table as Grid
 
 from crowdwise.cli.output import one_line
 from crowdwise.errors import InvalidError
+from crowdwise.formats.importing.class_names import names_in
 from crowdwise.formats.importing.intake import Intake
-from crowdwise.formats.reading.doubts import Unsure
-from crowdwise.formats.reading.vocabulary import listed
 from crowdwise.formats.writing.cells import Kind
 from crowdwise.formats.writing.writers import ExportFormat, Table, encode
 from crowdwise.learning.aggregation import Aggregation, AnnotatorQuality
+from crowdwise.questions.base import Question
 from crowdwise.schemas.exports import SUFFIXES
 
 _FORMATS: dict[str, ExportFormat] = {f".{name}": name for name in SUFFIXES}
@@ -28,6 +28,7 @@ _RESULTS: dict[str, Kind] = {
     "tied": "boolean",
 }
 _BASIS = "confidence_basis"
+_BASES = {"gold": "gold", "crowd": "unchecked"}
 _SURE = 0.9
 _SHOWN_AT_EACH_END = 5
 
@@ -40,26 +41,15 @@ def check_targets(source: Path, targets: Sequence[Path]) -> None:
         raise InvalidError("the answers, --out and --annotators must be different files")
 
 
-def require_answers(source: Path, found: Intake) -> None:
-    if found.unfit and not found.answers:
-        raise found.unfit
-    if not found.answers:
-        asked = "".join(f"\n{note}" for note in found.notes if isinstance(note, Unsure))
-        raise InvalidError(
-            f"{source} has no answers among its columns {listed(c.name for c in found.columns)}. "
-            "With a row for each answer, add --role COLUMN=annotator --role COLUMN=label; with a "
-            f"column for each annotator, add --layout wide; for each item, --layout survey{asked}"
-        )
-
-
 def write(path: Path, table: Table) -> None:
     # Made in full first, so that a refusal leaves an earlier file as it was.
     path.write_bytes(b"".join(encode(table, _FORMATS[path.suffix.lower()])))
 
 
-def label_table(found: Intake, result: Aggregation) -> Table:
+def label_table(found: Intake, result: Aggregation, question: Question) -> Table:
     """The columns of a project's labels export, in the order of the file's items."""
     kinds: dict[str, Kind] = {"id": "text", **_RESULTS, "text": "text", "image_url": "text"}
+    kinds["label"] = "text" if question.exclusive else "tags"
     kinds |= {f"probability.{name}": "number" for name in result.classes}
     features = list(dict.fromkeys(name for item in found.items for name in item.features or ()))
     extras = list(dict.fromkeys(name for item in found.items for name in item.extra or ()))
@@ -75,7 +65,7 @@ def label_table(found: Intake, result: Aggregation) -> Table:
                 *map(label.probabilities.get, result.classes),
                 *map((item.features or {}).get, features),
                 *map((item.extra or {}).get, extras),
-                label.label and ("gold" if label.source == "gold" else "unchecked"),
+                _BASES.get(label.source),
             ]
 
     own = [*(f"features.{name}" for name in features), *(f"extra.{name}" for name in extras)]
@@ -89,7 +79,7 @@ def annotator_table(result: Aggregation) -> Table:
 
 def summarise(console: Console, found: Intake, result: Aggregation) -> None:
     labels = result.labels.values()
-    counts = Counter(each.label for each in labels if each.label)
+    counts = Counter(names_in(each.label for each in labels))
     sure = sum((each.confidence or 0) >= _SURE for each in labels)
     lines = [
         f"{len(found.answers):,} answers by {len(result.annotators):,} annotators "
@@ -97,7 +87,7 @@ def summarise(console: Console, found: Intake, result: Aggregation) -> None:
         "Labels: " + ", ".join(f"{name} ({counts[name]:,})" for name in result.classes),
         f"At least {_SURE:.0%} sure: {sure:,}. Tied: {sum(each.tied for each in labels):,}. "
         f"Gold: {sum(each.source == 'gold' for each in labels):,}. "
-        f"Unanswered: {len(labels) - counts.total():,}.",
+        f"Unanswered: {sum(each.label is None for each in labels):,}.",
     ]
     notes = [
         *found.notes,

@@ -36,6 +36,11 @@ class Asked:
     def fault(self) -> str | None:
         return None
 
+    @classmethod
+    def classes_among(cls, labels: Sequence[str]) -> list[str]:
+        """As far as the labels that were given show them."""
+        return list(labels)
+
     def reply_schema(self) -> dict[str, Any]:
         """Of a value, as JSON Schema."""
         return {"type": "string", "enum": list(self.classes)}

@@ -1,6 +1,7 @@
 """Which of an item's two candidates is better: a, b, or neither."""
 
 import re
+from collections.abc import Sequence
 
 from crowdwise.core.auto.scale import Scale
 from crowdwise.questions.base import Question
@@ -36,6 +37,10 @@ class Pair(Question):
 
     def fault(self) -> str | None:
         return None if self.classes == SIDES else "takes no classes: they are a, b and tie"
+
+    @classmethod
+    def classes_among(cls, labels: Sequence[str]) -> list[str]:
+        return list(SIDES)
 
     @classmethod
     def usual_spelling(cls, written: str) -> str | None:

@@ -1,5 +1,7 @@
 """One class of several that are in rising order, so that a near miss beats a far one."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from crowdwise.core.arrays import Bools, Floats, Ints, Votes
@@ -20,6 +22,14 @@ class Rating(Question):
     def credit(self, code: int, truth: int) -> float:
         """Nothing from half of the scale away."""
         return max(1 - 2 * abs(code - truth) / (len(self.classes) - 1), 0)
+
+    @classmethod
+    def classes_among(cls, labels: Sequence[str]) -> list[str]:
+        """Only numbers show their order."""
+        try:
+            return sorted(labels, key=float)
+        except ValueError:
+            return []
 
     @property
     def stars(self) -> int | None:

@@ -32,7 +32,7 @@ class UnknownLabelsError(InvalidError):
         self.labels, self.question = labels, question
 
 
-def names_in(labels: Iterable[Label | None]) -> list[str]:
+def names_in(labels: Iterable[Sequence[str] | None]) -> list[str]:
     return [name for x in labels if x for name in ((x,) if isinstance(x, str) else x)]
 
 

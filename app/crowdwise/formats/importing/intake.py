@@ -71,7 +71,7 @@ class Intake:
         for each in given:
             by_question = each if isinstance(each, dict) else {USUAL_NAME: each}
             values += (x for name, x in by_question.items() if name not in self.free_texts)
-        named = names_in(x if isinstance(x, str) else tuple(x or ()) for x in values)
+        named = names_in(values)
         return sorted({*named, *(c for each in predictions for c in each.probabilities or ())})
 
     @property
