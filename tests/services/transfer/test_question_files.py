@@ -108,7 +108,8 @@ def test_a_later_file_is_compared_taken_over_and_undone(new_project):
     assert answers_of(project) == [("ann", {"topics": ["bug"], "severity": "4", "why": "Slow"})]
 
     result(project, "id,topics\n1,login\n")
-    result(project, "id,severity\n1,2\n")
+    second = result(project, "id,severity\n1,2\n")
+    assert second["gold_added"] == 1 and "an undo will leave" in second["notes"][-1]
     assert project.item("1")["gold_values"] == {"topics": ["login"], "severity": "2"}
     assert "other gold" in import_file(project, "id,severity\n1,3\n")["error"]
 

@@ -12,7 +12,7 @@ from crowdwise.db.tables import ITEMS_IN_ORDER, Item
 from crowdwise.errors import ConflictError, InvalidError
 from crowdwise.formats.importing.intake import Intake
 from crowdwise.formats.importing.picture_archive import Delivery
-from crowdwise.questions.form import Given, overlaid
+from crowdwise.questions.form import Codes, Given, overlaid
 from crowdwise.schemas.common import Added, OnChange
 from crowdwise.schemas.imports import Imported, ImportOptions
 from crowdwise.schemas.items import ItemCreate
@@ -121,7 +121,9 @@ def _add_all(
             report(done / total)
         return Added(added=added, duplicates=len(entries) - added)
 
-    add_items = partial(items.add, fill_empty=True) if intake.has_content else _add_by_id
+    completed: list[str] = []
+    by_id = partial(_add_by_id, completed=completed)
+    add_items = partial(items.add, fill_empty=True) if intake.has_content else by_id
     new_items = in_chunks(
         partial(add_items, db, project_id, import_id=import_id), intake.items, intake.item_places
     )
@@ -138,21 +140,34 @@ def _add_all(
         some = items.named(db, project_id, [e.id for e in intake.items[: rows.IN_LIST_SIZE]])
         if not all(items.is_empty(rows.as_dict(item)) for item in some):
             intake = intake.with_content_elsewhere()
+    if completed:
+        intake = intake.with_note(
+            f"{len(completed):,} item(s) had gold for other questions, so an undo will leave all "
+            f"of theirs in place: see {completed[0]}."
+        )
     gilded = select(func.count()).where(Item.gold_import_id == import_id)
     return Imported(
         items=new_items,
         answers=new_answers,
         predictions=PredictionsAdded.total(predictions),
-        gold_added=db.scalar(gilded.where(Item.project_id == project_id)) or 0,
+        gold_added=(db.scalar(gilded.where(Item.project_id == project_id)) or 0) + len(completed),
         columns=intake.columns,
         notes=intake.notes,
     )
 
 
 def _add_by_id(
-    db: Connection, project_id: int, batch: Sequence[ItemCreate], place: Place, import_id: int
+    db: Connection,
+    project_id: int,
+    batch: Sequence[ItemCreate],
+    place: Place,
+    import_id: int,
+    completed: list[str],
 ) -> Added:
-    """A file without content refers to the items that the project has, whatever they hold."""
+    """A file without content refers to the items that the project has, whatever they hold.
+
+    `completed` gets the places of those whose gold was for fewer questions.
+    """
     known = {item.name: item for item in items.named(db, project_id, [e.id for e in batch])}
     new = [position for position, entry in enumerate(batch) if entry.id not in known]
     # Among items with content, a mistyped id would be an empty item that people are paid for.
@@ -163,7 +178,9 @@ def _add_by_id(
         )
     for position, entry in enumerate(batch):
         if entry.gold is not None and entry.id in known:
-            _give_gold(db, known[entry.id], entry.gold, place(position), import_id)
+            had = known[entry.id].gold
+            has = _give_gold(db, known[entry.id], entry.gold, place(position), import_id)
+            completed += [place(position)] if had not in (None, has) else []
     return items.add(
         db, project_id, [batch[at] for at in new], lambda at: place(new[at]), import_id=import_id
     )
@@ -176,10 +193,13 @@ def _has_content(db: Connection, project_id: int) -> bool:
     )
 
 
-def _give_gold(db: Connection, item: Item, label: Given, place: str, import_id: int) -> None:
+def _give_gold(
+    db: Connection, item: Item, label: Given, place: str, import_id: int
+) -> Codes | None:
     project = lookup.project(db, item.project_id, lock=True)
     gold = overlaid(item.gold, lookup.form(project).gold(label, place))
     if overlaid(gold, item.gold) != gold:
         raise ConflictError(f"{place}: the item {item.name!r} already has other gold")
-    giver = import_id if item.gold is None else item.gold_import_id
+    giver = import_id if item.gold is None else item.gold_import_id if gold == item.gold else None
     item_changes.set_gold(db, project, item, gold, reviewed=False, import_id=giver)
+    return gold
