@@ -74,18 +74,14 @@ def _proposing(database: Database, job: Job, options: ImportOptions, report: Rep
         with _opened(database, job, told, None, report) as delivery:
             return delivery.preview().model_copy(update={"questions": delivery.intake.questions})
 
-    if options.detect_all:
-        return read(True)
     # A program that knows only of classes gets the reading that it expects, if there is one.
     try:
-        preview = read(False)
+        return read(options.detect_all)
     except RefusalError:
-        with suppress(RefusalError):
-            return read(True)
+        if not options.detect_all:
+            with suppress(RefusalError):
+                return read(True)
         raise
-    with suppress(RefusalError):
-        preview.questions = read(True).questions
-    return preview
 
 
 def _compared(

@@ -129,10 +129,8 @@ def _by_last_step(written: Labels, known: Collection[str]) -> Labels:
 def _written(
     plan: ColumnPlan, column: str, kind: type[Question], classes: Sequence[str]
 ) -> list[Label | None]:
-    reader = (
-        _tags_reader if not kind.exclusive else _side_reader if kind.compares else _class_reader
-    )
-    read = reader(plan, column, classes)
+    of_one = _side_reader if kind.compares else _class_reader
+    read = (of_one if kind.exclusive else _tags_reader)(plan, column, classes)
     void = plan.void if plan.roles[column] in ("label", "answers") else ()
     labels: list[Label | None] = []
     for row, cell in enumerate(plan.table.cells(column)):

@@ -54,7 +54,7 @@ class Intake:
     unfit: RefusalError | None = None
     """Why the file was not read in the layout that it seems to have."""
     proposed: list[Question] = field(default_factory=list)
-    """The questions that it was read for, where there was no form and it is not one choice."""
+    """The questions that it seems to be for, where there was no form and it is not one choice."""
     free_texts: Collection[str] = ()
     """The questions whose values are no classes."""
 
@@ -144,14 +144,15 @@ def read(
     `check` may refuse a reading. If the layout that was recognised fails, a plainer one is tried.
     """
     table = load_table(path, name, options)
+    proposed = _proposed(table, options) if form is None else []
 
     def take(plan: ColumnPlan, read_for: Form | None = form) -> Intake:
         check(found := _take(plan, name, options, read_for, form is not None, report))
-        return found
+        return replace(found, proposed=proposed)
 
-    if form is None and options.detect_all and (proposed := _proposed(table, options)):
+    if proposed and options.detect_all:
         likely = form_of(proposed)
-        return replace(take(choose(table, options, likely), likely), proposed=proposed)
+        return take(choose(table, options, likely), likely)
     plan = None
     try:
         return take(plan := choose(table, options, form))
@@ -170,6 +171,7 @@ def read(
 
 def _proposed(table: Table, options: ImportOptions) -> list[Question]:
     """What stands in the way is left for the reading itself to tell."""
+    options = options.model_copy(update={"detect_all": True})
     with suppress(RefusalError):
         return propose(choose(table, options, None, every=True), options)
     return []

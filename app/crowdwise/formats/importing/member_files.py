@@ -42,13 +42,14 @@ def read(
             own = options.model_copy(update={"annotator": PurePosixPath(path).stem[:200]})
             parts.append(_read_one(archive, member, path, own, form))
             limits.check_shape(name, sum(len(part.answers) for part in parts), 1)
-    if proposed := _joint_questions(parts):
+    proposed = _joint_questions(parts)
+    if proposed and options.detect_all:
         # One member's tags may never come two at a time.
         found = read(archive, name, tables, options, intake.form_of(proposed))
         return replace(found, proposed=proposed)
     if not parts or any(part.layout == "items" for part in parts):
         raise too_many
-    joined = _joined(parts)
+    joined = replace(_joined(parts), proposed=proposed)
     said = {(answer.item_id, answer.annotator) for answer in joined.answers}
     # Such as train.csv and test.csv, which are not two people.
     are_splits = len(joined.items) == sum(len(part.items) for part in parts)

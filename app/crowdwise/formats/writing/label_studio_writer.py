@@ -83,9 +83,7 @@ class Writer:
         if asked.stars:
             return Element("Rating", names, maxRating=str(asked.stars))
         # A pair is a choice too, since Label Studio's own control has no tie.
-        choices = Element(
-            "Choices", names | ({"choice": "multiple"} if not asked.exclusive else {})
-        )
+        choices = Element("Choices", names | ({} if asked.exclusive else {"choice": "multiple"}))
         for name in asked.classes:
             SubElement(choices, "Choice", value=_in_xml(name))
         return choices

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -43,7 +44,8 @@ def flattened(table: Table) -> tuple[Table, dict[str, str] | None]:
         return table, None
     kinds: dict[str, str] = {}
     records: list[tuple[int, Record]] = []
-    tasks = [dict(zip(table.columns, row.cells, strict=True)) for row in table.rows]
+    # Copied, since the data is changed and the table may be read again.
+    tasks = [dict(zip(table.columns, map(copy, row.cells), strict=True)) for row in table.rows]
     notes = _set_aside_shared_ids(tasks)
     for index, (row, task) in enumerate(zip(table.rows, tasks, strict=True)):
         try:
