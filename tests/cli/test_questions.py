@@ -26,7 +26,7 @@ def test_a_project_of_every_kind_is_made_changed_and_judged(crowdwise, embedded_
         told = crowdwise("audit", "judge", audit, *ours, typed=typed + "\n")
         assert f"was judged {verdict}." in told
 
-    assert "[candidate b]\nsecond" in told
+    assert "B: second" in told
     assert "m2" not in told
     assert crowdwise("accuracy", *ours).count("Accuracy of the labels for") == 3
     wrong = crowdwise("create", "Tickets", "--budget", 1, "--question", "topics", succeeds=False)
