@@ -272,7 +272,6 @@ EXPERIMENTS = {
         {
             "GPT-4 alone": ranking.judge_alone,
             "random answers": ranking.random_answers,
-            "no goal": ranking.Ranked(None, "come once"),
             "ranking": ranking.Ranked("ranking", "come once"),
             "ranking, picks the pair": ranking.Ranked("ranking"),
         },

@@ -61,15 +61,14 @@ def _columns(path: Path, *names: str) -> list[tuple[str, ...]]:
     return list(zip(*columns, strict=True))
 
 
-def _item(item_id: str, prompt: str | None, *sides: str) -> ItemCreate:
-    candidates = [Candidate(system=sides[at], text=sides[at + 1]) for at in (0, 2)]
-    return ItemCreate(id=item_id, text=prompt, candidates=candidates)
+def _item(item_id: str, *systems: str) -> ItemCreate:
+    """With no text, which takes minutes to encode and has no say in the order of a sample."""
+    return ItemCreate(id=item_id, candidates=[Candidate(system=name, text="") for name in systems])
 
 
 @cache
 def _recording(folder: Path) -> Scenario:
-    sides = ("system_a", "answer_a", "system_b", "answer_b")
-    items = [_item(*row) for row in _columns(folder / "items.csv", "id", "prompt", *sides)]
+    items = [_item(*row) for row in _columns(folder / "items.csv", "id", "system_a", "system_b")]
     given = defaultdict[str, dict[str, str]](dict)
     for item_id, name, winner in _columns(folder / "answers.csv", "item", "annotator", "winner"):
         given[name][item_id] = winner
@@ -167,7 +166,7 @@ def routed_coverage(goal: Goal, world: coverage.World, seed: int) -> Result:
     pairing, lead = world.draw(world.items, rng)
     ids = [str(number) for number in range(world.items)]
     met = zip(ids, pairing.first, pairing.second, strict=True)
-    items = [_item(id_, None, str(first), "A", str(second), "B") for id_, first, second in met]
+    items = [_item(id_, str(first), str(second)) for id_, first, second in met]
 
     def labels(shares: list[float]) -> dict[str, str]:
         return {id_: SIDES[SHARES.index(share)] for id_, share in zip(ids, shares, strict=True)}
