@@ -151,3 +151,13 @@ def test_another_prompt_is_a_version_of_the_instructions_and_the_old_one_is_kept
     copy = restored(project.http, project.server, project.get("archive").content)
     prompts = [each["prompts"]["why"] for each in ok(copy.get("instructions"))["results"]]
     assert prompts == ["Why not?", "Why not?", "Why?"]
+
+
+def test_gold_counts_as_right_only_in_the_questions_that_it_is_for(new_project):
+    items = [{"id": "0", "gold": {"severity": "2"}}, {"id": "1", "gold": {"topics": []}}]
+    questions = [SEVERITY, TOPICS | {"required": False}]
+    project = new_project([*items, {"id": "2", "gold": {"severity": "1"}}], questions=questions)
+
+    told = [ok(project.get("accuracy", question=q))["estimate"] for q in ("severity", "topics")]
+
+    assert told == [dict.fromkeys(("value", "low", "high"), share) for share in (0.6667, 0.3333)]

@@ -38,7 +38,8 @@ def _with_reach(db: Connection, project: Project, question: Question) -> dict[st
     rising, rising_counts = item_status.confidence_counts(db, project, question, ~spent)
     right = curve.of(final) @ final_counts + np.maximum(curve.of(rising), target) @ rising_counts
     reach = {
-        "at_best": (project.gold_count + float(right)) / project.item_count,
+        "at_best": (item_status.gold_count(db, project, question) + float(right))
+        / project.item_count,
         "stuck": int(final_counts[curve.of(final) < target].sum()),
     }
     return {"chances": curve.chances} | reach

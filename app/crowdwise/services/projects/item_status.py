@@ -80,13 +80,27 @@ def is_outdated(project: Project) -> ColumnElement[bool]:
     return exists().where(Task.id == Answer.task_id, earlier).correlate(Answer)
 
 
+def _has_gold(question: Question) -> ColumnElement[bool]:
+    """On `ItemState`. Only with several questions need the items' wide rows be read."""
+    if question.alone:
+        return ItemState.is_gold.expression
+    return exists().where(Item.id == ItemState.id, code_in(Item.gold, question).is_not(None))
+
+
+def gold_count(db: Connection, project: Project, question: Question) -> int:
+    if question.alone:
+        return project.gold_count
+    present = select(func.count(ItemState.id)).filter_by(project_id=project.id, withdrawn=False)
+    return db.scalar(present.where(_has_gold(question))) or 0
+
+
 def confidence_counts(
     db: Connection, project: Project, question: Question, *wanted: ColumnElement[bool]
 ) -> tuple[Floats, Floats]:
     """Stored confidences in narrow groups, and how many items each has. Gold is left out."""
     stored = confidences.column(question)
     query = select(func.avg(stored), func.count()).where(
-        ItemState.project_id == project.id, ~ItemState.is_gold, ~ItemState.withdrawn, *wanted
+        ItemState.project_id == project.id, ~_has_gold(question), ~ItemState.withdrawn, *wanted
     )
     groups = db.execute(query.group_by(cast(stored * 10_000, Integer)))
     means, counts = np.array([tuple(row) for row in groups], dtype=float).reshape(-1, 2).T

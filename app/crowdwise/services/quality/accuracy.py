@@ -57,11 +57,12 @@ def of(db: Connection, project: Project, asked: str | None = None) -> Accuracy:
     judged = sum(each.verdict is not None for each in pool.verdicts)
     confidence, counts = item_status.confidence_counts(db, project, question)
     items = max(project.item_count, 1)
-    gold, labelled = project.gold_count / items, int(counts[confidence > 0].sum()) / items
+    gold = item_status.gold_count(db, project, question) / items
+    labelled = int(counts[confidence > 0].sum()) / items
     own = gold + float(confidence @ counts) / items
     value = gold + float(curve.of(confidence) @ counts) / items if curve else own
     if judged:
-        counted = _counted(project, curve, pool, value)
+        counted = _counted(project, curve, pool, value, gold)
         low, high = counted.low, counted.high
     else:
         counted = None
@@ -84,11 +85,15 @@ def of(db: Connection, project: Project, asked: str | None = None) -> Accuracy:
     )
 
 
-def _counted(project: Project, curve: Calibration | None, pool: Pool, expected: float) -> Estimate:
-    """The share of right labels, by the pool. `expected` is all the items' mean confidence."""
+def _counted(
+    project: Project, curve: Calibration | None, pool: Pool, expected: float, gold: float
+) -> Estimate:
+    """The share of right labels, by the pool. `expected` is all the items' mean confidence,
+    and `gold` the share of them that have gold.
+    """
     sample, sure = pool.verdicts, 0.0
     if _is_gold_set_apart(sample):
-        sample, sure = [v for v in sample if not v.gold], project.gold_count / project.item_count
+        sample, sure = [v for v in sample if not v.gold], gold
     decided = [each for each in sample if each.verdict is not None]
     right: float = sum(each.label == each.verdict for each in decided)
     if curve and sure < 1 and (pool.added or any(v.singled_out for v in decided)):
