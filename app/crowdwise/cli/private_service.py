@@ -26,7 +26,7 @@ def private_service(port: int = 0, folder: Path | None = None) -> Iterator[Clien
     with (
         _unwinding_on_sigterm(),
         tempfile.TemporaryDirectory(prefix="crowdwise-", ignore_cleanup_errors=True) as scratch,
-        Client(f"http://127.0.0.1:{port}", token) as client,
+        Client(f"http://127.0.0.1:{port}", token, retries=0) as client,
     ):
         log = Path(folder or scratch, "serve.log").resolve()
         log.parent.mkdir(parents=True, exist_ok=True)

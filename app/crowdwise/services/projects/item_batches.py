@@ -56,6 +56,6 @@ def _with_emptied_fields(revision: Revision) -> Revision:
     emptied = {
         field: getattr(entry, field)
         for field in entry.model_fields_set & {"tags", "priority"}
-        if before[field] and not getattr(entry, field)
+        if before[field] and not getattr(entry, field) and not before["erased"]
     }
     return revision._replace(changes=revision.changes | emptied)
