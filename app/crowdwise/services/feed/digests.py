@@ -63,9 +63,11 @@ def checksum(db: Connection, project: Project) -> str:
         (ItemState.codes.is_(None), "revision " + _text(ItemState.revision)),
         else_=_text(ItemState.codes),
     )
-    query = select(func.aggregate_strings(_text(Item.id) + " " + said, ",")).select_from(Item)
-    query = query.join(ItemState).where(Item.project_id == project.id, ITEMS_IN_ORDER)
-    return _hashed(project.questions, project.items_stamp, db.scalar(query))
+    each = select(_text(Item.id) + " " + said).select_from(Item).join(ItemState)
+    # PostgreSQL's parallel workers would give them in another order each time.
+    each = each.where(Item.project_id == project.id, ITEMS_IN_ORDER).order_by(Item.id)
+    together = db.scalar(select(func.aggregate_strings(each.subquery().c[0], ",")))
+    return _hashed(project.questions, project.items_stamp, together)
 
 
 def _text(column: Any) -> ColumnElement[str]:
