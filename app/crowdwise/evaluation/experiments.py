@@ -248,6 +248,7 @@ EXPERIMENTS = {
             "majority of all 7": tags_and_ratings.Median(None),
             "auto, fixed overlap": Unrouted("auto", per_item=3),
             "auto, picks the pair": Routed("auto"),
+            "the same, 2 an item": tags_and_ratings.routed_at_two,
         },
         seeds=5,
         measures=("micro F1", "accuracy"),

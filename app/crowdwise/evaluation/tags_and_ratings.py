@@ -11,7 +11,7 @@ import numpy as np
 
 from crowdwise.evaluation import scenarios
 from crowdwise.evaluation.scenarios import Scenario
-from crowdwise.evaluation.trial import Result, Unrouted, draw_answers
+from crowdwise.evaluation.trial import Result, Routed, Unrouted, draw_answers
 from crowdwise.formats.reading.tables import read_table
 from crowdwise.schemas.items import ItemCreate
 from crowdwise.simulation import labels
@@ -95,6 +95,10 @@ def dawid_skene_by_tag(scenario: Scenario, seed: int) -> Result:
     ]
     codes = question.join(np.column_stack(by_tag))
     return _result(scenario, dict(zip(drawn, map(question.words, codes), strict=True)))
+
+
+def routed_at_two(scenario: Scenario, seed: int) -> Result:
+    return Routed("auto")(replace(scenario, budget=Decimal(2 * len(scenario.dataset.items))), seed)
 
 
 def as_a_choice(scenario: Scenario, seed: int) -> Result:
