@@ -210,7 +210,7 @@ def test_a_manager_invites_another_who_signs_out_and_in(page, new_page, site):
     check(other, "sign-in")
     sign_in(other, f"{site.url}/managers", "Colleague")
 
-    expect(other.get_by_role("heading", name="Managers")).to_be_visible()
+    expect(other.get_by_role("heading", name="Account", exact=True)).to_be_visible()
 
 
 def test_a_missing_project_gets_a_page_that_says_so(page, site):

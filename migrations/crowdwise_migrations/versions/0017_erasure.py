@@ -8,5 +8,6 @@ down_revision = "0016"
 
 
 def upgrade() -> None:
-    erased = sa.Column("erased", sa.Boolean(), nullable=False, server_default=sa.false())
-    op.add_column("items", erased)
+    op.add_column(
+        "items", sa.Column("erased", sa.Boolean(), nullable=False, server_default=sa.false())
+    )

@@ -31,6 +31,7 @@ def test_deleting_leaves_nothing_of_the_project_and_all_of_the_others(project, n
     after = row_counts(project.server)
     grown = {name: after[name] - before[name] for name in after if after[name] != before[name]}
     grown.pop("worker_pulses", None)
+    assert grown.pop("log")
     assert grown == {"projects": 1, "jobs": 1}
     assert new_project().id > doomed.id
     check_books(project)
