@@ -171,3 +171,17 @@ def test_only_a_certificates_random_verdicts_count(new_project):
     assert told["calibrated"] and told["judged"] == at_random
     # The sample found a third wrong, but those are mended.
     assert told["estimate"]["low"] >= shown["judged"] / COUNT and told["estimate"]["value"] > 0.8
+
+
+def test_unchecked_guesses_do_not_raise_what_a_small_check_found(new_project):
+    project = new_project(items=6)
+    ok(project.bring(*((str(n), name, said(n)) for n in range(6) for name in "abc")), 201)
+    assert len(audit(project, 6)) == 3
+
+    project.add({"id": "6"}, {"id": "7"})
+    ok(
+        project.bring(("6", "a", "spam"), ("6", "b", "ham"), ("7", "a", "spam"), ("7", "b", "ham")),
+        201,
+    )
+
+    assert account(project)["estimate"]["value"] == pytest.approx(0.5, abs=0.001)

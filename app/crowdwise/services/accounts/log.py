@@ -1,7 +1,6 @@
 """Who did what. The database refuses to change or delete an entry.
 
-So an entry holds nothing that may have to be erased: annotators are in it by id, and items not
-at all.
+So an entry holds nothing that may have to be erased: annotators and items are in it by id.
 """
 
 from contextvars import ContextVar

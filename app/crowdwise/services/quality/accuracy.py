@@ -61,6 +61,8 @@ def of(db: Connection, project: Project, asked: str | None = None) -> Accuracy:
     labelled = int(counts[confidence > 0].sum()) / items
     own = gold + float(confidence @ counts) / items
     value = gold + float(curve.of(confidence) @ counts) / items if curve else own
+    if judged and not curve:
+        value += _known_shortfall(pool) / items
     if judged:
         counted = _counted(project, curve, pool, value, gold)
         low, high = counted.low, counted.high
@@ -82,6 +84,15 @@ def of(db: Connection, project: Project, asked: str | None = None) -> Accuracy:
         uncalibrated=round(own, 4),
         explanation=" ".join(_explain(pool, judged, calibrated=calibrated)),
         open_audit_id=db.scalar(theirs),
+    )
+
+
+def _known_shortfall(pool: Pool) -> float:
+    """With too few verdicts to calibrate by, the judged labels still count as what they are."""
+    return sum(
+        (each.label == each.verdict) - (each.confidence or 0)
+        for each in pool.verdicts
+        if each.verdict is not None and not (each.gold or each.singled_out)
     )
 
 

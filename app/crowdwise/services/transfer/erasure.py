@@ -45,7 +45,7 @@ def erase_person(
     if person.earned > person.paid and not even_if_owed:
         raise ConflictError(
             f"{person.name!r} is owed {written(person.earned - person.paid)}; record the payout "
-            "first, or send even_if_owed"
+            "first (the API can skip that, with even_if_owed)"
         )
     if not person.removed:
         annotators.remove(db, project_id, annotator_id)
@@ -84,7 +84,7 @@ def erase_items(db: Connection, project_id: int, names: list[str]) -> int:
         rows.change(db, Project, project_id, items_stamp=lookup.new_stamp())
         classes.forget_models(db, lookup.project(db, project_id))
         retrains.request(db, project_id)
-        log.record(db, project_id, "items.erased", items=len(fresh))
+        log.record(db, project_id, "items.erased", item_ids=sorted(item.name for item in fresh))
     return len(fresh)
 
 

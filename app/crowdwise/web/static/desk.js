@@ -21,7 +21,8 @@ let loading = false;
 let glancing = null;
 let headingHidden = false;
 
-const isBusy = () => loading || glancing !== null;
+/** A press that only changes the draft is taken early, or the next keys would land on the wrong question. */
+const isBusy = (sends = true) => loading || (sends && glancing !== null);
 
 function markBusy() {
   byId("controls").ariaBusy = String(isBusy());

@@ -19,7 +19,7 @@ export class QuestionForm {
    *   descriptions  of classes, by name
    *   onAnswer      gets the values once they are whole. Without it there is no Submit: call `read`.
    *   onChange      gets the values so far
-   *   isBusy        while it says so, presses are ignored
+   *   isBusy        told whether a press would send the answer; while it says so, the press is ignored
    *   submitText
    *   listName      what a screen reader calls a lone question that has no title
    */
@@ -117,7 +117,7 @@ export class QuestionForm {
     const newLine = event.target.matches("textarea") && (event.shiftKey || byTouch());
     if (!whole && (newLine || event.target.closest("button, a, summary"))) return false;
     event.preventDefault();
-    if (event.repeat || this.#settings.isBusy?.()) return true;
+    if (event.repeat || this.#settings.isBusy?.(this.atOnce)) return true;
     const next = this.#after(this.#current);
     if (whole || !next) this.#send();
     else if (this.#check(this.#current)) this.#goTo(next);
@@ -136,7 +136,7 @@ export class QuestionForm {
 
   #give(row, value, whole) {
     // What is typed is on the screen already, so it is never ignored.
-    if (this.#settings.isBusy?.() && row.kind.aggregated) return;
+    if (this.#settings.isBusy?.(this.atOnce) && row.kind.aggregated) return;
     if (this.atOnce) return this.#settings.onAnswer({ [row.question.name]: value });
     this.#set(row, value);
     this.#settings.onChange?.(this.values);
@@ -151,7 +151,7 @@ export class QuestionForm {
   }
 
   #send() {
-    if (!this.#submit || this.#settings.isBusy?.() || !this.read()) return;
+    if (!this.#submit || this.#settings.isBusy?.(true) || !this.read()) return;
     if (Object.keys(this.values).length) this.#settings.onAnswer(this.values);
     else this.refuse(this.#rows[0].question.name, "answer this question, or another");
   }
