@@ -1,5 +1,6 @@
 """A retrain for one question, by the method that its project's strategy names."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -18,8 +19,9 @@ def train(data: TrainingData) -> TrainingResult:
     if not data.strategy.is_bayesian:
         return weighted_training.train(data)
     method = bayesian_training if data.question.exclusive else tag_training
+    fit: Callable[[TrainingData], TrainingResult] = method.train
     if not method.gold_is_corrections(data):
-        return method.train(data)
-    result = method.train(replace(data, gold=np.full_like(data.gold, NO_GOLD)))
+        return fit(data)
+    result = fit(replace(data, gold=np.full_like(data.gold, NO_GOLD)))
     posterior = data.with_gold(result.posterior)
     return replace(result, posterior=posterior, warnings=(_GOLD_IS_CORRECTIONS,))

@@ -68,4 +68,5 @@ class NearMisses(NamedTuple):
 
 def _step(slope: Floats, curvature: Floats, weights: Floats, variance: float) -> Floats:
     """Half of Newton's, since all the weights move at once."""
-    return np.clip((slope - weights / variance) / (curvature + 1 / variance) / 2, -1, 1)
+    whole: Floats = (slope - weights / variance) / (curvature + 1 / variance)
+    return (whole / 2).clip(-1, 1)

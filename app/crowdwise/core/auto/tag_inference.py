@@ -146,7 +146,7 @@ class TagFit:
             knowing=np.zeros((count, 2)),
             guesses=np.stack([1 - rates.T, rates.T], axis=2),
             assignment=np.zeros(count),
-            checks=checks,
+            checks=checks.astype(float),
             cell_knowing=np.zeros((0, count, 2)),
             cell_accuracy=np.zeros((0, count)),
             cell_spread=np.zeros((0, count)),
