@@ -13,7 +13,7 @@ from crowdwise.schemas.audits import AuditAnswer
 from crowdwise.schemas.certificates import CertificateCreate, JudgingProgress
 from crowdwise.schemas.predictions import PredictionBatch
 from crowdwise.schemas.projects import ProjectCreate
-from crowdwise.services.accounts.tokens import MANAGER
+from crowdwise.services.accounts.tokens import OPERATOR
 from crowdwise.services.projects import item_changes
 from crowdwise.services.proof import certificates, desk
 from crowdwise.services.transfer import exports
@@ -83,14 +83,14 @@ class Judge:
 
     def _next(self) -> JudgingProgress:
         with self._database.write() as db:
-            return desk.progress(db, *self._ids, MANAGER)
+            return desk.progress(db, *self._ids, OPERATOR)
 
     def step(self) -> None:
         """Gives a verdict and gets the next item, or else runs the jobs that it waits for."""
         if item := self.progress.item:
             verdict = AuditAnswer(item_id=item.id, label=self._truth(item.id))
             with self._database.write() as db:
-                self.progress = desk.answer(db, *self._ids, verdict, MANAGER)
+                self.progress = desk.answer(db, *self._ids, verdict, OPERATOR)
         else:
             run_pending(self._database)
             self.progress = self._next()

@@ -19,6 +19,7 @@ def test_trust_in_copies_follows_their_agreement_with_bought_answers(agreeing, l
     data = SimpleNamespace(
         strategy=preset("auto"), copies=copies, answers=None, has_votes=lambda _: copied
     )
+    data.leading = lambda votes: votes
     fit = SimpleNamespace(skill=skill, profiles=np.zeros((40, 0)), item_likelihood=bought)
 
     assert low < copying.measure_trust(data, fit, np.full((40, 2), 0.5)) < high

@@ -73,7 +73,7 @@ def _emphasise(database: Database, project_id: int) -> None:
 
 def _plan(snapshot: Snapshot, data: TrainingData, result: TrainingResult) -> RoutingPlan:
     wanted, question = ~data.is_gold, data.question
-    _, most_doubtful = beliefs.doubts(question, result.posterior[wanted])
+    most_doubtful = beliefs.most_doubtful(question, result.posterior[wanted])
     lists = shortlists.build(
         result.skill, result.profiles[wanted], most_doubtful, snapshot.item_ids[wanted]
     )

@@ -37,13 +37,14 @@ class Browser:
 
 @pytest.fixture
 def new_browser(server):
+    # Other tests have left accounts on this server.
+    with server.database.write() as db:
+        for table in (tables.Session, tables.Invitation, tables.PasswordAttempt, tables.Manager):
+            db.execute(delete(table))
     opened = []
     yield lambda: opened.append(Browser(server.url)) or opened[-1]
     for browser in opened:
         browser.http.close()
-    with server.database.write() as db:
-        for table in (tables.Session, tables.Invitation, tables.PasswordAttempt, tables.Manager):
-            db.execute(delete(table))
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from crowdwise.db import tables
-from crowdwise.services.accounts.tokens import MANAGER
+from crowdwise.services.accounts.tokens import OPERATOR
 from crowdwise.services.proof import desk
 from tests.support.api import ago, at_once, ok, refused
 from tests.support.books import check_books
@@ -296,7 +296,7 @@ def test_the_next_item_takes_no_more_effort_in_a_long_queue(new_project):
             queue = [entry | {"item_id": each, "turn": 1 / each} for each in ids]
             db.execute(tables.CertificateItem.__table__.insert(), queue)
         with project.server.database.write() as db:
-            progress, cost = effort(db, desk.progress, project.id, certificate_id, MANAGER)
+            progress, cost = effort(db, desk.progress, project.id, certificate_id, OPERATOR)
         assert progress.item
         return cost
 

@@ -52,9 +52,9 @@ def test_it_says_stop_when_nothing_is_left_to_buy_and_starts_from_an_audit(servi
 
     with service.database.write() as db:
         audit = audits.draw(db, project.id, AuditCreate())
-        while item := audits.progress(db, project.id, audit.id, tokens.MANAGER).item:
+        while item := audits.progress(db, project.id, audit.id, tokens.OPERATOR).item:
             said = AuditAnswer(item_id=item.id, label=dataset.truth[item.id])
-            audits.answer(db, project.id, audit.id, said, tokens.MANAGER)
+            audits.answer(db, project.id, audit.id, said, tokens.OPERATOR)
 
     told = forecast(service, project, extra=Decimal(0))
     assert told.basis == "audit"

@@ -66,11 +66,18 @@ class Beliefs(NamedTuple):
         return self.context.skill.combine(prior, profiles, votes)
 
 
-def doubts(question: Question, posterior: Floats) -> tuple[Floats, Floats]:
-    """Each item's doubt (N,), and the posterior of its most doubtful variable (N, class_count)."""
-    variables = question.by_variable(posterior)
-    doubt = 1 - variables.max(axis=2)
-    return doubt.sum(axis=1), variables[np.arange(len(doubt)), doubt.argmax(axis=1)]
+def _doubts(question: Question, posterior: Floats) -> Floats:
+    """(N, width) → (N, variables)."""
+    doubts: Floats = 1 - question.by_variable(posterior).max(axis=2)
+    return doubts
+
+
+def most_doubtful(question: Question, posterior: Floats) -> Floats:
+    """The posterior of each item's most doubtful variable. (N, width) → (N, class_count)."""
+    if question.variables == 1:
+        return posterior
+    chosen = _doubts(question, posterior).argmax(axis=1)
+    return question.by_variable(posterior)[np.arange(len(chosen)), chosen]
 
 
 class Prospects:
@@ -78,12 +85,10 @@ class Prospects:
 
     def __init__(self, parts: Sequence[tuple[RoutingContext, Floats, Floats]]) -> None:
         """Each question's context, profiles and posteriors."""
-        self._parts, weights = [], []
-        for context, profile, posterior in parts:
-            doubt, most_doubtful = doubts(context.question, posterior)
-            self._parts.append((context, profile, most_doubtful))
-            weights.append(doubt + 1e-9)
-        self._weights = normalise(np.array(weights).T)
+        self._whole = parts
+        self._parts = [
+            (c, profile, most_doubtful(c.question, chance)) for c, profile, chance in parts
+        ]
 
     @classmethod
     def of(cls, context: RoutingContext, states: Sequence[ItemState]) -> Self:
@@ -96,7 +101,8 @@ class Prospects:
         if [each.class_count for each, _ in rated] == [class_count]:
             return rated[0][1]
         edges = [agb.edge(accuracy, each.class_count) for each, accuracy in rated]
-        edge: Floats = np.einsum("nq,qna->na", self._weights[rows], edges)
+        doubts = [_doubts(c.question, chance[rows]).sum(axis=1) for c, _, chance in self._whole]
+        edge: Floats = np.einsum("nq,qna->na", normalise(np.array(doubts).T + 1e-9), edges)
         return np.maximum((1 + edge * (class_count - 1)) / class_count, 0)
 
     def promise(self, class_count: int, rng: np.random.Generator) -> Floats:
