@@ -77,7 +77,8 @@ def most_doubtful(question: Question, posterior: Floats) -> Floats:
     if question.variables == 1:
         return posterior
     chosen = _doubts(question, posterior).argmax(axis=1)
-    return question.by_variable(posterior)[np.arange(len(chosen)), chosen]
+    rows: Floats = question.by_variable(posterior)[np.arange(len(chosen)), chosen]
+    return rows
 
 
 class Prospects:
