@@ -61,8 +61,7 @@ def test_a_judges_ranking_is_marked_as_such_until_people_correct_it(page, http, 
     expect(page.locator("#systems tbody tr").first).to_contain_text(f"{MARKUP} 75%")
     expect(page.locator("#head-to-head")).to_contain_text("Behind")
     check(page, "ranking")
-    page.get_by_label("Question").select_option("safer")
-    click(page, "Show")
+    click(page, "safer")
     expect(page.get_by_text("No ranking yet")).to_be_visible()
 
     visit(page, Project(http, site))

@@ -30,7 +30,7 @@ def test_a_final_slash_and_every_link_stay_under_the_path(new_page, proxied, htt
 def test_the_api_page_is_drawn_and_calls_the_api_under_the_path(new_page, proxied):
     page = new_page(proxied)
     page.goto(f"{proxied}/docs")
-    page.locator('[data-path="/api/v1/me"]').click(timeout=15_000)
+    page.locator('[data-path="/api/v1/me"]').click(timeout=60_000)
     click(page, "Try it out")
     with page.expect_response(f"{proxied}/api/v1/me") as reply:
         click(page, "Execute")

@@ -21,6 +21,8 @@ def install(app: FastAPI) -> None:
             swagger_js_url=f"{_FILES}/swagger-ui-bundle.js",
             swagger_css_url=f"{_FILES}/swagger-ui.css",
             swagger_favicon_url="static/icon.svg",
+            # Each route shows its own shapes, and a list of them all is slow to draw.
+            swagger_ui_parameters={"defaultModelsExpandDepth": -1},
         )
 
     app.get("/docs/oauth2-redirect", include_in_schema=False)(get_swagger_ui_oauth2_redirect_html)
