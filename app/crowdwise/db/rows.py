@@ -6,7 +6,7 @@ mapped class, and is read-only.
 """
 
 from collections import namedtuple
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar, cast
@@ -136,8 +136,9 @@ def _by_column(rows: Sequence[dict[str, Any]]) -> Columns:
     return {name: [row[name] for row in rows] for name in rows[0]}
 
 
-def chunks(values: Sequence[Shown], size: int = IN_LIST_SIZE) -> list[Sequence[Shown]]:
-    return [values[start : start + size] for start in range(0, len(values), size)]
+def chunks(values: Sequence[Shown], size: int = IN_LIST_SIZE) -> Iterator[Sequence[Shown]]:
+    """One at a time, since `values` may be kept on disk."""
+    return (values[start : start + size] for start in range(0, len(values), size))
 
 
 def page(

@@ -76,7 +76,7 @@ def _catch_up(database: Database, project_id: int) -> None:
             return
         changed = _differences(db, project)
     undisturbed = True
-    parts = rows.chunks(changed, _WRITTEN_AT_ONCE) or [[]]
+    parts = list(rows.chunks(changed, _WRITTEN_AT_ONCE)) or [[]]
     for some in parts:
         with database.write() as db:
             before, after = entries.record(db, project_id, dict(some))

@@ -63,7 +63,7 @@ def restore(
     # A blank plan gives every item a label and a place in the queue, until the retrain is done.
     rows.change(db, Project, project_id, roster_stamp=lookup.new_stamp())
     context = routing_context.reload(db, project_id)
-    chunks = rows.chunks(copy.new_ids[layout.Item], assessment.CHUNK_SIZE)
+    chunks = list(rows.chunks(copy.new_ids[layout.Item], assessment.CHUNK_SIZE))
     for done, item_ids in enumerate(chunks, 1):
         assessment.reassess(db, context, list(item_ids))
         report(_STORED + (1 - _STORED) * done / len(chunks))
