@@ -41,6 +41,10 @@ class UnavailableError(RefusalError):
     """Another service, which this needs, cannot be used just now."""
 
 
+class BusyError(RefusalError):
+    """A job has made part of a change to the project, and this needs all of it or none."""
+
+
 class EncoderError(ConflictError):
     """A pretrained model that cannot be used."""
 

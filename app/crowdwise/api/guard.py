@@ -1,7 +1,9 @@
 """What happens to a request before its handler: the token and the policy first, then the body."""
 
+import asyncio
 import sys
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -17,12 +19,14 @@ from starlette.types import Message
 from crowdwise import policy
 from crowdwise.api import access, footprints
 from crowdwise.api.problems import BODY_LIMIT, MEGABYTE
-from crowdwise.errors import InvalidError
+from crowdwise.errors import BusyError, InvalidError
 from crowdwise.services.accounts import log, tokens
 from crowdwise.services.accounts.tokens import Caller
 
 # Routes whose names begin so are logged.
 _TAKE_DATA_AWAY = ("export_", "download_")
+# Seconds between tries while a job is halfway through a change: five minutes in all.
+PAUSES = (0.1, 0.2, 0.2, 0.5, *[1.0] * 299)
 
 
 class _AnyText(PathConvertor):
@@ -50,7 +54,7 @@ class OpenRoute(APIRoute):
             if unknown := sorted(request.query_params.keys() - parameters):
                 raise InvalidError(f"{unknown[0][:200]}: unknown query parameter")
             try:
-                response = await handle(_limited(request, self._body_limit))
+                response = await _patiently(handle, _limited(request, self._body_limit))
             except HTTPException as error:
                 if error.status_code == 400:
                     raise InvalidError(_unreadable(error.__cause__)) from error
@@ -95,6 +99,17 @@ class GuardedRoute(OpenRoute):
             project_id, what = self._wish(request).id_of("project_id"), self.name.partition("_")[2]
             entry = partial(log.record, project_id=project_id, action="data.exported", what=what)
             await run_in_threadpool(footprints.leave, request.app.state.database, entry)
+
+
+async def _patiently(
+    handle: Callable[[Request], Coroutine[Any, Any, Response]], request: Request
+) -> Response:
+    """Waits with no thread, connection or lock."""
+    for pause in PAUSES:
+        with suppress(BusyError):
+            return await handle(request)
+        await asyncio.sleep(pause)
+    return await handle(request)
 
 
 def _query_parameters(dependant: Dependant) -> set[str]:

@@ -30,6 +30,7 @@ _STATUS = {
     errors.InvalidError: 422,
     errors.TooManyError: 429,
     errors.UnavailableError: 503,
+    errors.BusyError: 503,
 }
 _MEANING = {
     401: "No valid token",

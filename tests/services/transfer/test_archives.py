@@ -32,6 +32,8 @@ WITH_QUESTIONS = Path(__file__).with_name("archive-version-5-questions.zip")
 
 # A new table or column must be listed here, or go into a new version of the layout.
 LEFT_OUT = {
+    "staged_imports",
+    "import_steps",
     "tokens",
     "jobs",
     "upload_chunks",

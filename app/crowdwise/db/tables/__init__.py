@@ -19,10 +19,12 @@ from crowdwise.db.tables.base import Base, now
 from crowdwise.db.tables.certificates import Certificate, CertificateItem, CertificateJudge
 from crowdwise.db.tables.feed import FeedEntry, FeedRound
 from crowdwise.db.tables.items import (
+    ALL_ITEMS_IN_ORDER,
     ANSWERS_ON_ITEM,
     IS_DISPUTED,
     IS_OVERRULED,
     IS_UNCHECKED,
+    ITEM_IS_SHOWN,
     ITEMS_IN_ORDER,
     Embedding,
     ImportedPrediction,
@@ -32,7 +34,14 @@ from crowdwise.db.tables.items import (
     Picture,
     Stage,
 )
-from crowdwise.db.tables.jobs import Import, Job, UploadChunk, WorkerHeartbeat
+from crowdwise.db.tables.jobs import (
+    Import,
+    ImportStep,
+    Job,
+    StagedImport,
+    UploadChunk,
+    WorkerHeartbeat,
+)
 from crowdwise.db.tables.market import Audit, AuditItem, JoinLink, Webhook
 from crowdwise.db.tables.money import LedgerEntry, Payout, PayoutLine
 from crowdwise.db.tables.persons import Person, PersonalSession, Seat
@@ -54,12 +63,14 @@ from crowdwise.db.tables.work import (
 )
 
 __all__ = [
+    "ALL_ITEMS_IN_ORDER",
     "ANSWERS_BY_AUTHOR",
     "ANSWERS_ON_ITEM",
     "IS_DISPUTED",
     "IS_OVERRULED",
     "IS_UNCHECKED",
     "ITEMS_IN_ORDER",
+    "ITEM_IS_SHOWN",
     "TASK_IS_OPEN",
     "Annotator",
     "Answer",
@@ -75,6 +86,7 @@ __all__ = [
     "FeedEntry",
     "FeedRound",
     "Import",
+    "ImportStep",
     "ImportedPrediction",
     "Invitation",
     "Item",
@@ -100,6 +112,7 @@ __all__ = [
     "Session",
     "SiteAddress",
     "Stage",
+    "StagedImport",
     "StoredPlan",
     "Task",
     "Token",

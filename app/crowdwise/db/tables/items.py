@@ -6,6 +6,7 @@ from sqlalchemy import (
     CheckConstraint,
     Index,
     UniqueConstraint,
+    exists,
     false,
     literal_column,
     text,
@@ -77,9 +78,6 @@ class Item(Base):
     # A later import that gave the item the content, or the gold, that it lacked.
     content_import_id: Mapped[ImportId]
     gold_import_id: Mapped[ImportId]
-
-
-ITEMS_IN_ORDER = Item.id != literal_column("0")
 
 
 class Picture(Base):
@@ -200,6 +198,11 @@ class ItemState(Base):
     score: Mapped[float] = mapped_column(default=0.0)
 
 
+_ITS_STATE = ItemState.__table__.alias("its_state")
+# An item with no state is on its way in or out, and nobody sees it.
+ITEM_IS_SHOWN = exists().where(_ITS_STATE.c.id == Item.id).correlate_except(_ITS_STATE)
+ALL_ITEMS_IN_ORDER = Item.id != literal_column("0")
+ITEMS_IN_ORDER = ALL_ITEMS_IN_ORDER & ITEM_IS_SHOWN
 ANSWERS_ON_ITEM = ItemState.human_answers + ItemState.model_answers + ItemState.copied_answers
 # As the partial indexes spell them: SQLite would not match one with `disputed = 1`.
 IS_DISPUTED = text("disputed")

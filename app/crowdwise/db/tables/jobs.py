@@ -10,7 +10,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import Mapped, mapped_column
 
 from crowdwise.db.tables.accounts import Owner
-from crowdwise.db.tables.base import Base, Counter, Created, Json, Key, ProjectId
+from crowdwise.db.tables.base import Base, Counter, Created, Flag, Json, Key, ProjectId
 from crowdwise.schemas.jobs import JobState
 
 
@@ -26,6 +26,8 @@ class Job(Base):
     kind: Mapped[str]
     arguments: Mapped[dict[str, Any]] = mapped_column(Json, default=dict)
     result: Mapped[dict[str, Any] | None] = mapped_column(Json)
+    # Where to go on from. A job that has one is past its point of no return, and cannot fail.
+    cursor: Mapped[dict[str, Any] | None] = mapped_column(Json)
     state: Mapped[JobState]
     progress: Mapped[float] = mapped_column(default=0.0)
     error: Mapped[str | None]
@@ -55,6 +57,27 @@ class Import(Base):
     overwritten: Mapped[int]
     created_at: Mapped[Created]
     undone_at: Mapped[datetime | None]
+
+
+class StagedImport(Base):
+    """A project's import that is being prepared out of sight, and may still come to nothing."""
+
+    __tablename__ = "staged_imports"
+
+    id: Mapped[ProjectId] = mapped_column(primary_key=True, autoincrement=False)
+    import_id: Mapped[int]
+    # A request has changed what its checks rest on.
+    outdated: Mapped[Flag]
+
+
+class ImportStep(Base):
+    """A checked piece of a file, as JSON. It is deleted in the transaction that applies it."""
+
+    __tablename__ = "import_steps"
+
+    project_id: Mapped[ProjectId] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    content: Mapped[str]
 
 
 class WorkerHeartbeat(Base):

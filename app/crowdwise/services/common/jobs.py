@@ -9,7 +9,7 @@ from sqlalchemy.orm import aliased
 from crowdwise.db import rows
 from crowdwise.db.database import note_queued_job
 from crowdwise.db.tables import Job, Project, UploadChunk, now
-from crowdwise.errors import NotFoundError
+from crowdwise.errors import BusyError, ConflictError, NotFoundError
 from crowdwise.schemas import jobs as shapes
 from crowdwise.services.common import worker_heartbeat
 
@@ -24,6 +24,10 @@ _STALLED = (
     "(see `crowdwise worker` and /ready)"
 )
 _DUE_AT = func.coalesce(Job.run_after, Job.created_at)
+# The jobs of a deleted project have nothing left to finish.
+_MUST_FINISH = Job.cursor.is_not(None) & ~exists().where(
+    Project.id == Job.project_id, Project.deleted
+)
 
 
 class Later(NamedTuple):
@@ -129,7 +133,7 @@ def _claimable() -> Select[Job]:
     project_is_busy = exists().where(
         other.state == "running",
         (other.project_id == Job.project_id) | (other.id == Job.id),
-        other.heartbeat_at >= silent_since,
+        (other.heartbeat_at >= silent_since) | (other.cursor.is_not(None) & (other.id != Job.id)),
     )
     due = Job.run_after.is_(None) | (Job.run_after <= now())
     return select(Job).where(Job.state.in_(["queued", "running"]), due, ~project_is_busy)
@@ -148,7 +152,7 @@ def claim(db: Connection, job: Job) -> Job | None:
         _lock_project(db, job)
     if rows.first(db, _claimable().where(Job.id == job.id, Job.attempts == job.attempts)) is None:
         return None
-    if job.attempts >= MAX_ATTEMPTS:
+    if job.attempts >= MAX_ATTEMPTS and not _must_finish(db, job):
         fail(db, job, f"its process ended without finishing, {job.attempts} times")
         return None
     rows.change(db, Job, job.id, add={"attempts": 1}, state="running", heartbeat_at=now())
@@ -158,6 +162,32 @@ def claim(db: Connection, job: Job) -> Job | None:
 def _still_ours(job: Job) -> Update:
     # A job that was taken for abandoned has a new owner, and the old one must leave it alone.
     return update(Job).where(Job.id == job.id, Job.attempts == job.attempts)
+
+
+def hold(db: Connection, job: Job) -> None:
+    """Locks the project, and keeps the job for this worker until the commit."""
+    _lock_project(db, job)
+    running = _still_ours(job).where(Job.state == "running")
+    if not db.execute(running.values(heartbeat_at=now())).rowcount:
+        raise ConflictError("another worker has taken this job over")
+
+
+def go_on_from(db: Connection, job: Job, cursor: dict[str, Any]) -> None:
+    """The first call is the job's point of no return: it is then tried until it succeeds."""
+    rows.change(db, Job, job.id, cursor=cursor)
+
+
+def _must_finish(db: Connection, job: Job) -> bool:
+    return db.scalar(select(Job.id).where(Job.id == job.id, _MUST_FINISH)) is not None
+
+
+def require_whole(db: Connection, project_id: int) -> None:
+    """For whatever must not meet half of a job's change, in a snapshot or under the lock."""
+    halfway = select(Job).filter_by(state="running", project_id=project_id).where(_MUST_FINISH)
+    if job := rows.first(db, halfway):
+        raise BusyError(
+            f"job {job.id} ({job.kind}) is changing this project; try again when it has ended"
+        )
 
 
 def report(db: Connection, job: Job, progress: float) -> None:
@@ -171,16 +201,20 @@ def succeed(db: Connection, job: Job, result: dict[str, Any] | None = None) -> b
 
     Work that must happen once calls this in its own transaction, and rolls back on False.
     """
-    return _end(db, job, state="succeeded", progress=1, result=result)
+    return _end(db, job, state="succeeded", progress=1, result=result, error=None)
 
 
 def fail(db: Connection, job: Job, error: str, result: dict[str, Any] | None = None) -> None:
-    _end(db, job, state="failed", error=_storable(error), result=result)
+    """One that must finish only shows the error, and is claimed again as if abandoned."""
+    if _must_finish(db, job):
+        db.execute(_still_ours(job).values(error=_storable(error)))
+    else:
+        _end(db, job, state="failed", error=_storable(error), result=result)
 
 
 def _end(db: Connection, job: Job, **outcome: Any) -> bool:
     unfinished = _still_ours(job).where(Job.finished_at.is_(None))
-    if not db.execute(unfinished.values(finished_at=now(), **outcome)).rowcount:
+    if not db.execute(unfinished.values(finished_at=now(), cursor=None, **outcome)).rowcount:
         return False
     db.execute(delete(UploadChunk).where(UploadChunk.job_id == job.id))
     return True

@@ -12,6 +12,7 @@ from crowdwise.db import rows
 from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import (
+    ITEM_IS_SHOWN,
     Annotator,
     Answer,
     Audit,
@@ -43,7 +44,7 @@ def locking_query(which: ColumnElement[bool], *extra_columns: Any) -> Prepared[A
 _LOCKED_PROJECT: Prepared[Project] = locking_query(Project.id == bindparam("id"))
 _ITEM_IDS: Prepared[tuple[str, int]] = Prepared(
     select(Item.name, Item.id).where(
-        Item.project_id == bindparam("project_id"), among(Item.name, "names")
+        Item.project_id == bindparam("project_id"), among(Item.name, "names"), ITEM_IS_SHOWN
     )
 )
 
@@ -110,7 +111,8 @@ def annotator(db: Connection, project_id: int, annotator_id: int) -> Annotator:
 
 
 def item(db: Connection, project_id: int, name: str) -> Item:
-    found = rows.first(db, select(Item).where(Item.project_id == project_id, Item.name == name))
+    named = select(Item).where(Item.project_id == project_id, Item.name == name)
+    found = rows.first(db, named.where(ITEM_IS_SHOWN))
     if found is None:
         raise NotFoundError(f"project {project_id} has no item {name!r}")
     return found

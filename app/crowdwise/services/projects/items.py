@@ -15,7 +15,7 @@ from crowdwise import buckets
 from crowdwise.db import bulk, rows
 from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared
-from crowdwise.db.tables import Item, ItemState, ItemTag, Project
+from crowdwise.db.tables import ITEM_IS_SHOWN, Item, ItemState, ItemTag, Project
 from crowdwise.errors import ConflictError, InvalidError, TooLargeError
 from crowdwise.questions.form import Form
 from crowdwise.schemas.common import Added
@@ -49,7 +49,9 @@ CONTENT = (
 )
 _FILLED = (*CONTENT, "extra")
 _NAMED: Prepared[Item] = Prepared(
-    select(Item).where(Item.project_id == bindparam("project_id"), among(Item.name, "names"))
+    select(Item).where(
+        Item.project_id == bindparam("project_id"), among(Item.name, "names"), ITEM_IS_SHOWN
+    )
 )
 
 
@@ -219,7 +221,8 @@ def _insert(
     contents = {field: [content[name][field] for name in names] for field in (*_FILLED, "gold")}
     contents["import_id"] = [import_id] * len(new)
     bulk.insert(db, Item, {"project_id": [project.id] * len(new), "name": names, **contents})
-    ids = lookup.item_ids(db, project.id, names)
+    stored = select(Item.name, Item.id).where(Item.project_id == project.id)
+    ids = {row.name: row.id for row in db.execute(stored.where(among(Item.name, "names", names)))}
     tag(db, {ids[entry.id]: entry.tags for entry in new})
     context = routing_context.reload(db, project.id)
     is_gold = map(context.form.is_gold, contents["gold"])

@@ -8,9 +8,17 @@ from sqlalchemy import Connection, Select, null, select
 
 from crowdwise.db import tables
 from crowdwise.db.database import Database
-from crowdwise.db.tables import ITEMS_IN_ORDER, Annotator, Answer, Item, ItemState, Picture, Project
+from crowdwise.db.tables import (
+    ALL_ITEMS_IN_ORDER,
+    Annotator,
+    Answer,
+    Item,
+    ItemState,
+    Picture,
+    Project,
+)
 from crowdwise.formats.archive import layout, writer
-from crowdwise.services.common import lookup
+from crowdwise.services.common import jobs, lookup
 
 TABLES: dict[type[layout.Record], Any] = {
     layout.Project: Project,
@@ -58,6 +66,7 @@ _FROM_ELSEWHERE: dict[str, Any] = {
 def archive(database: Database, project_id: int) -> Generator[bytes, None, None]:
     with database.snapshot() as db:
         lookup.project(db, project_id)
+        jobs.require_whole(db, project_id)
         yield from writer.pack(partial(_records, db, project_id), _pictures(db, project_id))
 
 
@@ -69,7 +78,7 @@ def in_order(kind: type[layout.Record], project_id: int, *columns: Any) -> Selec
         return query.where(Project.id == project_id)
     owner: Any = _OWNERS.get(kind, table)
     query = query if owner is table else query.join(owner)
-    query = query.where(ITEMS_IN_ORDER) if owner is Item else query
+    query = query.where(ALL_ITEMS_IN_ORDER) if owner is Item else query
     order = getattr(table, "id", owner.id)
     return query.where(owner.project_id == project_id).order_by(order)
 
@@ -79,7 +88,8 @@ def _records(
 ) -> Iterator[Mapping[str, Any]]:
     sources = _FROM_ELSEWHERE | dict(TABLES[kind].__table__.columns.items())
     query = in_order(kind, project_id, *(sources[name].label(name) for name in kind.model_fields))
-    query = query.join(ItemState) if kind is layout.Item else query
+    if kind in (layout.Item, layout.Tag):
+        query = query.join(ItemState, ItemState.id == Item.id)
     with db.execute(query.execution_options(yield_per=500)) as found:
         yield from ({k: _as_written(value) for k, value in row._asdict().items()} for row in found)
 

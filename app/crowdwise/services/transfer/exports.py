@@ -16,7 +16,7 @@ from crowdwise.formats.writing.cells import Table
 from crowdwise.schemas.answers import Answer
 from crowdwise.schemas.common import Page
 from crowdwise.schemas.items import Item
-from crowdwise.services.common import lookup
+from crowdwise.services.common import jobs, lookup
 from crowdwise.services.projects import labels as label_service
 from crowdwise.services.proof import certified_labels
 from crowdwise.services.work import answers as answer_service
@@ -84,6 +84,7 @@ def _of_one_moment(
 
     def table_then_rows() -> Iterator[Any]:
         with database.snapshot() as db:
+            jobs.require_whole(db, project_id)
             table = read(db, lookup.project(db, project_id))
             yield table
             yield from table.rows

@@ -13,7 +13,7 @@ from crowdwise.formats.writing import results
 from crowdwise.formats.writing.cells import blocks
 from crowdwise.questions.form import Filled
 from crowdwise.schemas.common import from_millionths
-from crowdwise.services.common import lookup
+from crowdwise.services.common import jobs, lookup
 from crowdwise.services.transfer import exports
 
 _FROM_PEOPLE = (
@@ -35,6 +35,7 @@ _FROM_PEOPLE = (
 
 def tasks(database: Database, project_id: int) -> Generator[bytes, None, None]:
     with database.snapshot() as db:
+        jobs.require_whole(db, project_id)
         yield from writer.encode(_tasks(db, lookup.project(db, project_id)))
 
 
