@@ -50,6 +50,20 @@ NOT_FOR_VIEWERS = {
     *("project_log_page", "list_known_people", "get_annotator_sign_in"),
 }
 CHANGE_NOTHING = {"predict"}
+# Reads that take data away, and what the log calls it. One that has none sets `gave_nothing`.
+EXPORTS = {
+    "export_labels": "labels",
+    "export_answers": "answers",
+    "export_crowd_kit": "crowd_kit",
+    "export_label_studio": "label_studio",
+    "export_label_studio_config": "label_studio_config",
+    "export_certificate": "certificate",
+    "export_payout": "payout",
+    "export_prolific_bonuses": "prolific_bonuses",
+    "download_archive": "archive",
+    "download_classifier": "classifier",
+    "get_label_changes": "label_changes",
+}
 
 # Outside any project. Each shows only what is the caller's.
 FOR_ANY_ROLE = {"list_projects", "render_texts", "project_list", "manager_list"}

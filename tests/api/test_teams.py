@@ -12,7 +12,7 @@ from crowdwise.db import tables
 from crowdwise.jobs.runner import run_pending
 from crowdwise.settings import Settings
 from crowdwise.web.visits import PageRoute
-from tests.support.api import ago, ok, refused
+from tests.support.api import ago, await_footprints, ok, refused
 from tests.support.teams import Account, program
 
 # These lists repeat the policy on purpose: a change there must be meant here too.
@@ -187,6 +187,7 @@ def test_a_token_expires_with_those_that_it_made_and_its_use_is_noted(project):
     token = program(project, expires_at=soon)
 
     def listed(caller):
+        await_footprints()
         return next(each for each in project.listed("/tokens") if each["id"] == caller.id)
 
     assert listed(token)["last_used_at"] is None

@@ -9,6 +9,7 @@ from datetime import timedelta
 import httpx2
 from sqlalchemy import update
 
+from crowdwise.api import footprints
 from crowdwise.db import tables
 from crowdwise.jobs.runner import run_pending
 
@@ -40,6 +41,11 @@ def at_once(calls: Iterable[Callable[[], object]]) -> list:
 
     with ThreadPoolExecutor(len(calls)) as threads:
         return list(threads.map(run, calls))
+
+
+def await_footprints() -> None:
+    """Until a server in this process has written down its exports, and the uses of tokens."""
+    footprints.writer.submit(lambda: None).result()
 
 
 def said(label: str | dict) -> dict:

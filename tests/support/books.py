@@ -8,6 +8,7 @@ from crowdwise.schemas.common import to_millionths
 from crowdwise.services.common import lookup
 from crowdwise.services.money import invariants
 from crowdwise.services.selection import routing_context, stages
+from crowdwise.services.work import leases
 from tests.support.api import Project, ok
 
 MONEY = {"budget", "spent", "reserved", "price", "amount", "earned"}
@@ -23,6 +24,9 @@ def check_books(project: Project) -> None:
     """For a project at rest: the rows pass `crowdwise check`, and the API shows those rows."""
     totals = ok(project.get())
     listed = {route: project.listed(route) for route in (*LISTINGS, "audits")}
+    # Only now, so that what reads make of lapsed leases is compared with freeing them.
+    with project.server.database.write() as db:
+        leases.lock_and_expire(db, project.id)
     with project.server.database.snapshot() as db:
         stored = lookup.project(db, project.id)
         assert list(invariants.breaches(db, stored)) == []

@@ -4,7 +4,6 @@ import asyncio
 import sys
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from fastapi import Depends, Request, Response
@@ -20,11 +19,9 @@ from crowdwise import policy
 from crowdwise.api import access, footprints
 from crowdwise.api.problems import BODY_LIMIT, MEGABYTE
 from crowdwise.errors import BusyError, InvalidError
-from crowdwise.services.accounts import log, tokens
+from crowdwise.services.accounts import log
 from crowdwise.services.accounts.tokens import Caller
 
-# Routes whose names begin so are logged.
-_TAKE_DATA_AWAY = ("export_", "download_")
 # Seconds between tries while a job is halfway through a change: five minutes in all.
 PAUSES = (0.1, 0.2, 0.2, 0.5, *[1.0] * 299)
 
@@ -59,7 +56,7 @@ class OpenRoute(APIRoute):
                 if error.status_code == 400:
                     raise InvalidError(_unreadable(error.__cause__)) from error
                 raise
-            await self._leave_footprint(request)
+            self._leave_footprint(request)
             return response
 
         return guarded
@@ -67,7 +64,7 @@ class OpenRoute(APIRoute):
     async def _admit(self, request: Request) -> None:
         pass
 
-    async def _leave_footprint(self, request: Request) -> None:
+    def _leave_footprint(self, request: Request) -> None:
         pass
 
 
@@ -87,18 +84,18 @@ class GuardedRoute(OpenRoute):
     def _check(self, request: Request, credentials: HTTPAuthorizationCredentials | None) -> Caller:
         database, caller = request.app.state.database, access.identify(request, credentials)
         if token_id := caller.unnoted_token_id:
-            footprints.leave(database, partial(tokens.note_use, token_id=token_id))
+            footprints.token_used(database, token_id)
         policy.check(database, caller, self._wish(request))
         return caller
 
     def _wish(self, request: Request) -> policy.Wish:
         return policy.Wish(self.name, request.method, request.path_params)
 
-    async def _leave_footprint(self, request: Request) -> None:
-        if self.name.startswith(_TAKE_DATA_AWAY):
-            project_id, what = self._wish(request).id_of("project_id"), self.name.partition("_")[2]
-            entry = partial(log.record, project_id=project_id, action="data.exported", what=what)
-            await run_in_threadpool(footprints.leave, request.app.state.database, entry)
+    def _leave_footprint(self, request: Request) -> None:
+        what = policy.EXPORTS.get(self.name)
+        if what and not getattr(request.state, "gave_nothing", False):
+            project_id = self._wish(request).id_of("project_id")
+            footprints.exported(request.app.state.database, project_id, what)
 
 
 async def _patiently(

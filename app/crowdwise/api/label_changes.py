@@ -1,13 +1,11 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 
-from crowdwise.api import footprints
 from crowdwise.api.access import Id, Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.schemas.label_changes import LabelChanges
-from crowdwise.services.accounts import log
 from crowdwise.services.feed import changes
 
 router = APIRouter(prefix="/projects/{project_id}", tags=["exports"], route_class=GuardedRoute)
@@ -18,14 +16,12 @@ Cursor = Annotated[str | None, Query(description="The last reply's. Left out: ev
 @router.get("/label-changes", responses=documented(409))
 def get_label_changes(
     project_id: Id,
+    request: Request,
     store: Store,
     cursor: Cursor = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 1000,
 ) -> LabelChanges:
     """The items whose label has changed since the cursor. A confidence alone is no change."""
     found = changes.since(store, project_id, cursor, limit)
-    if found.results:
-        footprints.leave(
-            store, lambda db: log.record(db, project_id, "data.exported", what="label_changes")
-        )
+    request.state.gave_nothing = not found.results
     return found

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, generate_latest
@@ -18,16 +18,16 @@ from crowdwise.api.problems import documented
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Project
 from crowdwise.schemas.common import MILLIONTHS, Reply
-from crowdwise.services.common import jobs, worker_heartbeat
+from crowdwise.services.common import jobs, lapses, worker_heartbeat
 
 _public = APIRouter(tags=["service"])
 _guarded = APIRouter(tags=["service"], route_class=GuardedRoute)
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
-_PROJECT_FIGURES = (
+_PROJECT_FIGURES: tuple[tuple[Any, str], ...] = (
     (Project.budget, "The most that the project may spend"),
     (Project.spent, "Money charged so far"),
-    (Project.reserved, "Money held for open tasks and audits"),
+    (lapses.RESERVED, "Money held for open tasks and audits"),
     (Project.answer_count, "Answers bought so far"),
 )
 

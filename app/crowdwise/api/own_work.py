@@ -36,7 +36,7 @@ def open_personal_link(body: LinkOffered, store: Store, browser: Browser) -> Per
 @router.get("/personal-session")
 def get_personal_session(secret: SessionSecret, store: Store) -> PersonalSession:
     """Their projects, the latest first, with what they have earned in each."""
-    with store.write() as db:
+    with store.snapshot() as db:
         return own_work.get(db, secret)
 
 

@@ -38,13 +38,13 @@ def create_project(
 @router.get("")
 def list_projects(window: Paging, store: Store, caller: Anyone) -> Page[Project]:
     """Those that the caller may see."""
-    with store.write() as db:
+    with store.snapshot() as db:
         return projects.page(db, window, caller.rights)
 
 
 @router.get("/{project_id}")
 def get_project(project_id: Id, store: Store) -> Project:
-    with store.write() as db:
+    with store.snapshot() as db:
         return projects.get(db, project_id)
 
 

@@ -79,5 +79,5 @@ def list_tasks(
     project_id: Id, window: Paging, store: Store, item_id: OneItem = None
 ) -> Page[TaskRecord]:
     """Every task, oldest first, with why it went to whom."""
-    with store.write() as db:
+    with store.read() as db:
         return tasks.page(db, project_id, window, item_id)

@@ -34,6 +34,7 @@ from crowdwise.services.selection import (
     routing_context,
 )
 from crowdwise.services.selection.routing_context import RoutingContext
+from crowdwise.services.work import leases
 
 # Annotators wait for at most one such write.
 _WRITTEN_AT_ONCE = 250
@@ -154,7 +155,7 @@ class _Chunk:
         project_id = self._snapshot.project.id
         if changes := copies.changes(self._snapshot, self._results[0], self._at):
             with self._database.write() as db:
-                if lookup.project(db, project_id, lock=True).plan_stamp != stamp:
+                if leases.lock_and_expire(db, project_id).project.plan_stamp != stamp:
                     return False
                 self._missing_copies = changes.write(db)
         with self._database.snapshot() as db:

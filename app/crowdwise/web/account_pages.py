@@ -42,7 +42,7 @@ async def signed_in(request: Request) -> Response:
 def own_work_page(request: Request) -> Response:
     own = None
     if secret := request.cookies.get(own_work.COOKIE):
-        with suppress(UnauthenticatedError), store_of(request).write() as db:
+        with suppress(UnauthenticatedError), store_of(request).snapshot() as db:
             own = own_work.get(db, secret)
     return render(request, "work", own=own)
 
@@ -74,7 +74,7 @@ async def enrol(request: Request) -> Response:
 
 @router.get("/")
 def project_list(request: Request) -> Response:
-    with store_of(request).write() as db:
+    with store_of(request).snapshot() as db:
         listed = projects.page(db, _ALL, request.state.rights).results
     return render(request, "projects", projects=listed[::-1])
 

@@ -44,7 +44,7 @@ class _Visit:
             return Focus.of(lookup.form(lookup.project(db, self.project_id)), self.question)
 
     def show(self, template: str, **values: Any) -> Response:
-        with self.store.write() as db:
+        with self.store.snapshot() as db:
             project = projects.get(db, self.project_id)
         return render(self.request, template, project=project, focus=self.focus, **values)
 
@@ -107,16 +107,15 @@ def item_list(visit: Visit, cursor: Cursor = 0, sort: ItemOrder = "added") -> Re
 @router.get("/item")
 def item_page(visit: Visit, name: Annotated[ItemId, Query(alias="id")]) -> Response:
     project_id = visit.project_id
-    with visit.store.write() as db:
-        given = tasks.page(db, project_id, _ALL, name).results
     with visit.store.snapshot() as db:
         shown = {
+            "tasks": tasks.page(db, project_id, _ALL, name).results,
             "item": labels.detail(db, project_id, name),
             "answers": answers.page(db, project_id, _ALL, name).results,
             "flags": flags.page(db, project_id, _ALL, name).results,
             "names": {each.id: each.name for each in annotators.page(db, project_id, _ALL).results},
         }
-    return visit.show("item", tasks=given, **shown)
+    return visit.show("item", **shown)
 
 
 @router.get("/import")

@@ -3,7 +3,7 @@ from sqlalchemy import delete, update
 from sqlalchemy.exc import DBAPIError
 
 from crowdwise.db.tables import LogEntry
-from tests.support.api import Caller, ok, refused
+from tests.support.api import Caller, await_footprints, ok, refused
 from tests.support.servers import serve_in_thread
 from tests.support.teams import Account, program
 
@@ -22,6 +22,7 @@ def test_money_exports_access_and_deletions_are_logged_with_who_did_them(project
     assert refused(manager.get("export/labels", certificate=9999), 404)
     ok(manager.patch(annotator.path, name="renamed"))
 
+    await_footprints()
     entries = manager.listed("log")
 
     operator, about = (

@@ -6,7 +6,7 @@ from sqlalchemy import delete, insert, select, update
 from crowdwise.db.tables import FeedEntry, FeedRound, Item, ItemState
 from crowdwise.services.common import lookup
 from crowdwise.services.feed import changes
-from tests.support.api import at_once, ok, refused
+from tests.support.api import at_once, await_footprints, ok, refused
 from tests.support.files import import_file, restored
 from tests.support.questions import SEVERITY, TOPICS, WHY
 from tests.support.teams import program
@@ -138,6 +138,7 @@ def test_a_viewer_may_ask_and_what_they_get_is_logged(project):
     project.bring(("0", "a", "spam"))
     consumer = Consumer(program(project, role="viewer", project_ids=[project.id]))
     assert (consumer.fetch(), consumer.fetch()) == ({"0": "spam"}, {})
+    await_footprints()
     [entry] = [each for each in project.listed("log") if each["action"] == "data.exported"]
     assert ("nightly" in entry["actor"], entry["detail"]) == (True, {"what": "label_changes"})
 

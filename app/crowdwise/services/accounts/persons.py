@@ -4,7 +4,7 @@ Whoever made a personal link may have kept it. So it opens only the projects tha
 today, where they could give themselves the annotator's invite link anyway.
 """
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, false, select, update
 
 from crowdwise.db import rows
 from crowdwise.db.tables import Person, PersonalSession, Seat, Token, now
@@ -60,12 +60,16 @@ def reach(db: Connection, person: Person) -> Rights:
     return rights.of_token(db, token)
 
 
+def awaited(person: Person) -> ColumnElement[bool]:
+    """The seats that wait for their address. A seat that is taken stays with its subject."""
+    if not person.email:
+        return false()
+    seated = select(Seat.project_id).filter_by(person_id=person.id).correlate(None)
+    return (Seat.email == person.email) & Seat.person_id.is_(None) & Seat.project_id.not_in(seated)
+
+
 def take_seats(db: Connection, person: Person) -> None:
-    """Those that wait for their address. A seat that is taken stays with its subject."""
-    if person.email:
-        seated = select(Seat.project_id).filter_by(person_id=person.id).correlate(None)
-        waiting = update(Seat).filter_by(email=person.email, person_id=None)
-        db.execute(waiting.where(Seat.project_id.not_in(seated)).values(person_id=person.id))
+    db.execute(update(Seat).where(awaited(person)).values(person_id=person.id))
 
 
 def unlink(db: Connection, annotator_id: int) -> None:

@@ -35,6 +35,7 @@ def begin(db: Connection, person_id: int, lifetime: timedelta) -> str:
     secret = secrets.token_urlsafe(32)
     session = {"digest": tokens.digest_of(secret), "expires_at": now() + lifetime}
     rows.create(db, PersonalSession, person_id=person_id, **session)
+    persons.take_seats(db, rows.load(db, Person, person_id))
     return secret
 
 
@@ -46,9 +47,8 @@ def end(db: Connection, secret: str, *, close_desks: bool = False) -> None:
 
 
 def get(db: Connection, secret: str) -> shapes.PersonalSession:
-    """It writes: a project that was given to their address becomes theirs here."""
+    """A project that was given to their address shows at once, and is theirs from its desk on."""
     person, expires_at = _signed_in(db, secret)
-    persons.take_seats(db, person)
     theirs = rows.every(db, _annotators(db, person).order_by(Annotator.id.desc()))
     return shapes.PersonalSession(
         email=person.email,
@@ -63,6 +63,7 @@ def open_desk(db: Connection, secret: str, annotator_id: int) -> shapes.Desk:
     lookup.project(db, _own(db, person, annotator_id).project_id, lock=True)
     # Again under the locks, or a token could slip past a removal or a new link.
     persons.lock(db, person.id)
+    persons.take_seats(db, person)
     if _own(db, person, annotator_id).removed:
         raise ConflictError("your work in this project has ended")
     db.execute(delete(Token).filter_by(annotator_id=annotator_id).where(Token.expires_at < now()))
@@ -85,7 +86,8 @@ def _signed_in(db: Connection, secret: str) -> tuple[Person, datetime]:
 
 def _annotators(db: Connection, person: Person) -> Select[Annotator]:
     opened = seats.in_projects_of(persons.reach(db, person))
-    return select(Annotator).join(Seat).where(Seat.person_id == person.id, opened)
+    theirs = (Seat.person_id == person.id) | persons.awaited(person)
+    return select(Annotator).join(Seat).where(theirs, opened)
 
 
 def _own(db: Connection, person: Person, annotator_id: int) -> Annotator:

@@ -11,10 +11,10 @@ from crowdwise.errors import ConflictError, InvalidError, UnauthenticatedError
 from crowdwise.schemas import recruiting as shapes
 from crowdwise.schemas.common import Page, from_millionths, optional_amount, to_millionths
 from crowdwise.services.accounts import log, tokens
-from crowdwise.services.common import lookup
+from crowdwise.services.common import lapses, lookup
 from crowdwise.services.money import budget
 from crowdwise.services.people import annotators, studies
-from crowdwise.services.work import entry_tests
+from crowdwise.services.work import entry_tests, leases
 
 # Prolific fills these in.
 _PARAMETERS = "&".join(f"{n}={{{{%{n}%}}}}" for n in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID"))
@@ -74,7 +74,7 @@ def update(
 
 def offer(db: Connection, secret: str) -> shapes.Offer:
     link = _opened(db, secret)
-    project = lookup.project(db, link.project_id)
+    project = lapses.project(db, link.project_id)
     return shapes.Offer(
         project_name=project.name,
         price=from_millionths(link.price),
@@ -89,7 +89,7 @@ def offer(db: Connection, secret: str) -> shapes.Offer:
 
 
 def enrol(db: Connection, body: shapes.Enrolment) -> shapes.Enrolled:
-    project = lookup.project(db, _opened(db, body.link).project_id, lock=True)
+    project = leases.lock_and_expire(db, _opened(db, body.link).project_id).project
     link = _opened(db, body.link)
     holder = _holder(db, link, body.token) if body.token else None
     if holder and body.token and not studies.is_new_to(holder, link, body):

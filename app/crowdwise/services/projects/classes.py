@@ -186,7 +186,7 @@ def _store(
 
 
 def start_over(db: Connection, project: Project) -> None:
-    """Everything learned has a column for each class, so none of it can be kept."""
+    """When nothing learned can be kept: it has a column for each class, and words of each item."""
     forget_models(db, project)
     retrains.request(db, project.id)
 

@@ -34,14 +34,15 @@ from crowdwise.db.tables import (
 from crowdwise.db.tables.codes import code_in
 from crowdwise.questions.base import Question
 from crowdwise.schemas.items import ItemFilter
-from crowdwise.services.common import confidences, lookup
+from crowdwise.services.common import confidences, lapses, lookup
 
 STATE = case(
     (ItemState.withdrawn, "withdrawn"),
     (ItemState.is_gold, "gold"),
-    (ItemState.open_tasks > 0, "with_annotator"),
+    (lapses.ITEM_IS_HELD, "with_annotator"),
     (ItemState.stage == "settled", "settled"),
-    (ItemState.stage == "closed", "full"),
+    # A task that is still open here has lapsed, which leaves a place.
+    ((ItemState.stage == "closed") & (ItemState.open_tasks == 0), "full"),
     (ItemState.human_answers + ItemState.model_answers > 0, "answered"),
     else_="unasked",
 )

@@ -15,7 +15,7 @@ from crowdwise.errors import ConflictError
 from crowdwise.formats.pictures.decoding import decode
 from crowdwise.learning import model_file
 from crowdwise.schemas.items import Content, Predictions
-from crowdwise.services.common import lookup, picture_sources
+from crowdwise.services.common import jobs, lookup, picture_sources
 from crowdwise.services.selection import retrains
 from crowdwise.settings import Settings
 
@@ -56,9 +56,12 @@ def _load(
     with database.snapshot() as db:
         project = lookup.project(db, project_id)
         loaded = read(db, project)
+        job_id = None if loaded else jobs.under_way(db, project_id, retrains.KIND)
     if loaded is None:
-        with database.write() as db:
-            job_id = retrains.request(db, project_id)
+        if job_id is None:
+            # Without the project's lock: at worst, two requests queue a retrain each.
+            with database.write() as db:
+                job_id = jobs.enqueue(db, project_id, retrains.KIND)
         raise ConflictError(
             f"the classifier was stored by another version; job {job_id} is training it again"
         )

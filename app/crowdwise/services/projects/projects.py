@@ -69,8 +69,7 @@ def create(
 
 
 def get(db: Connection, project_id: int) -> shapes.Project:
-    """Needs a write transaction, since lapsed leases are freed before `reserved` is told."""
-    context = leases.lock_and_expire(db, project_id)
+    context = routing_context.as_shown(db, project_id)
     project = context.project
     derived = {
         "classes": context.form.classes,

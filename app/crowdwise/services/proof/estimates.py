@@ -15,7 +15,7 @@ from crowdwise.errors import ConflictError
 from crowdwise.questions.base import Question
 from crowdwise.schemas import certificates as shapes
 from crowdwise.schemas.common import from_millionths, to_millionths
-from crowdwise.services.common import lookup
+from crowdwise.services.common import lapses, lookup
 from crowdwise.services.money import budget
 from crowdwise.services.proof import current_labels
 from crowdwise.services.quality import judging
@@ -47,7 +47,7 @@ class Buying(NamedTuple):
 
 
 def get(db: Connection, project_id: int, query: shapes.EstimateQuery) -> shapes.CertificateEstimate:
-    project = lookup.project(db, project_id)
+    project = lapses.project(db, project_id)
     if not project.item_count:
         raise ConflictError("the project has no items to certify")
     price = to_millionths(query.price or from_millionths(0))

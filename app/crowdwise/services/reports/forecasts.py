@@ -37,7 +37,7 @@ _NEARLY_SPENT = 0.1
 
 
 def get(db: Connection, project_id: int, query: shapes.ForecastQuery) -> shapes.Forecast:
-    context = routing_context.about(db, project_id, query.question)
+    context = routing_context.as_shown(db, project_id, query.question)
     _check_possible(context)
     project, outlook = context.project, _Outlook(db, context)
     left = budget.free(project)

@@ -14,7 +14,7 @@ from crowdwise.questions.base import Question
 from crowdwise.schemas import reports as shapes
 from crowdwise.schemas.common import from_millionths
 from crowdwise.schemas.items import ItemStatus, LabelSource
-from crowdwise.services.common import lookup, worker_heartbeat
+from crowdwise.services.common import worker_heartbeat
 from crowdwise.services.money import budget
 from crowdwise.services.projects import item_status, projects
 from crowdwise.services.quality import accuracy, review
@@ -26,12 +26,10 @@ _POINTS_SHOWN = 200
 
 def get(database: Database, project_id: int, asked: str | None = None) -> shapes.Overview:
     """Accuracy and classes are those of the first question, unless another is named."""
-    with database.write() as db:
-        project = projects.get(db, project_id)
-    # Counting reads every item, so it holds no lock.
     with database.snapshot() as db:
-        stored = lookup.project(db, project_id)
-        context = routing_context.of(db, stored)
+        project = projects.get(db, project_id)
+        context = routing_context.as_shown(db, project_id)
+        stored = context.project
         question = context.question if asked is None else context.form.question(asked)
         states: Counter[str] = Counter()
         sources: Counter[str] = Counter()

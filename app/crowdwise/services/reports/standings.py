@@ -24,7 +24,7 @@ _TIMED_ANSWERS = 200
 def page(
     db: Connection, project_id: int, window: rows.Window, asked: str | None = None
 ) -> Page[Standing]:
-    context = routing_context.about(db, project_id, asked)
+    context = routing_context.as_shown(db, project_id, asked)
     query = select(Annotator).where(Annotator.project_id == project_id)
     return rows.page(db, query, Annotator.id, window, partial(_standing, db, context))
 
@@ -32,7 +32,7 @@ def page(
 def report(
     db: Connection, project_id: int, annotator_id: int, asked: str | None = None
 ) -> AnnotatorReport:
-    context = routing_context.about(db, project_id, asked)
+    context = routing_context.as_shown(db, project_id, asked)
     standing = _standing(db, context, lookup.annotator(db, project_id, annotator_id))
     record = TrackRecord(db, context, annotator_id)
     skipped = select(func.count()).where(Task.project_id == project_id, Task.state == "skipped")

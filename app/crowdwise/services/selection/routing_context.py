@@ -20,7 +20,7 @@ from crowdwise.db import rows, tables
 from crowdwise.db.tables import Annotator, ItemState, Project
 from crowdwise.questions.base import Question
 from crowdwise.questions.form import Form
-from crowdwise.services.common import lookup
+from crowdwise.services.common import lapses, lookup
 
 
 @dataclass(frozen=True)
@@ -263,8 +263,9 @@ def of(db: Connection, project: Project) -> RoutingContext:
     return RoutingContext(project, strategy, form, plans, _roster(db, project), form.routed[0])
 
 
-def about(db: Connection, project_id: int, question: str | None) -> RoutingContext:
-    context = of(db, lookup.project(db, project_id))
+def as_shown(db: Connection, project_id: int, question: str | None = None) -> RoutingContext:
+    """For a reader: the money of lapsed leases counts as free."""
+    context = of(db, lapses.project(db, project_id))
     return context if question is None else context.about(context.form.question(question))
 
 

@@ -29,7 +29,6 @@ from crowdwise.services.accounts import log, persons
 from crowdwise.services.common import events, lookup
 from crowdwise.services.people import annotators
 from crowdwise.services.projects import classes, item_changes, items
-from crowdwise.services.selection import retrains
 from crowdwise.services.transfer import imports
 from crowdwise.services.work import leases, llm_trials
 
@@ -82,8 +81,7 @@ def erase_items(db: Connection, project_id: int, names: list[str]) -> int:
         faulty = update(Annotator).filter_by(project_id=project_id)
         db.execute(faulty.where(Annotator.fault.is_not(None)).values(fault="its calls failed"))
         rows.change(db, Project, project_id, items_stamp=lookup.new_stamp())
-        classes.forget_models(db, lookup.project(db, project_id))
-        retrains.request(db, project_id)
+        classes.start_over(db, lookup.project(db, project_id))
         log.record(db, project_id, "items.erased", item_ids=sorted(item.name for item in fresh))
     return len(fresh)
 

@@ -23,12 +23,14 @@ from crowdwise.schemas.tasks import (
 )
 from crowdwise.schemas.tasks import Task as ShownTask
 from crowdwise.services.accounts import tokens
-from crowdwise.services.common import events
+from crowdwise.services.common import events, lapses
 from crowdwise.services.money import budget, quotas
 from crowdwise.services.selection import (
+    assessment,
     candidates,
     llm_scheduling,
     pacing,
+    pairs,
     retrains,
     routing_context,
     turnout,
@@ -265,16 +267,27 @@ def is_out_of_money(db: Connection, context: RoutingContext) -> bool:
     able = (context.useful | context.roster.on_test) & ~_mask_of(context, finished)
     if not (able & affordable).any():
         return bool(able.any())
-    if leases.holders(db, context.project.id) or _any_work(db, context, able & affordable):
+    if lapses.any_lease_runs(db, context.project.id) or _work_shows(db, context, able & affordable):
         return False
-    return _any_work(db, context, able & ~affordable)
+    return _work_shows(db, context, able & ~affordable)
 
 
 def has_stopped_early(db: Connection, context: RoutingContext) -> bool:
     project_id = context.project.id
-    if not candidates.any_settled(db, project_id) or leases.holders(db, project_id):
+    if not candidates.any_settled(db, project_id) or lapses.any_lease_runs(db, project_id):
         return False
-    return not (retrains.pending(db, context.project) or _any_work(db, context, context.useful))
+    return not (retrains.pending(db, context.project) or _work_shows(db, context, context.useful))
+
+
+def _work_shows(db: Connection, context: RoutingContext, roster_mask: Bools) -> bool:
+    """As `_any_work`, for a reader: the items of lapsed leases count as offered again."""
+    for task in lapses.tasks(db, context.project.id):
+        [state] = assessment.load_states(db, [task.item_id])
+        takers = pairs.allowed(db, context, [state.id])[0] | _mask_of(context, [task.annotator_id])
+        wanted = not (state.stage == "settled" or state.is_gold or state.withdrawn)
+        if wanted and (takers & roster_mask).any():
+            return True
+    return _any_work(db, context, roster_mask)
 
 
 def _anyone_paused(db: Connection, project_id: int) -> bool:

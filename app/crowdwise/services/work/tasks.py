@@ -13,7 +13,7 @@ from crowdwise.schemas import answers as answer_shapes
 from crowdwise.schemas.common import Page, from_millionths, in_seconds
 from crowdwise.schemas.tasks import Skipped, TaskRecord
 from crowdwise.services.accounts import tokens
-from crowdwise.services.common import lookup
+from crowdwise.services.common import lapses, lookup
 from crowdwise.services.money import budget, hourly, ledger, quotas
 from crowdwise.services.selection import assessment, retrains, routing_context
 from crowdwise.services.selection.routing_context import RoutingContext
@@ -148,14 +148,14 @@ def skip(db: Connection, task_id: int, annotator_id: int) -> Skipped:
 def page(
     db: Connection, project_id: int, window: rows.Window, item_name: str | None = None
 ) -> Page[TaskRecord]:
-    leases.lock_and_expire(db, project_id)
-    query = (
-        select(Task, Item.name).join(Item).where(lookup.rows_of(db, Task, project_id, item_name))
-    )
+    lookup.project(db, project_id)
+    query = select(Task, Item.name, lapses.HAS_LAPSED.label("has_lapsed")).join(Item)
+    query = query.where(lookup.rows_of(db, Task, project_id, item_name))
     return rows.page(db, query, Task.id, window, _show)
 
 
 def _show(row: Any) -> TaskRecord:
     shown = {"item_id": row.name, "price": from_millionths(row.price)}
     shown |= {"seconds": in_seconds(row.milliseconds)}
+    shown |= {"state": "expired" if row.has_lapsed else row.state}
     return TaskRecord.model_validate(row._asdict() | shown)
