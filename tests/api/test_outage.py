@@ -3,28 +3,30 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
 from crowdwise.db import database, tables
 from crowdwise.db.database import Database
 from crowdwise.services.common import lookup
-from tests.support.api import Project, ok, refused
+from tests.support.api import Project, refused
+from tests.support.postgres import private_postgres
 from tests.support.processes import wait_until
 from tests.support.servers import serve_in_thread
 
 
-def test_lost_connections_give_a_503_and_then_heal(new_postgres_url, http):
-    with serve_in_thread(new_postgres_url()) as server:
-        project = Project(http, server)
-        with server.database.read() as db:
-            ok(project.get())
-            others = "datname = current_database() AND pid <> pg_backend_pid()"
-            db.execute(
-                text(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
-            )
-            assert refused(project.get(), 503, "database is unavailable")
-        assert ok(project.get())["id"] == project.id
+@pytest.mark.slow
+def test_no_request_fails_once_postgresql_is_back(http):
+    with private_postgres() as cluster, serve_in_thread(cluster.new_database()) as server:
+        project = Project(http, server, items=1)
+        annotator = project.hire()
+        cluster.stop()
+        cluster.start()
+        assert annotator.hears() == "task"
+
+        cluster.stop()
+        assert refused(project.get(), 503, "database is unavailable")
+        cluster.start()
+        assert annotator.work() == ["0"]
 
 
 @pytest.mark.parametrize(("query", "milliseconds"), [("", "10000"), ("?tcp_user_timeout=99", "99")])

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from signal import SIGQUIT
+from urllib.parse import urlsplit
 
 import psycopg
 
@@ -77,3 +78,23 @@ def private_postgres(*, durable: bool = False) -> Iterator[Cluster]:
             yield cluster
         finally:
             cluster.stop()
+
+
+@contextmanager
+def behind_pgbouncer(url: str) -> Iterator[str]:
+    """The same database's URL, through a pooler that lends another session each time."""
+    program, direct, port = find_program("pgbouncer", Path("/usr/sbin")), urlsplit(url), free_port()
+    settings = [
+        f"[databases]\n* = host=127.0.0.1 port={direct.port}",
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =",
+        "auth_type = plain\nauth_file = users\npool_mode = transaction\nserver_round_robin = 1\n",
+    ]
+    with tempfile.TemporaryDirectory(prefix="crowdwise-pgbouncer-") as name:
+        folder, log = Path(name), Path(name, "log")
+        folder.chmod(0o755)
+        (folder / "users").write_text(f'"{direct.username}" "{direct.password}"\n')
+        (folder / "settings").write_text("\n".join(settings))
+        with running(
+            [program, "settings"], log, ready=lambda: "process up" in log.read_text(), **_OWNER
+        ):
+            yield url.replace(f":{direct.port}/", f":{port}/")

@@ -9,28 +9,20 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 
 from sqlalchemy import Connection, create_engine, event, make_url
-from sqlalchemy.engine.interfaces import DBAPIConnection
 
-from crowdwise.db import turns
+from crowdwise.db import postgres, turns
 from crowdwise.db.prepared import DriverErrors
 from crowdwise.db.tables.codes import split_part
 
 _JOB_QUEUED = "crowdwise_job_queued"
 _SQLITE_BUSY_SECONDS = 60
 _WRITERS_CACHE_KIB = 16_000
-# Without these, a request to a machine that has vanished would wait for a quarter of an hour.
-# A slow query is not cut off: the machine still answers the probes.
-_POSTGRES_TIMEOUTS = {
-    "connect_timeout": "3",
-    "keepalives_idle": "2",
-    "keepalives_interval": "1",
-    "keepalives_count": "8",
-    "tcp_user_timeout": "10000",
-}
 STALL_SECONDS = 30
 # Every query here is written to follow an index. PostgreSQL's statistics lag behind a project that
 # has just been filled, and by them it would scan whole tables while holding the project's lock.
 _PLANS_RULED_OUT = ("seqscan", "bitmapscan", "hashjoin", "mergejoin", "material")
+# A disabled plan that cannot be avoided gets a cost high enough to trigger JIT compilation.
+_PLANNING = (*(f"enable_{plan} = off" for plan in _PLANS_RULED_OUT), "jit = off")
 
 
 def note_queued_job(db: Connection) -> None:
@@ -51,7 +43,7 @@ class Database:
                 # The driver's own BEGIN is off, so that each transaction can choose its kind.
                 {"timeout": _SQLITE_BUSY_SECONDS, "isolation_level": None}
                 if self.is_sqlite
-                else _POSTGRES_TIMEOUTS | address.query
+                else postgres.TIMEOUTS | address.query
             ),
             # The connection last used has its statements prepared and its pages at hand.
             pool_use_lifo=True,
@@ -67,18 +59,20 @@ class Database:
             self._writer_turn = threading.Lock()
             if durable:
                 self._next_in_line = partial(turns.next_in_line, address.database or "")
-            configure: Callable[..., None] = partial(_configure_sqlite, durable=durable)
-            configure_writer: Callable[..., None] = _enlarge_cache
+            for engine in (self.engine, self._writing):
+                event.listen(engine, "connect", partial(_configure_sqlite, durable=durable))
+            event.listen(self._writing, "connect", _enlarge_cache)
         else:
             self._writing = new_engine(pool_size=5, max_overflow=5)
-            configure, configure_writer = _configure_postgres, _limit_stalls
-        event.listen(self.engine, "connect", configure)
-        event.listen(self._writing, "connect", configure)
-        event.listen(self._writing, "connect", configure_writer)
+            for engine in (self.engine, self._writing):
+                event.listen(engine, "connect", postgres.adapt_to_pooler)
+                event.listen(engine, "checkout", postgres.refuse_if_closed)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with self.engine.connect() as db:
+            if not self.is_sqlite:
+                postgres.begin(db, "READ COMMITTED", *_PLANNING)
             yield db
 
     @contextmanager
@@ -94,7 +88,7 @@ class Database:
             if self.is_sqlite:
                 db.exec_driver_sql("BEGIN")
             else:
-                db.execution_options(isolation_level="REPEATABLE READ")
+                postgres.begin(db, "REPEATABLE READ", *_PLANNING)
             yield db
 
     @contextmanager
@@ -105,6 +99,10 @@ class Database:
                 # Locks at once: upgrading a read to a write fails without waiting if busy.
                 with self._next_in_line(), DriverErrors(db):
                     db.connection.cursor().execute("BEGIN IMMEDIATE")
+            else:
+                # A writer that freezes, or whose machine vanishes, would keep its locks for hours.
+                stall = f"idle_in_transaction_session_timeout = '{STALL_SECONDS}s'"
+                postgres.begin(db, "READ COMMITTED", *_PLANNING, stall)
             try:
                 yield db
             finally:
@@ -142,16 +140,3 @@ def _switch_to_wal(connection: sqlite3.Connection) -> None:
             time.sleep(0.01)
         else:
             return
-
-
-def _configure_postgres(connection: DBAPIConnection, _: object) -> None:
-    settings = [f"SET enable_{plan} = off" for plan in _PLANS_RULED_OUT]
-    # A disabled plan that cannot be avoided gets a cost high enough to trigger JIT compilation.
-    connection.cursor().execute("; ".join([*settings, "SET jit = off"]))
-    connection.commit()
-
-
-def _limit_stalls(connection: DBAPIConnection, _: object) -> None:
-    """A writer that freezes, or whose machine vanishes, would keep its project locked for hours."""
-    connection.cursor().execute(f"SET idle_in_transaction_session_timeout = '{STALL_SECONDS}s'")
-    connection.commit()
