@@ -1,8 +1,11 @@
 """Runs a long job in short transactions, so that other writers get their turns."""
 
+import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
@@ -10,7 +13,10 @@ from crowdwise.db.database import Database
 from crowdwise.db.tables import Job
 from crowdwise.services.common import jobs
 
+Thing = TypeVar("Thing")
+
 _SECONDS = 0.025
+_MOST_AT_ONCE = 2000
 
 
 @contextmanager
@@ -33,3 +39,20 @@ def repeat(database: Database, job: Job, step: Callable[[Connection], object]) -
                 pass
         if not more:
             return
+
+
+def through(
+    database: Database,
+    job: Job,
+    things: Iterable[Thing],
+    step: Callable[[Connection, list[Thing]], object],
+) -> None:
+    """Gives `step` as many at a time as it has just shown that it can take quickly."""
+    size, left = 1, iter(things)
+    while some := list(islice(left, size)):
+        with transaction(database, job) as db:
+            began = time.perf_counter()
+            step(db, some)
+            took = time.perf_counter() - began
+        # Never by less than a half, since a part of the time is the same for any number.
+        size = min(math.ceil(size * min(max(_SECONDS / took, 0.5), 4)), _MOST_AT_ONCE)

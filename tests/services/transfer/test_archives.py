@@ -168,7 +168,9 @@ def stored(project):
 
 def row_counts(server):
     with server.database.read() as db:
-        return [db.scalar(select(func.count()).select_from(t)) for t in archives.TABLES.values()]
+        counts = {t: select(func.count()).select_from(t) for t in archives.TABLES.values()}
+        counts[tables.Project] = counts[tables.Project].where(~tables.Project.deleted)
+        return [db.scalar(query) for query in counts.values()]
 
 
 def edited(name, old, new, archive=VERSION_1):

@@ -49,8 +49,8 @@ class Survey:
         self.totals: Counter[str] = Counter()
         self.expected_correct, self.lowest_priority = 0.0, 0
         self.annotator_totals: dict[int, Counter[str]] = defaultdict(Counter)
-        self.places_taken: Counter[int] = Counter()
-        self.predictions: Counter[int] = Counter()
+        # By an item's position.
+        self.places_taken, self.predictions = array("i"), array("i")
         self._judged: dict[tuple[type[layout.Record], int], Question] = {}
         self._models: set[str] = set()
         self._unanswered = self._uncharged = 0
@@ -144,6 +144,8 @@ class Survey:
         if item.vector is not None:
             _require(len(item.vector) / 4 == self.project.vector_width, "the vector's size is off")
             _require(np.isfinite(np.frombuffer(item.vector, "<f4")).all(), "a number is not finite")
+        self.places_taken.append(0)
+        self.predictions.append(0)
         self.lowest_priority = min(self.lowest_priority, item.priority)
         self.totals["item_count"] += not item.withdrawn
         self.totals["gold_count"] += not item.withdrawn and self.form.is_gold(gold)
@@ -161,7 +163,7 @@ class Survey:
             _require(whole, "its probabilities do not sum to 1")
         self._models.add(prediction.model)
         _require(len(self._models) <= MAX_MODELS, f"a project has at most {MAX_MODELS} models")
-        self.predictions[prediction.item_id] += 1
+        self.predictions[self.position(layout.Item, prediction.item_id)] += 1
 
     def _annotator(self, annotator: layout.Annotator) -> None:
         _require(annotator.join_link_id or not annotator.entry_test, "its test has no join link")
@@ -225,7 +227,8 @@ class Survey:
             pair = self._pairs[task]
             _require(pair == hash((answer.item_id, answer.annotator_id)), "its task differs")
             self._unanswered -= answer.live or answer.set_aside is not None
-            self.places_taken[answer.item_id] += answer.live and self._takes_place[task]
+            item = self.position(layout.Item, answer.item_id)
+            self.places_taken[item] += answer.live and self._takes_place[task]
         if answer.source == "import" and answer.replaces_id is None:
             self.annotator_totals[answer.annotator_id]["imported_count"] += 1
 

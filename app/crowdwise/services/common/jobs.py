@@ -24,9 +24,10 @@ _STALLED = (
     "(see `crowdwise worker` and /ready)"
 )
 _DUE_AT = func.coalesce(Job.run_after, Job.created_at)
-# The jobs of a deleted project have nothing left to finish.
-_MUST_FINISH = Job.cursor.is_not(None) & ~exists().where(
-    Project.id == Job.project_id, Project.deleted
+DELETION = "delete"
+# The other jobs of a deleted project have nothing left to finish.
+_MUST_FINISH = (Job.kind == DELETION) | (
+    Job.cursor.is_not(None) & ~exists().where(Project.id == Job.project_id, Project.deleted)
 )
 
 

@@ -3,12 +3,14 @@
 A project runs one job at a time, so no retrain, import or model's call is still writing by then.
 """
 
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, delete, select
 
 from crowdwise.db import rows
+from crowdwise.db.lists import among
 from crowdwise.db.tables import Annotator, Base, Job, Project, Seat, Token
 from crowdwise.errors import ConflictError
 from crowdwise.schemas.common import format_money
@@ -16,7 +18,7 @@ from crowdwise.services.accounts import log, persons, tokens
 from crowdwise.services.common import jobs, lookup
 from crowdwise.services.money import budget, payouts
 
-KIND = "delete"
+KIND = jobs.DELETION
 
 
 def request(
@@ -41,18 +43,34 @@ def request(
     return job_id
 
 
-def remove_rows(db: Connection, project_id: int, job_id: int) -> None:
-    """Only the project's emptied row and this job stay, so that neither's id is used again."""
-    lookup.lock_feed(db, project_id)
+def stored(project_id: int, job_id: int) -> Iterator[tuple[Table, Select[*tuple[Any, ...]]]]:
+    """Each table, and the keys of the project's rows there, in an order in which they can go.
+
+    Only the project's emptied row and this job stay, so that neither's id is used again.
+    """
     for table in reversed(Base.metadata.sorted_tables):
         if (theirs := _of_project(table, project_id)) is not None:
-            spared = [Job.id != job_id] if table is Job.__table__ else []
-            db.execute(delete(table).where(theirs, *spared))
+            keys = select(*table.primary_key).where(theirs)
+            keys = keys.where(Job.id != job_id) if table is Job.__table__ else keys
+            refers_to_itself = any(key.column.table is table for key in table.foreign_keys)
+            yield table, keys.order_by(table.c.id.desc()) if refers_to_itself else keys
+
+
+def remove(table: Table, db: Connection, keys: Sequence[Sequence[Any]]) -> None:
+    first, *others = columns = list(table.primary_key)
+    if others:
+        named = [dict(zip(table.primary_key.columns.keys(), key, strict=True)) for key in keys]
+        db.execute(delete(table).where(*(each == bindparam(each.key) for each in columns)), named)
+    else:
+        db.execute(delete(table).where(among(first, "keys")), {"keys": [key for [key] in keys]})
+
+
+def blank(db: Connection, project_id: int) -> None:
     budget.close(db, project_id)
-    blank: dict[str, Any] = dict.fromkeys(("name", "instructions", "currency"), "")
-    blank |= {name: [] for name in ("questions", "feature_names", "extra_names")}
+    empty: dict[str, Any] = dict.fromkeys(("name", "instructions", "currency"), "")
+    empty |= {name: [] for name in ("questions", "feature_names", "extra_names")}
     rows.change(
-        db, Project, project_id, calibration=None, class_descriptions={}, former_classes={}, **blank
+        db, Project, project_id, calibration=None, class_descriptions={}, former_classes={}, **empty
     )
 
 

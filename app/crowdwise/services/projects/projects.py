@@ -15,7 +15,6 @@ from crowdwise.questions.form import Form
 from crowdwise.schemas import projects as shapes
 from crowdwise.schemas.common import (
     Page,
-    format_money,
     from_millionths,
     optional_amount,
     to_millionths,
@@ -50,6 +49,12 @@ def create(
     )
     if digest and (earlier := db.scalar(select(Project.id).filter_by(idempotency_key=digest))):
         return get(db, earlier)
+    project_id = store(db, body, digest)
+    found(db, project_id, founder_id)
+    return get(db, project_id)
+
+
+def store(db: Connection, body: shapes.ProjectCreate, digest: str | None = None) -> int:
     settings = _columns(body.model_dump(exclude={"classes"})) | encoders.resolve(body)
     settings["questions"] = Form.of(body).stored()
     encoders.check(settings)
@@ -59,13 +64,17 @@ def create(
     _check_goal(settings)
     settings |= {"roster_stamp": lookup.new_stamp(), "idempotency_key": digest}
     try:
-        project_id = rows.create(db, Project, **settings)
+        return rows.create(db, Project, **settings)
     except IntegrityError:
         # There is no project to lock yet, so on PostgreSQL two repeats can both get this far.
         raise ConflictError("an earlier request was still making this project; try again") from None
+
+
+def found(db: Connection, project_id: int, founder_id: int | None) -> None:
     members.add_founder(db, project_id, founder_id)
-    log.record(db, project_id, "project.created", budget=format_money(body.budget))
-    return get(db, project_id)
+    log.record(
+        db, project_id, "project.created", budget=written(lookup.project(db, project_id).budget)
+    )
 
 
 def get(db: Connection, project_id: int) -> shapes.Project:
