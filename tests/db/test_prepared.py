@@ -7,6 +7,8 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
 from crowdwise.db import rows
+from crowdwise.db.lists import among
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import Annotator, Item, Project
 from crowdwise.services.common import lookup
 
@@ -55,7 +57,8 @@ def test_a_list_of_names_matches_those_names_alone(new_project, server):
     project = new_project()
     with server.database.write() as db:
         rows.create_many(db, Item, [{"project_id": project.id, "name": n} for n in [*AWKWARD, "7"]])
-        assert sorted(lookup.item_ids(db, project.id, AWKWARD)) == sorted(AWKWARD)
+        named = Prepared(select(Item.name).where(among(Item.name, "names")))
+        assert sorted(named.scalars(db, names=AWKWARD)) == sorted(AWKWARD)
         db.rollback()
 
 
@@ -76,7 +79,7 @@ def test_writes_beside_a_statement_each_keep_their_own_values(project, server):
             stored = rows.load(db, Annotator, rows.create(db, Annotator, renamed, item, **given))
 
             assert {column: getattr(stored, column) for column in given} == given
-            assert lookup.item(db, project.id, name).text == f"{name}!"
+            assert db.scalar(select(Item.text).filter_by(name=name)) == f"{name}!"
             now = lookup.project(db, project.id)
             assert (now.name, now.budget) == (name, 100 * 10**6 + number + 1)
         db.rollback()

@@ -1,14 +1,25 @@
 """Writes of many rows, given by column, in the quickest way that each database has."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, cast
 
 from sqlalchemy import Connection, Table
 
-from crowdwise.db.prepared import DriverErrors, default_value, to_driver
+from crowdwise.db.prepared import DriverErrors, to_driver
 from crowdwise.db.tables import Base
 
 Columns = Mapping[str, Sequence[Any]]
+
+
+@cache
+def _makers(model: type[Base]) -> dict[str, Any]:
+    return {c.key: c.default.arg for c in model.__table__.c if c.default is not None}
+
+
+def defaults(model: type[Base]) -> dict[str, Any]:
+    """Those that the database does not fill in by itself."""
+    return {name: each(None) if callable(each) else each for name, each in _makers(model).items()}
 
 
 def _for_driver(db: Connection, table: Table, columns: Columns) -> Iterator[Sequence[Any]]:
@@ -26,8 +37,7 @@ def insert(db: Connection, model: type[Base], columns: Columns) -> None:
     table, count = cast(Table, model.__table__), len(next(iter(columns.values())))
     if not count:
         return
-    usual = {c.key: [default_value(c.default)] for c in table.c if c.default is not None}
-    usual = {name: value for name, value in usual.items() if name not in columns}
+    usual = {name: [value] for name, value in defaults(model).items() if name not in columns}
     names = ", ".join(_quoted(db, {**columns, **usual}))
     repeated = [list(value) * count for value in _for_driver(db, table, usual)]
     new_rows = zip(*_for_driver(db, table, columns), *repeated, strict=True)

@@ -7,20 +7,24 @@ costs more than the database's does. Anything that runs less often has no need o
 import re
 from collections import namedtuple
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import accumulate
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
-from sqlalchemy import (
-    Boolean,
-    Connection,
-    Dialect,
-)
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import BindParameter, Boolean, Connection, Dialect, exc
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.sql import visitors
 from sqlalchemy.types import TypeEngine
 
 Found = TypeVar("Found")
 Convert = Callable[[Any], Any]
+
+# Each driver has these classes too, under the same names (PEP 249).
+_ERRORS = (
+    *(exc.IntegrityError, exc.OperationalError, exc.DataError, exc.ProgrammingError),
+    *(exc.InternalError, exc.NotSupportedError, exc.InterfaceError, exc.DatabaseError),
+)
+_PLACEHOLDER = re.compile(r"%\((\w+)\)s")
 
 
 class DriverErrors:
@@ -35,9 +39,11 @@ class DriverErrors:
             self._db.begin()
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        dialect = self._db.dialect
-        if error and isinstance(error, base := dialect.loaded_dbapi.Error):
-            raise DBAPIError.instance(None, None, error, base, dialect=dialect) from error
+        if error is None:
+            return
+        for kind in _ERRORS:
+            if isinstance(error, getattr(self._db.dialect.loaded_dbapi, kind.__name__)):
+                raise kind(None, None, error) from error
 
 
 def to_driver(kind: TypeEngine[Any], dialect: Dialect) -> Convert | None:
@@ -64,12 +70,11 @@ class Prepared(Generic[Found]):
 
     def __init__(self, statement: Any) -> None:
         self._statement = statement
-        self._forms: dict[tuple[str, ...], _Form] = {}
+        self._forms: dict[str, _Form] = {}
 
     def every(self, db: Connection, /, *beside: Write, **values: Any) -> list[Found]:
-        form = self._form(db, values)
         with DriverErrors(db):
-            return form.fetch(self._execute(db, form, values, beside))
+            return self._form(db).fetch(self._execute(db, values, beside))
 
     def first(self, db: Connection, /, *beside: Write, **values: Any) -> Found | None:
         return next(iter(self.every(db, *beside, **values)), None)
@@ -78,64 +83,63 @@ class Prepared(Generic[Found]):
         return [row[0] for row in cast(list[Sequence[Any]], self.every(db, **values))]
 
     def run(self, db: Connection, /, *beside: Write, **values: Any) -> Any:
-        """An insert or an update sets the columns that are among `values`. Gives the cursor."""
+        """Gives the cursor."""
         with DriverErrors(db):
-            return self._execute(db, self._form(db, values), values, beside)
+            return self._execute(db, values, beside)
 
-    def _form(self, db: Connection, values: dict[str, Any]) -> "_Form":
-        key = (db.dialect.name, *values)
-        if key not in self._forms:
-            self._forms[key] = _Form(self._statement, db.dialect, list(values))
-        return self._forms[key]
+    def _form(self, db: Connection) -> "_Form":
+        if (form := self._forms.get(db.dialect.name)) is None:
+            form = self._forms[db.dialect.name] = _Form(self._statement, db.dialect)
+        return form
 
-    @staticmethod
-    def _execute(
-        db: Connection, form: "_Form", values: dict[str, Any], beside: Sequence[Write]
-    ) -> Any:
-        steps = [*((w.statement._form(db, w.values), w.values) for w in beside), (form, values)]
-        tables = [each.writes_to for each, _ in steps]
-        if len(set(tables)) < len(tables):
-            # Of two changes to one row, PostgreSQL would make one and say nothing.
-            raise ValueError(f"one statement may write to a table only once: {tables}")
+    def _execute(self, db: Connection, values: dict[str, Any], beside: Sequence[Write]) -> Any:
+        forms, parameters = [], []
+        for statement, given in (*beside, (self, values)):
+            forms.append(form := statement._form(db))
+            parameters.append(form.parameters(given))
+        sql = _as_one(*forms)
         if db.dialect.name == "sqlite":
             cursor = db.connection.cursor()
-            for each, given in steps:
-                cursor.execute(each.sql, each.parameters(given))
+            for form, its in zip(forms, parameters, strict=True):
+                cursor.execute(form.with_marks, its)
             return cursor
-        sql = _as_one(*(each for each, _ in steps))
         # psycopg keeps a statement's adapters with the cursor that last ran it.
         if (raw := db.info.get(sql)) is None:
             raw = db.info[sql] = db.dialect.loaded_dbapi.RawCursor(db.connection.driver_connection)
-        parameters = [value for each, given in steps for value in each.parameters(given)]
-        return raw.execute(sql, parameters, binary=True)
+        return raw.execute(sql, [value for its in parameters for value in its], binary=True)
 
 
 class _Form:
-    """A statement for one database and one set of parameters."""
+    """A statement for one database."""
 
-    def __init__(self, statement: Any, dialect: Dialect, given: list[str]) -> None:
-        # PostgreSQL's own placeholders spare psycopg rewriting the SQL at each call.
-        speaker = dialect if dialect.positional else type(dialect)(paramstyle="numeric_dollar")  # type: ignore[call-arg]
-        compiled = statement.compile(dialect=speaker, column_keys=given)
-        self.sql: str = compiled.string
-        self.positions: list[str] = compiled.positiontup
+    def __init__(self, statement: Any, dialect: Dialect) -> None:
+        on_sqlite = dialect.name == "sqlite"
+        speaker = sqlite.dialect(paramstyle="pyformat") if on_sqlite else dialect
+        compiled = statement.compile(dialect=speaker)
+        self._template = str(compiled)
+        used = _PLACEHOLDER.findall(self._template)
+        self.names: list[str] = used if on_sqlite else list(dict.fromkeys(used))
+        self.with_marks = self._template % dict.fromkeys(used, "?")
         self.writes_to: str | None = statement.table.name if statement.is_dml else None
-        binds = {name: bind for bind, name in compiled.bind_names.items()}
-        self._fixed = {name: bind.value for name, bind in binds.items() if not bind.required}
-        self._defaults = {column.key: column.default for column in compiled.insert_prefetch}
-        self._writers = _present({name: to_driver(b.type, dialect) for name, b in binds.items()})
+        binds = [each for each in visitors.iterate(statement) if isinstance(each, BindParameter)]
+        required = {bind.key: to_driver(bind.type, dialect) for bind in binds if bind.required}
+        self._fixed = {name: v for name, v in compiled.params.items() if name not in required}
+        self._writers = _present(required)
         self._dialect = dialect
         self._columns = list(statement.exported_columns)
-        self._record: Any = namedtuple("Row", statement.exported_columns.keys(), rename=True)  # type: ignore[misc]
+        record = namedtuple("Row", statement.exported_columns.keys(), rename=True)  # type: ignore[misc]
+        self._record = partial(tuple.__new__, record)
         self._readers: list[tuple[int, Convert]] | None = None
+
+    def numbered(self, after: int) -> str:
+        """With PostgreSQL's own placeholders, which spare psycopg rewriting it at each call."""
+        return self._template % {name: f"${at}" for at, name in enumerate(self.names, after + 1)}
 
     def parameters(self, given: dict[str, Any]) -> list[Any]:
         values = self._fixed | given
-        for name, default in self._defaults.items():
-            values[name] = default_value(default)
         for name, convert in self._writers:
             values[name] = convert(values[name])
-        return [values[name] for name in self.positions]
+        return [values[name] for name in self.names]
 
     def fetch(self, cursor: Any) -> list[Any]:
         if self._readers is None:
@@ -148,32 +152,27 @@ class _Form:
                     for at, column in enumerate(self._columns)
                 }
             )
-        if not self._readers:
-            return list(map(self._record._make, cursor.fetchall()))
-        found = []
-        for row in map(list, cursor.fetchall()):
-            for at, convert in self._readers:
-                row[at] = convert(row[at])
-            found.append(self._record._make(row))
-        return found
+        found = cursor.fetchall()
+        if self._readers:
+            found = list(map(list, found))
+        for at, convert in self._readers:
+            for row in found:
+                if row[at] is not None:
+                    row[at] = convert(row[at])
+        return list(map(self._record, found))
 
 
 @cache
 def _as_one(*forms: _Form) -> str:
     """For PostgreSQL: the last statement, with the others in its WITH clause."""
-    starts = accumulate((len(form.positions) for form in forms), initial=0)
-    *writes, last = map(_renumbered, (form.sql for form in forms), starts)
+    tables = [form.writes_to for form in forms]
+    if len(set(tables)) < len(tables):
+        # Of two changes to one row, PostgreSQL would make one and say nothing.
+        raise ValueError(f"one statement may write to a table only once: {tables}")
+    starts = accumulate((len(form.names) for form in forms), initial=0)
+    *writes, last = map(_Form.numbered, forms, starts)
     clauses = ", ".join(f"write_{number} AS ({sql})" for number, sql in enumerate(writes))
     return f"WITH {clauses} {last}" if writes else last
-
-
-def _renumbered(sql: str, start: int) -> str:
-    return re.sub(r"\$(\d+)", lambda mark: f"${start + int(mark[1])}", sql)
-
-
-def default_value(default: Any) -> Any:
-    """Of a column's `default`."""
-    return default.arg(None) if default.is_callable else default.arg
 
 
 def _present(converters: dict[Found, Convert | None]) -> list[tuple[Found, Convert]]:

@@ -70,20 +70,35 @@ def split(row: Iterable[Any], *models: type[Base]) -> list[Any]:
     return [_record(model)._make(islice(values, len(_table(model).c))) for model in models]
 
 
+def _parameters(model: type[Base], names: Iterable[str]) -> dict[str, Any]:
+    return {name: bindparam(f"new_{name}", type_=_table(model).c[name].type) for name in names}
+
+
+def _writing(statement: Prepared[None], values: Mapping[str, Any], **others: Any) -> Write:
+    # SQLAlchemy keeps the columns' own names for itself.
+    return Write(statement, {f"new_{name}": value for name, value in values.items()} | others)
+
+
 @cache
-def _insert(model: type[Base], returning: bool) -> Prepared[None]:
-    statement = insert(_table(model))
+def _insert(model: type[Base], names: tuple[str, ...], returning: bool) -> Prepared[None]:
+    statement = insert(_table(model)).values(_parameters(model, names))
     return Prepared(statement.returning(*_table(model).primary_key) if returning else statement)
 
 
+def _inserting(model: type[Base], values: Mapping[str, Any], *, returning: bool) -> Write:
+    whole = {**bulk.defaults(model), **values}
+    return _writing(_insert(model, tuple(whole), returning), whole)
+
+
 def creating(model: type[Base], **values: Any) -> Write:
-    return Write(_insert(model, False), values)
+    return _inserting(model, values, returning=False)
 
 
 def create(db: Connection, model: type[Base], *beside: Write, **values: Any) -> int:
     # SQLite has had RETURNING only since 3.35.
     returning = db.dialect.name != "sqlite"
-    cursor = _insert(model, returning).run(db, *beside, **values)
+    statement, given = _inserting(model, values, returning=returning)
+    cursor = statement.run(db, *beside, **given)
     return int(cursor.fetchone()[0] if returning else cursor.lastrowid)
 
 
@@ -94,11 +109,11 @@ def create_many(db: Connection, model: type[Base], rows: Sequence[dict[str, Any]
 
 
 @cache
-def _update(model: type[Base], counters: tuple[str, ...]) -> Prepared[None]:
-    columns = _table(model).c
-    sums = {name: columns[name] + bindparam(f"add_{name}") for name in counters}
+def _update(model: type[Base], counters: tuple[str, ...], names: tuple[str, ...]) -> Prepared[None]:
+    columns, new = _table(model).c, _parameters(model, (*counters, *names))
+    sums = {name: columns[name] + new[name] for name in counters}
     statement = update(_table(model)).where(columns.id == bindparam("row_id"))
-    return Prepared(statement.values(sums) if sums else statement)
+    return Prepared(statement.values(new | sums))
 
 
 def changing(
@@ -106,8 +121,7 @@ def changing(
 ) -> Write:
     """Sets `values`, and adds `add` to whatever those columns hold."""
     add = add or {}
-    amounts = {f"add_{name}": amount for name, amount in add.items()}
-    return Write(_update(model, tuple(add)), {"row_id": row_id, **amounts, **values})
+    return _writing(_update(model, tuple(add), tuple(values)), {**add, **values}, row_id=row_id)
 
 
 def change(
