@@ -69,7 +69,10 @@ class Stack:
 
     def process_at_gate(self) -> str:
         """Waits for one, and gives its name."""
-        query = "SELECT application_name FROM pg_stat_activity WHERE wait_event = 'advisory'"
+        query = (
+            "SELECT application_name FROM pg_stat_activity "
+            "WHERE wait_event = 'advisory' AND query NOT LIKE 'SELECT pg_advisory%'"
+        )
         with self.connect(autocommit=True) as db:
             wait_until(lambda: db.execute(query).fetchone(), "a process to reach the gate")
             return db.execute(query).fetchone()[0]

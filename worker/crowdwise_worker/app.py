@@ -1,4 +1,7 @@
-"""One thin task that runs a waiting job, and a sweep for those nobody announced."""
+"""One thin task that computes a waiting job, and a sweep for those nobody announced.
+
+Jobs that wait on the network go to a child process outside Celery's pool, and take no place in it.
+"""
 
 import logging
 import threading
@@ -10,7 +13,8 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from crowdwise.db.database import Database
 from crowdwise.jobs import broker
-from crowdwise.services.common import jobs, worker_heartbeat
+from crowdwise.jobs.supervisor import Supervisor
+from crowdwise.services.common import jobs, lanes, worker_heartbeat
 
 SWEEP_SECONDS = 5
 
@@ -33,11 +37,15 @@ def create_worker(broker_url: str, database_url: str) -> Celery:
         from crowdwise.jobs import runner
 
         # One job for each message, so that a worker that is told to stop begins no other.
-        if runner.run_next(own_database()):
+        if runner.run_next(own_database(), lanes.COMPUTING):
             broker.announce(app)
 
     def start_sweeping(**_: object) -> None:
-        threading.Thread(target=_sweep, args=(app, Database(database_url)), daemon=True).start()
+        database = Database(database_url)
+        threading.Thread(target=_sweep, args=(app, database), daemon=True).start()
+        supervisor = Supervisor(database, computes=False)
+        signals.worker_shutting_down.connect(lambda **_: supervisor.wind_down(), weak=False)
+        signals.worker_shutdown.connect(lambda **_: supervisor.wait(), weak=False)
 
     signals.worker_shutting_down.connect(_log_stop, weak=False)
     app.task(run_pending, name=broker.RUN_PENDING)
@@ -54,7 +62,7 @@ def _sweep(app: Celery, database: Database) -> None:
         try:
             with database.read() as db:
                 # The heartbeat goes through the broker, so it also shows that the broker works.
-                wanted = jobs.next_claimable(db) is not None or worker_heartbeat.is_due(db)
+                wanted = jobs.next_claimable(db, lanes.COMPUTING) or worker_heartbeat.is_due(db)
             if wanted:
                 broker.announce(app)
         except SQLAlchemyError as error:

@@ -53,6 +53,9 @@ class OpenRoute(APIRoute):
             try:
                 response = await _patiently(handle, _limited(request, self._body_limit))
             except HTTPException as error:
+                if isinstance(error.__cause__, OSError):
+                    # The body could not be stored, which is no fault of its sender's.
+                    raise error.__cause__ from None
                 if error.status_code == 400:
                     raise InvalidError(_unreadable(error.__cause__)) from error
                 raise

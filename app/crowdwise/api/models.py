@@ -6,6 +6,7 @@ from crowdwise.api.access import Id, Store
 from crowdwise.api.exports import saved_as
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
+from crowdwise.db import disk
 from crowdwise.schemas.items import PredictionRequest, Predictions
 from crowdwise.schemas.jobs import Job
 from crowdwise.services.common import jobs, lookup
@@ -32,7 +33,11 @@ def retrain(project_id: Id, store: Store) -> Job:
 @router.get("/jobs/{job_id}")
 def get_job(job_id: Id, store: Store) -> Job:
     with store.read() as db:
-        return jobs.get(db, job_id)
+        job = jobs.get(db, job_id)
+        # A worker may not even be able to record this.
+        if not job.finished_at and disk.is_full(db):
+            job.warning = disk.FULL
+        return job
 
 
 @router.post(

@@ -15,7 +15,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from crowdwise.api.access import Store
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
-from crowdwise.db.database import Database
+from crowdwise.db import disk
+from crowdwise.db.database import Database, why_unavailable
 from crowdwise.db.tables import Project
 from crowdwise.schemas.common import MILLIONTHS, Reply
 from crowdwise.services.common import jobs, lapses, worker_heartbeat
@@ -36,6 +37,8 @@ class Readiness(Reply):
     database: Literal["up", "down"]
     broker: Literal["up", "down", "unused"]
     worker: Literal["up", "down", "unknown"]
+    cause: str | None = None
+    """Why the database is down, such as a full disk. Left out while it is up."""
 
 
 @_public.get("/health", responses=documented(503))
@@ -46,17 +49,19 @@ def health(store: Store) -> dict[str, str]:
     return {"status": "ok"}
 
 
-@_public.get("/ready", responses={503: {"model": Readiness}})
+@_public.get("/ready", responses={503: {"model": Readiness}}, response_model_exclude_none=True)
 def ready(request: Request, response: Response, store: Store) -> Readiness:
-    """Each part's state. 503 only if the database is down: labelling needs nothing else."""
+    """Each part's state. 503 only if the database is down or full: labelling needs no more."""
     broker = _broker_state(request.app.state.settings.broker_url)
+    worker: Literal["up", "down", "unknown"]
     try:
         with store.read() as db:
-            working = worker_heartbeat.any_worker_alive(db)
-    except SQLAlchemyError:
-        response.status_code = 503
-        return Readiness(database="down", broker=broker, worker="unknown")
-    return Readiness(database="up", broker=broker, worker="up" if working else "down")
+            worker = "up" if worker_heartbeat.any_worker_alive(db) else "down"
+            cause = disk.FULL if disk.is_full(db) else None
+    except SQLAlchemyError as error:
+        worker, cause = "unknown", why_unavailable(error)
+    response.status_code = 503 if cause else 200
+    return Readiness(database="down" if cause else "up", broker=broker, worker=worker, cause=cause)
 
 
 def _broker_state(url: str | None) -> Literal["up", "down", "unused"]:

@@ -13,6 +13,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crowdwise import errors
+from crowdwise.db import disk
+from crowdwise.db.database import why_unavailable
 from crowdwise.schemas.common import Problem
 
 MEGABYTE = 1024 * 1024
@@ -122,7 +124,14 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(PoolTimeoutError)
     async def unavailable(_: Request, error: Exception) -> JSONResponse:
         log.error("The database is unavailable: %s", error)
-        return _problem(503, "the database is unavailable; try again shortly")
+        return _problem(503, why_unavailable(error))
+
+    @app.exception_handler(OSError)
+    async def out_of_room(_: Request, error: OSError) -> JSONResponse:
+        if not (cause := disk.lack_of_room(error)):
+            raise error
+        log.error("A request was refused: %s", cause)
+        return _problem(503, cause)
 
     # Starlette raises the error again after this reply, so the server still logs it.
     @app.exception_handler(Exception)

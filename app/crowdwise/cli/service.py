@@ -138,15 +138,15 @@ def _connect_jobs(settings: Settings, database: "Database", stack: ExitStack) ->
 
         database.on_job_queued = Announcer(settings.broker_url).notify
     else:
-        from crowdwise.jobs.embedded import Trainer
+        from crowdwise.jobs.supervisor import Supervisor
 
-        trainer = Trainer()
-        database.on_job_queued = trainer.notify
-        stack.callback(trainer.stop)
+        supervisor = Supervisor(database, computes=True)
+        database.on_job_queued = supervisor.notify
+        stack.callback(supervisor.stop)
 
 
 def worker(
-    concurrency: Annotated[int, typer.Option(min=1, help="Jobs to run at once.")] = 1,
+    concurrency: Annotated[int, typer.Option(min=1, help="Jobs to compute at once.")] = 1,
 ) -> None:
     """Run the Celery worker. Needs CROWDWISE_BROKER_URL and the server's database."""
     from celery import signals

@@ -5,15 +5,19 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import partial
 
 from sqlalchemy import Connection, create_engine, event, make_url
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from crowdwise.db import postgres, turns
+from crowdwise.db import disk, postgres, turns
 from crowdwise.db.prepared import DriverErrors
 from crowdwise.db.tables.codes import split_part
 
+# Faults of the database, rather than of what was asked of it.
+UNAVAILABLE = (OperationalError, PoolTimeoutError)
 _JOB_QUEUED = "crowdwise_job_queued"
 _SQLITE_BUSY_SECONDS = 60
 _WRITERS_CACHE_KIB = 16_000
@@ -28,6 +32,10 @@ _PLANNING = (*(f"enable_{plan} = off" for plan in _PLANS_RULED_OUT), "jit = off"
 def note_queued_job(db: Connection) -> None:
     """Notifies a worker once this transaction has committed."""
     db.info[_JOB_QUEUED] = True
+
+
+def why_unavailable(error: Exception) -> str:
+    return disk.lack_of_room(error) or "the database is unavailable; try again shortly"
 
 
 class Database:
@@ -94,7 +102,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """Commits on leaving, or rolls back on an error."""
-        with self._writer_turn, self._writing.begin() as db:
+        with self._writer_turn, self._giving_room_back(), self._writing.begin() as db:
             if self.is_sqlite:
                 # Locks at once: upgrading a read to a write fails without waiting if busy.
                 with self._next_in_line(), DriverErrors(db):
@@ -109,6 +117,18 @@ class Database:
                 queued = not db.invalidated and db.info.pop(_JOB_QUEUED, False)
         if queued:
             self.on_job_queued()
+
+    @contextmanager
+    def _giving_room_back(self) -> Iterator[None]:
+        """SQLite's log would keep all the room that a write took before it found the disk full."""
+        try:
+            yield
+        except OperationalError as error:
+            if self.is_sqlite and disk.lack_of_room(error):
+                file = self.engine.url.database or ""
+                with suppress(sqlite3.Error), closing(sqlite3.connect(file, timeout=0.2)) as own:
+                    own.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            raise
 
     def close(self) -> None:
         self.engine.dispose()

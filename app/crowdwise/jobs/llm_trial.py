@@ -23,7 +23,7 @@ def try_model(database: Database, job: Job, report: Callable[[float], None]) -> 
     assert job.project_id is not None
     body = TrialCreate.model_validate(job.arguments)
     with database.write() as db:
-        # A project runs one job at a time, so a reservation that is left is a dead process's.
+        # A project runs one trial at a time, so a reservation that is left is a dead process's.
         llm_trials.settle(db, job.project_id, 0)
         project = lookup.project(db, job.project_id)
         items = llm_trials.items_for(db, job.project_id, body)

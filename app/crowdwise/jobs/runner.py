@@ -2,20 +2,23 @@
 
 import gc
 import logging
+import os
+import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import partial
 
-from sqlalchemy.exc import OperationalError
+from sqlalchemy import ColumnElement, Connection, true
 from threadpoolctl import threadpool_limits
 
-from crowdwise.db.database import Database
+from crowdwise.db import disk
+from crowdwise.db.database import UNAVAILABLE, Database
 from crowdwise.db.tables import Job
-from crowdwise.errors import RefusalError
+from crowdwise.errors import RefusalError, one_line
 from crowdwise.jobs import imports, removals, restore
 from crowdwise.jobs.llm_calls import ask_models
 from crowdwise.jobs.llm_trial import try_model
-from crowdwise.jobs.retrain import retrain
 from crowdwise.jobs.webhook_delivery import deliver
 from crowdwise.services.common import events, jobs, worker_heartbeat
 from crowdwise.services.projects import deletion
@@ -24,8 +27,21 @@ from crowdwise.services.selection import llm_scheduling, retrains
 from crowdwise.services.transfer import import_undo
 from crowdwise.services.work import llm_trials
 
+# A quarter of a contested core. With less, those who wait for a job's lock would wait too long.
+_NICENESS = 5
+_ANY = true()
+_GIVEN_A_FILE = ("import", "preview", "restore")
+
+
+def _retrain(database: Database, job: Job, report: Callable[[float], None]) -> jobs.Later | None:
+    # Here, so that a process that never retrains does without scikit-learn.
+    from crowdwise.jobs.retrain import retrain
+
+    return retrain(database, job, report)
+
+
 _WORK: dict[str, Callable[[Database, Job, Callable[[float], None]], jobs.Later | None]] = {
-    retrains.KIND: retrain,
+    retrains.KIND: _retrain,
     llm_scheduling.KIND: ask_models,
     llm_trials.KIND: try_model,
     events.KIND: deliver,
@@ -42,49 +58,61 @@ log = logging.getLogger(__name__)
 
 
 def dedicate_process() -> None:
-    """For a process that only runs jobs."""
+    """For a process that only computes."""
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
     threadpool_limits(1)
     # Jobs make millions of objects, and next to no cycles.
     gc.freeze()
     gc.set_threshold(100_000)
 
 
-def run_pending(database: Database) -> None:
-    """Returns when no job is left to claim."""
-    while run_next(database):
-        pass
+def run_pending(database: Database, wanted: ColumnElement[bool] = _ANY) -> bool:
+    """Returns when no job is left to claim. False if there was none."""
+    ran = False
+    while run_next(database, wanted):
+        ran = True
+    return ran
 
 
-def run_next(database: Database) -> bool:
-    """False if no job was waiting."""
+def run_next(database: Database, wanted: ColumnElement[bool] = _ANY) -> bool:
+    """False if no job could be claimed."""
     with database.read() as db:
-        waiting, beat_due = jobs.next_claimable(db), worker_heartbeat.is_due(db)
+        beat_due = worker_heartbeat.is_due(db)
     if beat_due:
         with database.write() as db:
             worker_heartbeat.beat(db)
-    if waiting is None:
-        return False
-    with database.write() as db:
-        job = jobs.claim(db, waiting)
-    if job is not None:
-        _run(database, job)
-    return True
+    if job := claim_next(database, wanted):
+        run(database, job)
+    return job is not None
 
 
-def _run(database: Database, job: Job) -> None:
-    heartbeat, error, later = _Heartbeat(database, job), None, None
+def claim_next(
+    database: Database, wanted: ColumnElement[bool], besides: Collection[int] = ()
+) -> Job | None:
+    passed = list(besides)
+    while True:
+        with database.read() as db:
+            waiting = jobs.next_claimable(db, wanted, Job.id.not_in(passed))
+            if waiting is None:
+                return None
+            # Or a full disk would use up its attempts, and repeat calls that are paid for.
+            hopeless = waiting.attempts and disk.is_full(db)
+        if not hopeless:
+            with database.write() as db:
+                if job := jobs.claim(db, waiting):
+                    return job
+        passed.append(waiting.id)
+
+
+def run(database: Database, job: Job) -> None:
+    heartbeat = _Heartbeat(database, job)
     heartbeat.start()
-    began = time.monotonic()
+    began, error, later, passing = time.monotonic(), None, None, False
     try:
         later = _WORK[job.kind](database, job, heartbeat.note_progress)
-    except OperationalError:
-        # The database failed, not the job. It is claimed again once its heartbeat is stale.
-        raise
-    except RefusalError as refusal:
-        error = str(refusal)
     except Exception as failure:
-        log.exception("Job %s failed", job.id)
-        error = f"{type(failure).__name__}: {failure}"
+        error, passing = _diagnose(job, failure)
     finally:
         heartbeat.stop()
     if not later:
@@ -93,13 +121,40 @@ def _run(database: Database, job: Job) -> None:
         about["attempt"] = job.attempts
         told = "Job %(job_id)s (%(kind)s, attempt %(attempt)s) ended after %(seconds)s s"
         log.info(told, about, extra=about)
-    with database.write() as db:
-        if error:
-            jobs.fail(db, job, error)
-        elif later:
-            jobs.postpone(db, job, later)
+    if error:
+        _record(database, job, partial(jobs.interrupt if passing else jobs.fail, error=error))
+    elif later:
+        _record(database, job, partial(jobs.postpone, later=later))
+    else:
+        _record(database, job, jobs.succeed)
+
+
+def _diagnose(job: Job, failure: Exception) -> tuple[str, bool]:
+    """The cause, and whether the job is to be tried again."""
+    if cause := disk.lack_of_room(failure):
+        log.error("Job %s cannot go on: %s", job.id, cause)
+        # Someone waits to hear of a file, and its upload takes room until its job ends.
+        return cause, job.kind not in _GIVEN_A_FILE
+    if isinstance(failure, UNAVAILABLE):
+        log.error("Job %s lost the database: %s", job.id, failure)
+        return f"the database failed: {one_line(failure.__cause__ or failure)}", True
+    if isinstance(failure, RefusalError):
+        return str(failure), False
+    log.error("Job %s failed", job.id, exc_info=failure)
+    return f"{type(failure).__name__}: {failure}", False
+
+
+def _record(database: Database, job: Job, outcome: Callable[[Connection, Job], object]) -> None:
+    """Tries until the job counts as abandoned anyway."""
+    for _ in range(jobs.SILENCE.seconds):
+        try:
+            with database.write() as db:
+                outcome(db, job)
+        except UNAVAILABLE as error:
+            log.warning("The end of job %s cannot be recorded yet: %s", job.id, error)
+            time.sleep(1)
         else:
-            jobs.succeed(db, job)
+            return
 
 
 class _Heartbeat(threading.Thread):
@@ -119,7 +174,7 @@ class _Heartbeat(threading.Thread):
             try:
                 with self._database.write() as db:
                     jobs.report(db, self._job, self._progress)
-            except OperationalError as error:
+            except UNAVAILABLE as error:
                 log.warning("Job %s missed a heartbeat: %s", self._job.id, error)
 
     def stop(self) -> None:

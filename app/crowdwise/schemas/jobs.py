@@ -17,6 +17,6 @@ class Job(Reply):
     result: dict[str, Any] | None = None
     """What an import, a preview or a restore gave, or what a retrain has to tell."""
     warning: str | None = None
-    """Set while the job waits and no worker seems to be running."""
+    """Set while the job waits and no worker seems to be running, or the disk is full."""
     created_at: datetime
     finished_at: datetime | None

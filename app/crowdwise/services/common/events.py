@@ -13,8 +13,9 @@ from crowdwise.schemas.annotators import PauseReason
 from crowdwise.schemas.common import format_money, from_millionths
 from crowdwise.schemas.tasks import DoneReason
 from crowdwise.schemas.webhooks import Event
+from crowdwise.services.common import lanes
 
-KIND = "webhook"
+KIND = lanes.WEBHOOK
 
 
 def listeners(db: Connection, project_id: int, event: Event) -> Sequence[Webhook]:

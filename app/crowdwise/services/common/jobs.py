@@ -3,7 +3,17 @@
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, Update, delete, exists, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    Update,
+    delete,
+    exists,
+    func,
+    select,
+    update,
+)
 from sqlalchemy.orm import aliased
 
 from crowdwise.db import rows
@@ -11,12 +21,15 @@ from crowdwise.db.database import note_queued_job
 from crowdwise.db.tables import Job, Project, UploadChunk, now
 from crowdwise.errors import BusyError, ConflictError, NotFoundError
 from crowdwise.schemas import jobs as shapes
-from crowdwise.services.common import worker_heartbeat
+from crowdwise.services.common import lanes, worker_heartbeat
 
 HEARTBEAT = timedelta(seconds=3)
 # A running job with no heartbeat for this long counts as abandoned.
 SILENCE = timedelta(seconds=30)
 MAX_ATTEMPTS = 3
+_RETRY_PAUSE = timedelta(seconds=2)
+# With a project's id, the key of an advisory lock.
+_CLAIMS = 1
 # Time for a worker that starts with the server to show itself.
 _GRACE = timedelta(seconds=10)
 _STALLED = (
@@ -38,20 +51,20 @@ class Later(NamedTuple):
     result: dict[str, Any] | None = None
 
 
-def _waiting(db: Connection, project_id: int | None, kind: str) -> int | None:
-    waiting = select(Job.id).where(Job.state == "queued", Job.project_id == project_id)
-    return db.scalar(waiting.where(Job.kind == kind).limit(1))
+def _share_queued(db: Connection, project_id: int | None, kind: str, by: datetime) -> int | None:
+    """A queued job of this kind, made due by then. It cannot be claimed before the commit."""
+    queued = select(Job.id).filter_by(state="queued", project_id=project_id, kind=kind)
+    if job_id := db.scalar(queued.limit(1).with_for_update(key_share=True)):
+        db.execute(update(Job).where(Job.id == job_id, Job.run_after > by).values(run_after=by))
+    return job_id
 
 
 def enqueue(db: Connection, project_id: int, kind: str) -> int:
     """Reuses a queued job of this kind, since it will see this transaction when it starts."""
     note_queued_job(db)
-    if job_id := _waiting(db, project_id, kind):
-        db.execute(
-            update(Job).where(Job.id == job_id, Job.run_after > now()).values(run_after=now())
-        )
-        return job_id
-    return rows.create(db, Job, project_id=project_id, kind=kind, state="queued")
+    return _share_queued(db, project_id, kind, now()) or rows.create(
+        db, Job, project_id=project_id, kind=kind, state="queued"
+    )
 
 
 def belongs_to(db: Connection, job_id: int, manager_id: int | None) -> None:
@@ -65,19 +78,27 @@ def _lock_project(db: Connection, job: Job) -> None:
 
 
 def postpone(db: Connection, job: Job, later: Later) -> None:
-    _lock_project(db, job)
     # Jobs of one kind with no arguments are equivalent, so one that was queued meanwhile is enough.
-    if not job.arguments and _waiting(db, job.project_id, job.kind):
+    if not job.arguments and _share_queued(db, job.project_id, job.kind, later.moment):
         succeed(db, job, later.result)
         return
     again = {"state": "queued", "attempts": 0, "run_after": later.moment, "result": later.result}
-    db.execute(_still_ours(job).where(Job.state == "running").values(again))
+    db.execute(_still_ours(job).where(Job.state == "running").values(**again, error=None))
+
+
+def due_for(seconds: float) -> ColumnElement[bool]:
+    return now() - timedelta(seconds=seconds) >= _DUE_AT
 
 
 def others_waiting(db: Connection, job: Job) -> bool:
-    """Whether a job of another kind is due, in any project."""
-    due = (Job.state == "queued") & (Job.kind != job.kind) & (now() >= _DUE_AT)
+    """Whether a job of another kind is due to compute, in any project."""
+    due = (Job.state == "queued") & lanes.COMPUTING & (Job.kind != job.kind) & due_for(0)
     return bool(db.scalar(select(exists().where(due))))
+
+
+def computing_count(db: Connection) -> int:
+    alive = (Job.state == "running") & (Job.heartbeat_at >= now() - SILENCE)
+    return db.scalar(select(func.count(Job.id)).where(alive, lanes.COMPUTING)) or 0
 
 
 def get(db: Connection, job_id: int) -> shapes.Job:
@@ -129,34 +150,34 @@ def longest_wait(db: Connection) -> float:
 
 
 def _claimable() -> Select[Job]:
-    """Jobs that are queued or abandoned, in projects where none is running."""
+    """Jobs that are queued or abandoned, in lanes where none is running."""
     other, silent_since = aliased(Job), now() - SILENCE
-    project_is_busy = exists().where(
+    lane_is_busy = exists().where(
         other.state == "running",
-        (other.project_id == Job.project_id) | (other.id == Job.id),
+        lanes.shared_with(other),
         (other.heartbeat_at >= silent_since) | (other.cursor.is_not(None) & (other.id != Job.id)),
     )
     due = Job.run_after.is_(None) | (Job.run_after <= now())
-    return select(Job).where(Job.state.in_(["queued", "running"]), due, ~project_is_busy)
+    return select(Job).where(Job.state.in_(["queued", "running"]), due, ~lane_is_busy)
 
 
-def next_claimable(db: Connection) -> Job | None:
-    return rows.first(db, _claimable().order_by(_DUE_AT, Job.id).limit(1))
+def next_claimable(db: Connection, *wanted: ColumnElement[bool]) -> Job | None:
+    return rows.first(db, _claimable().where(*wanted).order_by(_DUE_AT, Job.id).limit(1))
 
 
 def claim(db: Connection, job: Job) -> Job | None:
-    """Marks a claimable job as running. None if it went to someone else, or was given up."""
-    # Under the project's lock no other worker can claim, and no request can share this job.
-    if job.project_id is None:
-        db.execute(select(Job.id).where(Job.id == job.id).with_for_update())
-    else:
-        _lock_project(db, job)
-    if rows.first(db, _claimable().where(Job.id == job.id, Job.attempts == job.attempts)) is None:
+    """Marks a claimable job as running. None if it is someone else's just now, or was given up."""
+    if db.dialect.name != "sqlite":
+        # Keeps two jobs of a lane from being claimed at once. Only claims take this lock.
+        db.execute(select(func.pg_advisory_xact_lock(_CLAIMS, job.project_id or 0)))
+    same = _claimable().where(Job.id == job.id, Job.attempts == job.attempts)
+    if rows.first(db, same.with_for_update(key_share=True, skip_locked=True)) is None:
         return None
     if job.attempts >= MAX_ATTEMPTS and not _must_finish(db, job):
-        fail(db, job, f"its process ended without finishing, {job.attempts} times")
+        fail(db, job, job.error or f"its process ended without finishing, {job.attempts} times")
         return None
-    rows.change(db, Job, job.id, add={"attempts": 1}, state="running", heartbeat_at=now())
+    begun = {"state": "running", "heartbeat_at": now(), "error": None}
+    rows.change(db, Job, job.id, add={"attempts": 1}, **begun)
     return rows.load(db, Job, job.id)
 
 
@@ -194,7 +215,14 @@ def require_whole(db: Connection, project_id: int) -> None:
 def report(db: Connection, job: Job, progress: float) -> None:
     running = _still_ours(job).where(Job.state == "running")
     db.execute(running.values(progress=progress, heartbeat_at=now()))
-    worker_heartbeat.beat(db)
+    if job.kind not in lanes.NETWORK_KINDS:
+        worker_heartbeat.beat(db)
+
+
+def interrupt(db: Connection, job: Job, error: str) -> None:
+    """Shows the error, and lets the job count as abandoned after a short pause."""
+    running = _still_ours(job).where(Job.state == "running")
+    db.execute(running.values(error=_storable(error), heartbeat_at=now() - SILENCE + _RETRY_PAUSE))
 
 
 def succeed(db: Connection, job: Job, result: dict[str, Any] | None = None) -> bool:

@@ -86,7 +86,7 @@ def _show_delivery(job: Job) -> shapes.Delivery:
         id=job.id,
         webhook_id=job.arguments["webhook_id"],
         message=job.arguments["message"],
-        state="failed" if job.error else "delivered" if job.finished_at else "pending",
+        state="pending" if not job.finished_at else "failed" if job.error else "delivered",
         tries=tried.get("tries", 0),
         error=job.error or tried.get("error"),
         next_try_at=job.run_after if job.state == "queued" else None,

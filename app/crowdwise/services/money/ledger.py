@@ -90,6 +90,14 @@ def pay_nobody(db: Connection, project: Project, cost: int) -> None:
     _charge(db, project, cost, None, None)
 
 
+def pay_nobody_within_budget(db: Connection, project_id: int, cost: int) -> int:
+    """Charges as much of `cost` as the budget has, and gives that."""
+    project = lookup.project(db, project_id)
+    if charged := min(cost, budget.free(project)):
+        pay_nobody(db, project, charged)
+    return charged
+
+
 def write_off(db: Connection, task: Task, cost: int | None = None) -> bool:
     """Records a billed call that gave no answer, and is owed to nobody. Its lease has just ended.
 

@@ -1,6 +1,7 @@
 """Deleting a project. It is out of reach at once, and a job then removes its rows.
 
-A project runs one job at a time, so no retrain, import or model's call is still writing by then.
+A project computes one job at a time, so no retrain or import is still writing by then. A model's
+call may be under way, but finds no project to write to.
 """
 
 from collections.abc import Iterator, Sequence

@@ -2,10 +2,10 @@
 
 from sqlalchemy import Connection
 
-from crowdwise.services.common import jobs, lookup
+from crowdwise.services.common import jobs, lanes, lookup
 from crowdwise.services.selection import routing_context
 
-KIND = "ask-models"
+KIND = lanes.MODEL_CALLS
 
 
 def schedule_calls(db: Connection, project_id: int) -> None:

@@ -11,11 +11,11 @@ from crowdwise.db.tables import Item, ItemState, Job, Project
 from crowdwise.errors import ConflictError
 from crowdwise.schemas.common import format_money, from_millionths
 from crowdwise.schemas.language_models import TRIAL_ITEMS, TrialCreate
-from crowdwise.services.common import lookup
+from crowdwise.services.common import lanes, lookup
 from crowdwise.services.money import budget, ledger
 from crowdwise.services.work import leases
 
-KIND = "model-trial"
+KIND = lanes.MODEL_TRIAL
 
 
 def request(db: Connection, project_id: int, body: TrialCreate) -> int:
@@ -57,7 +57,4 @@ def settle(db: Connection, project_id: int, cost: int) -> int:
     """Ends the reservation, if there is one, and charges as much of `cost` as the budget has."""
     budget.release(db, project_id, lookup.project(db, project_id, lock=True).trial_reserved)
     rows.change(db, Project, project_id, trial_reserved=0)
-    project = lookup.project(db, project_id)
-    if charged := min(cost, budget.free(project)):
-        ledger.pay_nobody(db, project, charged)
-    return charged
+    return ledger.pay_nobody_within_budget(db, project_id, cost)
