@@ -1,6 +1,6 @@
 """Runs a downloaded classifier over a user's file."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -84,14 +84,14 @@ def _content(item: ItemCreate, columns: dict[str, str], scratch: str) -> dict[st
     }
 
 
-def _absent_inputs(classifier: Classifier, items: list[ItemCreate]) -> list[str]:
+def _absent_inputs(classifier: Classifier, items: Sequence[ItemCreate]) -> list[str]:
     def given(kind: str) -> bool:
         return any(getattr(each, kind) or (kind == "picture" and each.image_url) for each in items)
 
     return [kind for kind in sorted(classifier.inputs) if not given(kind)]
 
 
-def _check_usable(classifier: Classifier, items: list[ItemCreate], source: Path) -> None:
+def _check_usable(classifier: Classifier, items: Sequence[ItemCreate], source: Path) -> None:
     """Refuses a file with no usable input, for which every row would get the same prediction."""
     wanted = sorted(classifier.inputs)
     if _absent_inputs(classifier, items) == wanted:

@@ -151,13 +151,13 @@ def _classes_in(file: Path | None, encoding: str | None) -> dict[str, str]:
 
 
 def _instructions(typed: str | None, file: Path | None, encoding: str | None) -> str | None:
-    from crowdwise.formats.reading.decoding import decode
+    from crowdwise.formats.reading.decoding import read_text
 
     if file is None:
         return typed
     if typed is not None:
         raise typer.BadParameter("give --instructions or --instructions-from, not both")
-    text, notes = decode(file.read_bytes(), file.name, encoding)
+    text, notes = read_text(file, encoding)
     _tell(notes)
     return "\n".join(text.splitlines()).strip()
 

@@ -1,16 +1,17 @@
 """Signs that a file does not hold what its owner thinks."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pydantic import TypeAdapter, ValidationError
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.importing.class_names import Labels, names_in
-from crowdwise.formats.importing.item_fields import Fields
+from crowdwise.formats.importing.entries import Fields
 from crowdwise.formats.importing.layouts.column_plan import CONTENT, ColumnPlan
 from crowdwise.formats.reading.grid import cell_text, is_blank
 from crowdwise.formats.reading.numerals import numerals_among
+from crowdwise.formats.reading.spool import Spool
 from crowdwise.formats.reading.tables import Table
 from crowdwise.formats.reading.vocabulary import folded, listed
 from crowdwise.schemas.common import Name
@@ -34,7 +35,8 @@ def check_column_names(table: Table) -> None:
             ) from error
 
 
-def cautions(plan: ColumnPlan, labels: Labels, rows: list[Fields]) -> Iterator[str]:
+def cautions(plan: ColumnPlan, labels: Labels, features: Iterable[Fields]) -> Iterator[str]:
+    """`features` are by row."""
     table = plan.table
     if _ends_in_totals(table):
         last = table.where(len(table.rows) - 1)
@@ -47,7 +49,7 @@ def cautions(plan: ColumnPlan, labels: Labels, rows: list[Fields]) -> Iterator[s
     for column in plan.columns("feature") if table.typed and not plan.verbatim else ():
         if numerals_among(table.as_written(column)):
             yield f"The column {column!r} has numbers in quotes, which stay text and not numbers."
-    yield from _words_among_numbers(plan, rows)
+    yield from _words_among_numbers(plan, features)
     yield from _columns_spelled_twice(plan)
     if strangers := _unlike_other_annotators(plan, labels):
         yield (
@@ -56,15 +58,22 @@ def cautions(plan: ColumnPlan, labels: Labels, rows: list[Fields]) -> Iterator[s
         )
 
 
-def _words_among_numbers(plan: ColumnPlan, rows: list[Fields]) -> Iterator[str]:
-    features = [fields.get("features", {}) for fields in rows]
+def _words_among_numbers(plan: ColumnPlan, features: Iterable[Fields]) -> Iterator[str]:
+    filled, words = Counter[str](), Counter[str]()
+    firsts: dict[str, tuple[int, str]] = {}
+    for row, named in enumerate(features):
+        filled.update(named.keys())
+        for key, value in named.items():
+            if isinstance(value, str):
+                words[key] += 1
+                firsts.setdefault(key, (row, value))
     for column, key in plan.keys("feature").items():
-        words = [row for row, named in enumerate(features) if isinstance(named.get(key), str)]
-        if words and 2 * len(words) <= sum(key in named for named in features):
+        if 0 < 2 * words[key] <= filled[key]:
+            row, word = firsts[key]
             yield (
-                f"The column {column!r} has {len(words):,} cell(s) of text among its numbers, such "
-                f"as {features[words[0]][key][:40]!r} on {plan.table.where(words[0])}. They stay "
-                "text; a gap is an empty cell."
+                f"The column {column!r} has {words[key]:,} cell(s) of text among its numbers, such "
+                f"as {word[:40]!r} on {plan.table.where(row)}. They stay text; a gap is an "
+                "empty cell."
             )
 
 
@@ -75,7 +84,7 @@ def _columns_spelled_twice(plan: ColumnPlan) -> Iterator[str]:
     for column, role in plan.roles.items():
         if role not in ("extra", "ignore") and (twin := extras.get(folded(column))):
             pairs = enumerate(zip(table.texts(column), table.texts(twin), strict=True))
-            if missed := [row for row, (own, other) in pairs if other and not own]:
+            if missed := Spool(row for row, (own, other) in pairs if other and not own):
                 yield (
                     f"{len(missed):,} row(s) have {twin!r} and no {column!r}, the first on "
                     f"{table.where(missed[0])}. Only {column!r} has the role `{role}`: if they "

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.importing.class_names import spelling_key
-from crowdwise.formats.reading.decoding import decode
+from crowdwise.formats.reading.decoding import read_text
 from crowdwise.formats.reading.tables import load_table
 from crowdwise.formats.reading.vocabulary import listed
 from crowdwise.schemas.imports import ImportOptions
@@ -17,7 +17,7 @@ _DESCRIPTION = ("description", "definition", "meaning")
 def read_classes(path: Path, encoding: str | None = None) -> tuple[dict[str, str], list[str]]:
     """Each class with its description, which may be empty; and notes."""
     if path.suffix.lower() in ("", ".txt"):
-        text, notes = decode(path.read_bytes(), path.name, encoding)
+        text, notes = read_text(path, encoding)
         lines = enumerate(map(str.strip, text.splitlines()), 1)
         found = [(f"{path.name}, line {number}", line, "") for number, line in lines if line]
     else:

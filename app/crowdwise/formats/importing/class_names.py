@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.importing import label_cells
@@ -12,6 +13,7 @@ from crowdwise.formats.importing.layouts.column_plan import ColumnPlan
 from crowdwise.formats.importing.layouts.content_roles import in_order
 from crowdwise.formats.importing.layouts.prediction_roles import class_of
 from crowdwise.formats.reading.grid import Cell, CodeName, unpacked
+from crowdwise.formats.reading.spool import Chunks, Spool
 from crowdwise.formats.reading.vocabulary import folded, listed
 from crowdwise.questions.base import Question
 from crowdwise.schemas.questions import SIDES
@@ -23,7 +25,8 @@ _JOINERS = {"mturk": "|", "doccano": "#", "CrowdFlower": "\n"}
 # Tags are a tuple, which is empty where the answer is that none fits.
 Label = str | tuple[str, ...]
 # By column and row.
-Labels = dict[str, list[Label | None]]
+Labels = dict[str, Chunks[Label | None]]
+_Reader = Callable[[int, Cell], Label | None]
 
 
 class UnknownLabelsError(InvalidError):
@@ -32,8 +35,8 @@ class UnknownLabelsError(InvalidError):
         self.labels, self.question = labels, question
 
 
-def names_in(labels: Iterable[Sequence[str] | None]) -> list[str]:
-    return [name for x in labels if x for name in ((x,) if isinstance(x, str) else x)]
+def names_in(labels: Iterable[Sequence[str] | None]) -> Iterator[str]:
+    return (name for x in labels if x for name in ((x,) if isinstance(x, str) else x))
 
 
 def read_labels(
@@ -57,7 +60,7 @@ def read_labels(
     for column in plan.columns("confidence"):
         if name := class_of(column):
             own = name.removeprefix(f"{plan.questions[column]}.") if plan.questions else name
-            written[column] = [own]
+            written[column] = Spool([own])
     counts = _counted(written)
     if classes is None:
         names = _commonest_spellings(counts) | _matches(counts, renamed)
@@ -91,7 +94,7 @@ def _refusal(
 
 
 def _counted(written: Labels) -> Counter[str]:
-    return Counter(name for labels in written.values() for name in names_in(labels))
+    return Counter(names_in(chain.from_iterable(written.values())))
 
 
 def _mapped(written: Labels, names: Mapping[str, str | None]) -> Labels:
@@ -102,11 +105,11 @@ def _mapped(written: Labels, names: Mapping[str, str | None]) -> Labels:
             return label
         return tuple(sorted({new for old in label if (new := names.get(old, old))})) or None
 
-    return {column: list(map(mapped, labels)) for column, labels in written.items()}
+    return {column: labels.map(mapped) for column, labels in written.items()}
 
 
 def _without_gaps(written: Labels, gaps: Sequence[str]) -> tuple[Labels, list[str]]:
-    keys, said = set(map(spelling_key, gaps)), _counted(written)
+    keys, said = set(map(spelling_key, gaps)), _counted(written if gaps else {})
     if not (found := {label for label in said if spelling_key(label) in keys}):
         return written, []
     count = sum(said[label] for label in found)
@@ -128,20 +131,22 @@ def _by_last_step(written: Labels, known: Collection[str]) -> Labels:
 
 def _written(
     plan: ColumnPlan, column: str, kind: type[Question], classes: Sequence[str]
-) -> list[Label | None]:
+) -> Chunks[Label | None]:
     of_one = _side_reader if kind.compares else _class_reader
     read = (of_one if kind.exclusive else _tags_reader)(plan, column, classes)
     void = plan.void if plan.roles[column] in ("label", "answers") else ()
-    labels: list[Label | None] = []
-    for row, cell in enumerate(plan.table.cells(column)):
-        try:
-            labels.append(None if row in void else read(row, cell))
-        except ValueError as error:
-            raise plan.table.fault(row, f"in the column {column!r}, {error}") from error
-    return labels
+    return read_cells(plan, column, lambda row, cell: None if row in void else read(row, cell))
 
 
-_Reader = Callable[[int, Cell], Label | None]
+def read_cells(plan: ColumnPlan, column: str, read: _Reader) -> Chunks[Label | None]:
+    def labels() -> Iterator[Label | None]:
+        for row, cell in enumerate(plan.table.cells(column)):
+            try:
+                yield read(row, cell)
+            except ValueError as error:
+                raise plan.table.fault(row, f"in the column {column!r}, {error}") from error
+
+    return plan.table.spooled(labels())
 
 
 def _class_reader(plan: ColumnPlan, column: str, classes: Sequence[str]) -> _Reader:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -12,17 +13,25 @@ from crowdwise.formats.importing import misgivings
 from crowdwise.formats.importing.answer_rows import build_answers
 from crowdwise.formats.importing.cautions import NO_CONTENT, cautions, check_column_names
 from crowdwise.formats.importing.class_names import names_in
-from crowdwise.formats.importing.item_fields import read_fields
+from crowdwise.formats.importing.entries import Entries
+from crowdwise.formats.importing.item_fields import ItemFields
 from crowdwise.formats.importing.item_ids import read_ids
-from crowdwise.formats.importing.item_rows import build_items, without_answer_details
+from crowdwise.formats.importing.item_rows import (
+    build_items,
+    features_by_row,
+    without_answer_details,
+)
 from crowdwise.formats.importing.layouts.choice import choose
 from crowdwise.formats.importing.layouts.column_plan import ColumnPlan, Roles
 from crowdwise.formats.importing.prediction_rows import Model, build_predictions
 from crowdwise.formats.importing.proposal import propose
 from crowdwise.formats.importing.question_values import by_row, read_values
 from crowdwise.formats.importing.suggestions import advice, suggest
+from crowdwise.formats.reading.decoding import Report
 from crowdwise.formats.reading.doubts import UnclearError, Unsure, doubts_among
 from crowdwise.formats.reading.grid import Cell, cell_text, is_blank
+from crowdwise.formats.reading.groups import Groups
+from crowdwise.formats.reading.spool import Chunks, Spool
 from crowdwise.formats.reading.tables import Table, load_table
 from crowdwise.questions.choice import Choice
 from crowdwise.questions.form import Form
@@ -35,19 +44,22 @@ _EXAMPLES = 3
 _EXAMPLE_LENGTH = 100
 _SAMPLE_LENGTH = 2000
 _SAMPLE_FEATURES = 100
+_CONTENT = frozenset(Content.model_fields)
 
 
 @dataclass(frozen=True)
 class Intake:
+    """Its items, answers, predictions and places are on disk, for as long as it is in use."""
+
     layout: Layout
     columns: list[Column]
-    items: list[ItemCreate]
-    item_places: list[str]
+    items: Entries[ItemCreate]
+    item_places: Chunks[str]
     """Where each item is, such as "mail.csv, line 7"."""
     picture_files: dict[str, str]
     """By item id, where the picture is a file's name and not a URL."""
-    answers: list[ImportedAnswer]
-    answer_places: list[str]
+    answers: Entries[ImportedAnswer]
+    answer_places: Chunks[str]
     notes: list[str]
     models: list[Model] = field(default_factory=list)
     suggested_roles: Roles = field(default_factory=dict)
@@ -58,21 +70,23 @@ class Intake:
     free_texts: Collection[str] = ()
     """The questions whose values are no classes."""
 
-    @property
+    @cached_property
     def has_content(self) -> bool:
-        return any(getattr(item, name) for item in self.items for name in Content.model_fields)
+        return any(not _CONTENT.isdisjoint(fields) for fields in self.items.records)
 
     @property
     def classes(self) -> list[str]:
         """Those that its gold, answers and predictions name."""
-        predictions = [each for model in self.models for each in model.predictions]
-        given = [*(item.gold for item in self.items), *(each.given for each in self.answers)]
-        values = [each.label for each in predictions]
-        for each in given:
-            by_question = each if isinstance(each, dict) else {USUAL_NAME: each}
-            values += (x for name, x in by_question.items() if name not in self.free_texts)
-        named = names_in(values)
-        return sorted({*named, *(c for each in predictions for c in each.probabilities or ())})
+        predictions = [model.predictions for model in self.models]
+        answers = (each["label"] or each["values"] for each in self.answers.records)
+        named = {name for each in predictions for name in names_in(each.field("label"))}
+        named.update(
+            c for each in predictions for p in each.field("probabilities") for c in p or ()
+        )
+        for each in filter(None, chain(self.items.field("gold"), answers)):
+            by_question = each.items() if isinstance(each, dict) else [(USUAL_NAME, each)]
+            named.update(names_in(x for name, x in by_question if name not in self.free_texts))
+        return sorted(named)
 
     @property
     def questions(self) -> list[Question]:
@@ -86,9 +100,11 @@ class Intake:
     def without_items(self, ids: Collection[str]) -> "Intake":
         """And without their answers and predictions."""
 
-        def kept(entries: list[Any], places: list[str], key: str) -> tuple[list[Any], list[str]]:
-            rows = [at for at, entry in enumerate(entries) if getattr(entry, key) not in ids]
-            return [entries[at] for at in rows], [places[at] for at in rows]
+        def kept(
+            entries: Entries[Any], places: Chunks[str], key: str
+        ) -> tuple[Entries[Any], Chunks[str]]:
+            flags = bytes(item_id not in ids for item_id in entries.field(key))
+            return entries.kept(flags), places.kept(flags)
 
         items, item_places = kept(self.items, self.item_places, "id")
         answers, answer_places = kept(self.answers, self.answer_places, "item_id")
@@ -113,13 +129,13 @@ class Intake:
         )
 
     def preview(self) -> Preview:
-        with_urls = sum(item.image_url is not None for item in self.items)
+        with_urls = sum(map(bool, self.items.field("image_url")))
         return Preview(
             layout=self.layout,
             columns=self.columns,
             item_count=len(self.items),
             answer_count=len(self.answers),
-            annotator_count=len({answer.annotator for answer in self.answers}),
+            annotator_count=len(set(self.answers.field("annotator"))),
             picture_count=len(self.picture_files) + with_urls,
             prediction_count=sum(len(model.predictions) for model in self.models),
             models=[model.name for model in self.models],
@@ -136,14 +152,14 @@ def read(
     name: str,
     options: ImportOptions,
     form: Form | None = None,
-    report: Callable[[float], None] = lambda done: None,
+    report: Report = lambda done: None,
     check: Callable[[Intake], None] = lambda found: None,
 ) -> Intake:
     """Messages call the file `name`. Without a form, any label is taken for a class.
 
     `check` may refuse a reading. If the layout that was recognised fails, a plainer one is tried.
     """
-    table = load_table(path, name, options)
+    table = load_table(path, name, options, _part(report, 0, 0.3))
     proposed = _proposed(table, options) if form is None else []
 
     def take(plan: ColumnPlan, read_for: Form | None = form) -> Intake:
@@ -167,6 +183,10 @@ def read(
             if (plain := choose(table, options, form, plainly=True)) != plan:
                 return _noting(take(plain), "The file was read as a plain table", error)
         raise
+
+
+def _part(report: Report, start: float, end: float) -> Report:
+    return lambda done: report(start + (end - start) * done)
 
 
 def _proposed(table: Table, options: ImportOptions) -> list[Question]:
@@ -203,25 +223,23 @@ def _take(
     options: ImportOptions,
     form: Form | None,
     is_in_project: bool,
-    report: Callable[[float], None],
+    report: Report,
 ) -> Intake:
     check_column_names(plan.table)
     report(0.3)
     labels, label_notes = read_values(plan, form, options)
     texts = {each.name for each in form.asked if each not in form.questions} if form else set()
-    rows = read_fields(plan, options.text_format)
+    rows = ItemFields(plan, options.text_format)
     ids, id_notes = read_ids(plan, rows)
-    whole, plan = plan, without_answer_details(plan, ids, rows)
+    same_id = Groups(ids)
+    whole, plan = plan, without_answer_details(plan, same_id, rows)
     golds = [column for column in plan.columns("gold") if plan.questions.get(column) not in texts]
-    for fields, gold in zip(rows, by_row(plan, labels, golds) if golds else (), strict=False):
-        fields |= {"gold": gold} if gold else {}
-    report(0.5)
-    items = build_items(plan, ids, rows)
-    report(0.8)
-    answers = build_answers(plan, ids, labels)
+    rows.columns["gold"] = Spool(by_row(plan, labels, golds) if golds else ())
+    items = build_items(plan, ids, same_id, rows, _part(report, 0.5, 0.8))
+    answers = build_answers(plan, ids, same_id, labels, _part(report, 0.8, 1))
     notes = [*plan.table.notes, *plan.notes, *id_notes, *label_notes, *items.notes, *answers.notes]
     model = options.model or PurePath(name).stem.strip() or "model"
-    models, model_notes = build_predictions(plan, ids, labels, model)
+    models, model_notes = build_predictions(plan, ids, same_id, labels, model)
     suggested = suggest(plan)
     advised = [advice(column, role) for column, role in suggested.items()]
     of_classes = {c: own for c, own in labels.items() if plan.questions.get(c) not in texts}
@@ -231,6 +249,7 @@ def _take(
         *misgivings.about_unread_answers(plan, suggested),
         *(misgivings.about_odd_questions(plan.as_filed) if plan.as_filed else ()),
     ]
+    warnings = list(cautions(plan, labels, features_by_row(rows, same_id, items)))
     report(1.0)
     return Intake(
         layout=plan.layout,
@@ -240,7 +259,7 @@ def _take(
         picture_files=items.picture_files,
         answers=answers.answers,
         answer_places=answers.places,
-        notes=[*notes, *model_notes, *cautions(plan, labels, rows), *doubts, *advised],
+        notes=[*notes, *model_notes, *warnings, *doubts, *advised],
         models=models,
         suggested_roles=suggested,
         free_texts=texts,
@@ -270,8 +289,7 @@ def _sample(item: ItemCreate) -> Sample:
 
 def _columns(plan: ColumnPlan) -> list[Column]:
     columns = []
-    for position, name in enumerate(plan.table.columns):
-        cells = (row.cells[position] for row in plan.table.rows)
+    for name, cells in zip(plan.table.columns, plan.table.rows.columns, strict=True):
         examples = islice((_example(cell) for cell in cells if not is_blank(cell)), _EXAMPLES)
         columns.append(
             Column(

@@ -28,6 +28,8 @@ class Path(str):
 
 
 def one_label(cell: Cell) -> str | None:
+    if isinstance(cell, str):
+        return cell if cell.strip() else None
     labels = list(_labels(cell))
     if labels[1:]:
         raise ValueError(_MULTI_LABEL)
@@ -75,10 +77,13 @@ def as_list(cell: Cell) -> Cell:
 
 
 def separator_in(cells: Iterable[Cell], is_class: Callable[[str], bool]) -> str | None:
-    texts = {c for c in cells if isinstance(c, str)}
-    texts = {text for text in texts if isinstance(as_list(text), str) and not is_class(text)}
-    # C# is a name.
-    return next((s for s in SEPARATORS if any(s in text.strip("# ") for text in texts)), None)
+    found: set[str] = set()
+    for text in (cell for cell in cells if isinstance(cell, str)):
+        # C# is a name.
+        new = [s for s in SEPARATORS if s not in found and s in text.strip("# ")]
+        if new and isinstance(as_list(text), str) and not is_class(text):
+            found.update(new)
+    return next((s for s in SEPARATORS if s in found), None)
 
 
 def tags(cell: Cell, separator: str | None, is_class: Callable[[str], bool]) -> list[str] | None:

@@ -2,8 +2,10 @@
 
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
+from operator import itemgetter
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile, ZipInfo
@@ -12,10 +14,11 @@ from crowdwise.errors import InvalidError
 from crowdwise.formats.importing import intake
 from crowdwise.formats.importing.intake import Intake
 from crowdwise.formats.reading import limits, zips
+from crowdwise.formats.reading.groups import Groups
+from crowdwise.formats.reading.spool import Spool
 from crowdwise.formats.reading.vocabulary import listed
 from crowdwise.questions.form import Form
 from crowdwise.schemas.imports import ImportOptions
-from crowdwise.schemas.items import ItemCreate
 from crowdwise.schemas.questions import Question
 
 # What is written for a member who did nothing: at most a header.
@@ -50,12 +53,12 @@ def read(
     if not parts or any(part.layout == "items" for part in parts):
         raise too_many
     joined = replace(_joined(parts), proposed=proposed)
-    said = {(answer.item_id, answer.annotator) for answer in joined.answers}
+    said = Groups(map(itemgetter("item_id", "annotator"), joined.answers.records))
     # Such as train.csv and test.csv, which are not two people.
     are_splits = len(joined.items) == sum(len(part.items) for part in parts)
-    if len(said) < len(joined.answers) or (are_splits and parts[1:] and joined.layout == "long"):
+    if said.repeats or (are_splits and parts[1:] and joined.layout == "long"):
         raise too_many
-    people = listed(dict.fromkeys(answer.annotator for answer in joined.answers))
+    people = listed(dict.fromkeys(joined.answers.field("annotator")))
     return joined.with_note(f"{len(parts):,} table(s) were read, with the answers of {people}.")
 
 
@@ -91,21 +94,28 @@ def _read_one(
 
 
 def _joined(parts: Sequence[Intake]) -> Intake:
-    items: dict[str, tuple[ItemCreate, str]] = {}
-    for part in parts:
-        for item, place in zip(part.items, part.item_places, strict=True):
-            first, where = items.setdefault(item.id, (item, place))
-            if first.model_dump(exclude={"extra"}) != item.model_dump(exclude={"extra"}):
-                raise InvalidError(
-                    f"{place}: the id {item.id[:60]!r} is another item's in {where}; keep one "
-                    "table, or one for each annotator with the same ids"
-                )
+    first, *others = parts
+    items = first.items.followed_by(part.items for part in others)
+    places = Spool(chain.from_iterable(part.item_places for part in parts))
+    same_id = Groups(items.field("id"))
+
+    def clashes() -> Iterator[tuple[int, int]]:
+        for group in same_id.of(item.model_dump(exclude={"extra"}) for item in items):
+            _, _, kept = next(group)
+            yield from ((at, earlier) for earlier, at, other in group if other != kept)
+
+    if clash := min(clashes(), default=None):
+        at, earlier = clash
+        raise InvalidError(
+            f"{places[at]}: the id {items[at].id[:60]!r} is another item's in {places[earlier]}; "
+            "keep one table, or one for each annotator with the same ids"
+        )
     return replace(
-        parts[0],
-        items=[item for item, _ in items.values()],
-        item_places=[place for _, place in items.values()],
+        first,
+        items=items.kept(same_id.are_first),
+        item_places=places.kept(same_id.are_first),
         picture_files={k: file for part in parts for k, file in part.picture_files.items()},
-        answers=[answer for part in parts for answer in part.answers],
-        answer_places=[place for part in parts for place in part.answer_places],
+        answers=first.answers.followed_by(part.answers for part in others),
+        answer_places=Spool(chain.from_iterable(part.answer_places for part in parts)),
         notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
     )

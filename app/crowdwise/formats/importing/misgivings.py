@@ -3,15 +3,16 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import combinations
+from itertools import combinations, islice
 
 from crowdwise.formats.importing.class_names import Labels, names_in
+from crowdwise.formats.importing.entries import Entries
 from crowdwise.formats.importing.layouts import paths
 from crowdwise.formats.importing.layouts.column_plan import CONTENT, ColumnPlan, Roles, which_one
 from crowdwise.formats.reading.doubts import Unsure
+from crowdwise.formats.reading.groups import Groups
 from crowdwise.formats.reading.vocabulary import NAMES, folded, listed
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.classes import MAX_CLASSES
@@ -90,13 +91,16 @@ def _one_slip(one: str, other: str) -> bool:
     return sum(block.size for block in matcher.get_matching_blocks()) >= longer - 1
 
 
-def about_overlap(plan: ColumnPlan, answers: Sequence[ImportedAnswer]) -> Iterator[str]:
-    people = {answer.annotator for answer in answers}
-    if len(people) < 2 or len({answer.item_id for answer in answers}) < len(answers):
+def about_overlap(plan: ColumnPlan, answers: Entries[ImportedAnswer]) -> Iterator[str]:
+    # Most files show an item's second answer at once.
+    top = answers.field("item_id")[:_ROWS_SAMPLED]
+    if len(set(top)) < len(top) or Groups(answers.field("item_id")).repeats:
+        return
+    if len(people := set(answers.field("annotator"))) < 2:
         return
     key = plan.column("id")
     others = plan.columns("extra", "text", "image") if plan.layout == "long" else []
-    repeating = [c for c in others if 1 < len(set(plan.table.texts(c))) < len(plan.table.rows)]
+    repeating = [c for c in others if 1 < Groups(plan.table.texts(c)).count < len(plan.table.rows)]
     readings = which_one(
         [c for c in repeating if plan.roles[c] == "extra"], "id", "No, {} names the item"
     )
@@ -165,7 +169,7 @@ def about_unread_answers(plan: ColumnPlan, suggested: Roles) -> Iterator[str]:
 
 def _likeliest_labels(plan: ColumnPlan, extras: list[str], who: str) -> list[str]:
     """Those with the fewest values come first."""
-    counts = {c: len(set(plan.table.texts(c))) for c in extras if c != who}
+    counts = {c: Groups(plan.table.texts(c)).count for c in extras if c != who}
     return sorted(counts, key=lambda column: (counts[column] < 2, counts[column]))
 
 
@@ -182,9 +186,8 @@ def _nested_answers(plan: ColumnPlan, extras: list[str]) -> dict[str, str]:
 
 
 def _sharing_labels(plan: ColumnPlan, extras: list[str]) -> list[str]:
-    top = plan.table.rows[:_ROWS_SAMPLED]
-    sample = replace(plan.table, rows=top)
-    used = {c: {folded(text) for text in sample.texts(c) if text} for c in extras}
+    tops = {column: islice(plan.table.texts(column), _ROWS_SAMPLED) for column in extras}
+    used = {column: {folded(text) for text in top if text} for column, top in tops.items()}
     used = {
         column: own
         for column, own in used.items()

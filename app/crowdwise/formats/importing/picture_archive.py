@@ -10,21 +10,20 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from zipfile import ZipFile, ZipInfo
 
-from pydantic import ValidationError
-
 from crowdwise.errors import InvalidError, RefusalError
 from crowdwise.formats.importing import intake, member_files, picture_names
+from crowdwise.formats.importing.entries import Fields, checked
 from crowdwise.formats.importing.intake import Intake
 from crowdwise.formats.pictures import decoding
 from crowdwise.formats.reading import zips
+from crowdwise.formats.reading.decoding import Report
 from crowdwise.formats.reading.doubts import UnclearError, Unsure
+from crowdwise.formats.reading.spool import Spool
 from crowdwise.formats.reading.vocabulary import listed
 from crowdwise.questions.form import Form
-from crowdwise.schemas.common import first_cause
+from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.imports import ImportOptions, Preview
 from crowdwise.schemas.items import ItemCreate
-
-Report = Callable[[float], None]
 
 _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet")
 _UNSHOWABLE = (".heic", ".heif", ".tif", ".tiff", ".svg")
@@ -105,20 +104,14 @@ def _suffix(path: str) -> str:
 def _one_item_each(paths: list[str], name: str) -> Intake:
     if not paths:
         raise InvalidError(f"{name} holds no pictures and no table")
-    items = []
-    for path in paths:
-        try:
-            items.append(ItemCreate(id=path))
-        except ValidationError as error:
-            raise InvalidError(f"{path[:200]}: {first_cause(error)}") from error
     return Intake(
         layout="items",
         columns=[],
-        items=items,
-        item_places=paths,
+        items=checked(ItemCreate, ({"id": path} for path in paths), [p[:200] for p in paths]),
+        item_places=Spool(paths),
         picture_files={path: path for path in paths},
-        answers=[],
-        answer_places=[],
+        answers=checked(ImportedAnswer, (), ()),
+        answer_places=Spool(),
         notes=[],
     )
 
@@ -140,12 +133,12 @@ def _with_pictures(
         digests[path] = decoding.digest_of(content)
         stored[digests[path]] = _Stored(partial(archive.read, files[path]), media_type)
     found = _without_broken(found, broken) if broken else found
-    items = [
-        item.model_copy(update={"picture": digests[found.picture_files[item.id]]})
-        if item.id in found.picture_files
-        else item
-        for item in found.items
-    ]
+
+    def with_picture(fields: Fields) -> Fields:
+        path = found.picture_files.get(fields["id"])
+        return fields | {"picture": digests[path]} if path else fields
+
+    items = found.items.with_records(found.items.records.map(with_picture))
     return Delivery(replace(found, items=items), stored)
 
 
@@ -173,18 +166,19 @@ def _without_broken(found: Intake, causes: Mapping[str, RefusalError]) -> Intake
 
 def _refuse_absent_pictures(found: Intake) -> None:
     column = next((each.name for each in found.columns if each.role == "image"), "")
-    for item, place in zip(found.items, found.item_places, strict=True):
-        if not (file := found.picture_files.get(item.id)):
-            continue
-        if _UPLOADED.fullmatch(file):
-            raise InvalidError(
-                f"{place}: an export does not hold uploaded pictures; copy the project by its "
-                "archive, or give the column of pictures the role `ignore`"
-            )
-        raise UnclearError(
-            f"{place}: the picture {file[:200]!r} is not a web address; import the folder or "
-            "a zip that holds both this table and its pictures, or make the column `extra`",
-            "absent pictures",
-            "Should the file be read without its pictures?",
-            {"Go on without the pictures, and keep their names": {"roles": {column: "extra"}}},
+    if not found.picture_files:
+        return
+    item_id, file = next(iter(found.picture_files.items()))
+    place = found.item_places[found.items.field("id").index(item_id)]
+    if _UPLOADED.fullmatch(file):
+        raise InvalidError(
+            f"{place}: an export does not hold uploaded pictures; copy the project by its "
+            "archive, or give the column of pictures the role `ignore`"
         )
+    raise UnclearError(
+        f"{place}: the picture {file[:200]!r} is not a web address; import the folder or "
+        "a zip that holds both this table and its pictures, or make the column `extra`",
+        "absent pictures",
+        "Should the file be read without its pictures?",
+        {"Go on without the pictures, and keep their names": {"roles": {column: "extra"}}},
+    )

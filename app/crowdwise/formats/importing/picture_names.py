@@ -8,6 +8,7 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from crowdwise.errors import InvalidError
+from crowdwise.formats.importing.entries import Fields
 from crowdwise.formats.importing.intake import Intake
 from crowdwise.formats.reading.doubts import Unsure
 
@@ -20,20 +21,22 @@ def resolve(found: Intake, paths: list[str], table_path: str, unshowable: list[s
     if not paths and not found.picture_files:
         return found
     found = _without_buckets(found)
-    named = found.picture_files or {item.id: item.id for item in found.items if not item.image_url}
+    named = found.picture_files or {
+        fields["id"]: fields["id"] for fields in found.items.records if "image_url" not in fields
+    }
     index, resolved = _Index(paths, posixpath.dirname(table_path)), {}
     missing: dict[str, str] = {}
     others = _Index(unshowable, posixpath.dirname(table_path))
-    for item, place in zip(found.items, found.item_places, strict=True):
-        if (cell := named.get(item.id)) is None:
+    for item_id, place in zip(found.items.field("id"), found.item_places, strict=True):
+        if (cell := named.get(item_id)) is None:
             continue
         matches = index.find(cell) or others.find(cell)
         if len(matches) > 1:
             raise InvalidError(f"{place}: {cell[:200]!r} could be {matches[0]} or {matches[1]}")
         if matches:
-            resolved[item.id] = matches[0]
+            resolved[item_id] = matches[0]
         else:
-            missing[item.id] = f"{place}: no picture is named {cell[:200]!r}"
+            missing[item_id] = f"{place}: no picture is named {cell[:200]!r}"
     if first := next(iter(missing.values()), None):
         if not found.picture_files:
             raise InvalidError(f"{first}; give the role image to the column of files")
@@ -45,8 +48,15 @@ def resolve(found: Intake, paths: list[str], table_path: str, unshowable: list[s
 
 def _without_buckets(found: Intake) -> Intake:
     """Beside pictures, an address in a bucket is the name of one of them."""
-    urls = {e.id: url for e in found.items if (url := e.image_url or "")[:3].lower() == "s3:"}
-    items = [e.model_copy(update={"image_url": None}) if e.id in urls else e for e in found.items]
+    addresses = ((fields["id"], fields.get("image_url", "")) for fields in found.items.records)
+    urls = {item_id: url for item_id, url in addresses if url[:3].lower() == "s3:"}
+
+    def without(fields: Fields) -> Fields:
+        if fields["id"] in urls:
+            del fields["image_url"]
+        return fields
+
+    items = found.items.with_records(found.items.records.map(without))
     return replace(found, items=items, picture_files=found.picture_files | urls)
 
 

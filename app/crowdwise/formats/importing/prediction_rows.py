@@ -1,15 +1,19 @@
 """Each model's predictions, from the columns with the roles `prediction` and `confidence`."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, count, repeat, zip_longest
+from operator import itemgetter
 
 from crowdwise.errors import InvalidError
-from crowdwise.formats.importing.class_names import Labels, names_in
+from crowdwise.formats.importing.class_names import Label, Labels, names_in
+from crowdwise.formats.importing.entries import Entries, Fields
 from crowdwise.formats.importing.layouts.column_plan import ColumnPlan
 from crowdwise.formats.importing.layouts.prediction_roles import class_of, number_in
 from crowdwise.formats.importing.question_values import as_value
-from crowdwise.formats.reading.grid import cell_text, is_blank
+from crowdwise.formats.reading.grid import Cell, cell_text, is_blank
+from crowdwise.formats.reading.groups import Groups
+from crowdwise.formats.reading.spool import Chunks, Spool
 from crowdwise.formats.reading.vocabulary import listed
 from crowdwise.schemas.predictions import ImportedPrediction
 
@@ -17,42 +21,48 @@ _NAME_LENGTH = 200
 # A probability that was summed in floating point can pass 1 by this much.
 _OVERSHOOT = 1e-6
 
-Chances = dict[str, list[float | None]]
+Chances = dict[str, Chunks[float | None]]
+# A prediction's row and fields.
+_Placed = tuple[int, Fields]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Model:
     name: str
-    predictions: list[ImportedPrediction] = field(default_factory=list)
-    places: list[str] = field(default_factory=list)
+    predictions: Entries[ImportedPrediction]
+    places: Chunks[str]
 
 
 def build_predictions(
-    plan: ColumnPlan, ids: list[str], labels: Labels, name: str
+    plan: ColumnPlan, ids: Chunks[str], same_id: Groups, labels: Labels, name: str
 ) -> tuple[list[Model], list[str]]:
     """The models, and notes. A lone model gets `name`."""
     models: dict[str, Model] = {}
     notes = []
     questions: list[str | None] = [*dict.fromkeys(plan.questions.values())]
     for question in questions or [None]:
-        own, more = _of_question(plan.about(question or ""), ids, labels, name, question)
+        own, more = _of_question(plan.about(question or ""), ids, same_id, labels, name, question)
         notes += more
         for each in own:
-            model = models.setdefault(each.name, Model(each.name))
-            model.predictions += each.predictions
-            model.places += each.places
+            if (model := models.setdefault(each.name, each)) is not each:
+                both = model.predictions.followed_by([each.predictions])
+                models[each.name] = Model(each.name, both, Spool(chain(model.places, each.places)))
     return list(models.values()), list(dict.fromkeys(notes))
 
 
 def _of_question(
-    plan: ColumnPlan, ids: list[str], labels: Labels, name: str, question: str | None
+    plan: ColumnPlan,
+    ids: Chunks[str],
+    same_id: Groups,
+    labels: Labels,
+    name: str,
+    question: str | None,
 ) -> tuple[list[Model], list[str]]:
     chances: Chances = {}
     notes = []
     for column in plan.columns("confidence"):
         chances[column], assumed = _chances(plan, column)
         notes += [f"The numbers in {column!r} were read as percentages."] * assumed
-    nothing: list[None] = [None] * len(ids)
     by_class: Chances = {}
     for column in filter(class_of, chances):
         [label] = names_in(labels[column])
@@ -63,33 +73,53 @@ def _of_question(
         pairs = ", ".join(f"{sure!r} with {label!r}" for _, label, sure in sources)
         notes.append(f"Confidences were paired with predictions in their order: {pairs}.")
 
+    def records(said: Iterable[Label | None], sure: Iterable[float | None]) -> Iterator[_Placed]:
+        rows = zip(ids, said, sure, *by_class.values(), strict=False)
+        for row, (item_id, chosen, confidence, *own) in enumerate(rows):
+            given = {label: p for label, p in zip(by_class, own, strict=True) if p is not None}
+            if chosen is not None or given:
+                yield (
+                    row,
+                    {
+                        "item_id": item_id,
+                        "question": question,
+                        "label": None if chosen is None else as_value(chosen),
+                        "confidence": None if given else confidence,
+                        "probabilities": given or None,
+                    },
+                )
+
     models = []
     for model_name, label_column, confidence_column in sources:
-        model, first_rows = Model(model_name), dict[str, tuple[int, ImportedPrediction]]()
-        said = labels.get(label_column or "", nothing)
-        sure = chances.get(confidence_column or "", nothing)
-        for row, item_id in enumerate(ids):
-            given = {label: p for label, ps in by_class.items() if (p := ps[row]) is not None}
-            if (chosen := said[row]) is None and not given:
-                continue
-            entry = ImportedPrediction.model_construct(
-                item_id=item_id,
-                question=question,
-                label=None if chosen is None else as_value(chosen),
-                confidence=None if given else sure[row],
-                probabilities=given or None,
-            )
-            first, earlier = first_rows.setdefault(item_id, (row, entry))
-            if first == row:
-                model.predictions.append(entry)
-                model.places.append(plan.table.place(row))
-            elif earlier != entry:
-                cause = f"item {item_id[:60]!r} has another prediction on {plan.table.where(first)}"
-                raise plan.table.fault(row, f"{cause}; give each model a column or a file")
-        if missing := len(set(ids)) - len(first_rows):
+        said = labels.get(label_column or "", repeat(None))
+        sure = chances.get(confidence_column or "", repeat(None))
+        placed: Chunks[_Placed] = Spool(records(said, sure))
+        placed = _one_each(plan, placed) if same_id.repeats else placed
+        if missing := same_id.count - len(placed):
             notes.append(f"{missing:,} item(s) have no prediction from {model_name!r}.")
-        models.append(model)
+        places = plan.table.places(Spool(plan.table.rows.lines[row] for row, _ in placed))
+        models.append(Model(model_name, Entries(_prediction, placed.map(itemgetter(1))), places))
     return models, notes
+
+
+def _prediction(fields: Fields) -> ImportedPrediction:
+    return ImportedPrediction.model_construct(**fields)
+
+
+def _one_each(plan: ColumnPlan, placed: Chunks[_Placed]) -> Chunks[_Placed]:
+    """An item's rows may repeat its prediction, and must not contradict it."""
+    same_id = Groups(fields["item_id"] for _, fields in placed)
+
+    def clashes() -> Iterator[tuple[int, int, str]]:
+        for group in same_id.of(placed):
+            _, _, (first, earlier) = next(group)
+            yield from ((row, first, own["item_id"]) for *_, (row, own) in group if own != earlier)
+
+    if clash := min(clashes(), default=None):
+        row, first, item_id = clash
+        cause = f"item {item_id[:60]!r} has another prediction on {plan.table.where(first)}"
+        raise plan.table.fault(row, f"{cause}; give each model a column or a file")
+    return placed.kept(same_id.are_first)
 
 
 def _sources(plan: ColumnPlan, name: str) -> Iterator[tuple[str, str | None, str | None]]:
@@ -112,18 +142,19 @@ def _sources(plan: ColumnPlan, name: str) -> Iterator[tuple[str, str | None, str
         )
 
 
-def _chances(plan: ColumnPlan, column: str) -> tuple[list[float | None], bool]:
+def _chances(plan: ColumnPlan, column: str) -> tuple[Chunks[float | None], bool]:
     """From 0 to 1, by row; and whether bare numbers were taken for percentages."""
     cells = plan.table.cells(column)
-    numbers = list(map(number_in, cells))
-    bare = [number for number, has_sign in filter(None, numbers) if not has_sign]
+    numbers = Spool(map(number_in, cells))
+    bare = (number for number, has_sign in filter(None, numbers) if not has_sign)
     # A rare class's column of percentages is mostly under 1, so these need their signs.
-    assumed = not class_of(column) and 2 * sum(number > 1 for number in bare) > len(bare)
-    chances: list[float | None] = []
-    for row, (cell, found) in enumerate(zip(cells, numbers, strict=True)):
-        chance = found and found[0] / (100 if found[1] or assumed else 1)
-        if not is_blank(cell) and (chance is None or chance > 1 + _OVERSHOOT):
+    assumed = not class_of(column) and sum(1 if number > 1 else -1 for number in bare) > 0
+
+    def chance(row: int, cell: Cell, found: tuple[float, bool] | None) -> float | None:
+        share = found and found[0] / (100 if found[1] or assumed else 1)
+        if not is_blank(cell) and (share is None or share > 1 + _OVERSHOOT):
             cause = f"{cell_text(cell)[:40]!r} in the column {column!r} is not a probability"
             raise plan.table.fault(row, f"{cause}; write it like 0.85 or 85%, or leave it empty")
-        chances.append(chance and min(chance, 1.0))
-    return chances, assumed
+        return share and min(share, 1.0)
+
+    return plan.table.spooled(map(chance, count(), cells, numbers)), assumed

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -11,6 +12,8 @@ from crowdwise.formats.importing.class_names import Labels, names_in, read_label
 from crowdwise.formats.importing.layouts import question_columns, question_shapes
 from crowdwise.formats.importing.layouts.column_plan import ColumnPlan, Roles
 from crowdwise.formats.reading.grid import Cell, cell_text, is_blank, unpacked
+from crowdwise.formats.reading.groups import Groups
+from crowdwise.formats.reading.spool import Spool
 from crowdwise.formats.reading.vocabulary import NAMES, folded
 from crowdwise.questions.base import Question as Aggregated
 from crowdwise.questions.choice import Choice
@@ -84,7 +87,7 @@ def _ticks(columns: list[str], taken: set[str]) -> Question:
 
 def _question(plan: ColumnPlan, name: str, options: ImportOptions, among_others: bool) -> Question:
     columns = plan.columns("label", "answers", "gold", "prediction")
-    cells = [cell for column in columns for cell in plan.table.cells(column) if not is_blank(cell)]
+    cells = Spool(x for column in columns for x in plan.table.cells(column) if not is_blank(x))
     control = plan.controls.get(columns[0])
 
     def classes(kind: type[Aggregated]) -> list[str] | None:
@@ -126,18 +129,18 @@ def _is_always_answered(plan: ColumnPlan) -> bool:
     return not any(name and is_blank(cell) and row not in plan.void for row, (name, cell) in rows)
 
 
-def _is_remark(name: str, cells: list[Cell]) -> bool:
-    texts = [cell for cell in cells if isinstance(label_cells.as_list(cell), str)]
+def _is_remark(name: str, cells: Sequence[Cell]) -> bool:
+    texts = Spool(cell for cell in cells if isinstance(label_cells.as_list(cell), str))
     if 2 * len(texts) <= len(cells):
         return False
     is_wordy = fmean(len(text.split()) for text in texts) >= _WORDS_IN_A_REMARK
-    is_varied = 2 * len(set(texts)) > len(texts)
+    is_varied = 2 * Groups(texts).count > len(texts)
     return is_varied and bool(
         _REMARK.fullmatch(folded(name)) or (is_wordy and not _are_joined(name, cells))
     )
 
 
-def _are_joined(name: str, cells: list[Cell]) -> bool:
+def _are_joined(name: str, cells: Sequence[Cell]) -> bool:
     """Classes have commas too, so the parts must also turn up elsewhere."""
     if any(isinstance(each, list) and each[1:] for each in map(label_cells.as_list, cells)):
         return True

@@ -1,12 +1,14 @@
 """The values in every question's columns, and what a row says to all of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.importing import label_cells
-from crowdwise.formats.importing.class_names import Label, Labels, read_labels
+from crowdwise.formats.importing.class_names import Label, Labels, read_cells, read_labels
 from crowdwise.formats.importing.layouts.column_plan import CONTENT, ColumnPlan
-from crowdwise.formats.reading.grid import is_blank
+from crowdwise.formats.reading.grid import Cell, is_blank
+from crowdwise.formats.reading.spool import Chunks
 from crowdwise.formats.reading.vocabulary import listed
 from crowdwise.questions.base import Question
 from crowdwise.questions.choice import Choice
@@ -37,47 +39,41 @@ def read_values(
         notes += more
     for question in (each for each in form.questions if not each.exclusive):
         for column in plan.about(question.name).columns("label", "gold", "prediction"):
-            for row in _rows_without_tags(plan, form, question, column, labels):
-                labels[column][row] = ()
+            labels[column] = _with_empty_tags(plan, form, question, column, labels)
     return labels, list(dict.fromkeys(notes))
 
 
-def _texts(plan: ColumnPlan, column: str) -> list[Label | None]:
-    texts: list[Label | None] = []
-    for row, cell in enumerate(plan.table.cells(column)):
-        try:
-            text = label_cells.free_text(cell, plan.layout == "label-studio")
-        except ValueError as error:
-            raise plan.table.fault(row, f"in the column {column!r}, {error}") from error
-        texts.append(None if row in plan.void and plan.roles[column] != "gold" else text)
-    return texts
+def _texts(plan: ColumnPlan, column: str) -> Chunks[Label | None]:
+    def read(row: int, cell: Cell) -> str | None:
+        text = label_cells.free_text(cell, plan.layout == "label-studio")
+        return None if row in plan.void and plan.roles[column] != "gold" else text
+
+    return read_cells(plan, column, read)
 
 
-def _rows_without_tags(
+def _with_empty_tags(
     plan: ColumnPlan, form: Form, question: Question, column: str, labels: Labels
-) -> list[int]:
-    """Those whose blank cell says that no tag fits, and is not a gap."""
+) -> Chunks[Label | None]:
+    """With () where a blank cell says that no tag fits, and is not a gap."""
     role = plan.roles[column]
     # These tell none from no answer themselves.
     is_exact = plan.verbatim or plan.tool or plan.layout == "label-studio"
     if plan.layout == "doccano" or (is_exact and not (role == "label" and question.required)):
-        return []
+        return labels[column]
     beside = [labels[other] for other in plan.columns(role) if other != column]
+    counts: Iterable[object]
     if role != "label":
-        is_listed = plan.layout == "items" and not plan.columns(*CONTENT)
-        counts = [is_listed] * len(plan.table.rows)
+        counts = repeat(plan.layout == "items" and not plan.columns(*CONTENT))
     elif any(each.required and each.exclusive for each in form.questions):
-        counts = [False] * len(plan.table.rows)
+        counts = repeat(False)
     else:
-        who = plan.column("annotator")
-        names = plan.names(who) if who else [plan.annotator] * len(plan.table.rows)
-        counts = list(map(bool, names))
-    return [
-        row
-        for row, cell in enumerate(plan.table.cells(column))
-        if is_blank(cell) and not (role == "label" and row in plan.void)
-        if counts[row] or any(other[row] for other in beside)
-    ]
+        counts = plan.names(who) if (who := plan.column("annotator")) else repeat(plan.annotator)
+    void = plan.void if role == "label" else ()
+    rows = enumerate(zip(labels[column], plan.table.cells(column), counts, *beside, strict=False))
+    return plan.table.spooled(
+        () if is_blank(cell) and row not in void and any(signs) else label
+        for row, (label, cell, *signs) in rows
+    )
 
 
 def as_value(label: Label) -> Value:
@@ -86,12 +82,12 @@ def as_value(label: Label) -> Value:
 
 def by_row(
     plan: ColumnPlan, labels: Labels, columns: Sequence[str]
-) -> list[str | dict[str, Value] | None]:
+) -> Iterator[str | dict[str, Value] | None]:
     """What these columns say, as the API takes it: a class, or values by question."""
     if not plan.questions:
-        return [label if isinstance(label, str) else None for label in labels[columns[0]]]
+        return (label if isinstance(label, str) else None for label in labels[columns[0]])
     names = [plan.questions[column] for column in columns]
-    return [
+    return (
         {name: as_value(x) for name, x in zip(names, row, strict=True) if x is not None} or None
         for row in zip(*(labels[column] for column in columns), strict=True)
-    ]
+    )

@@ -12,6 +12,7 @@ from crowdwise.formats.importing.item_ids import given_ids
 from crowdwise.formats.importing.layouts import paths, prediction_roles
 from crowdwise.formats.importing.layouts.column_plan import CONTENT, ColumnPlan, Roles
 from crowdwise.formats.reading.grid import cell_text
+from crowdwise.formats.reading.groups import Groups
 from crowdwise.formats.reading.vocabulary import LIKE_TEXT, LIKE_TRUTH, folded
 from crowdwise.schemas.imports import Role
 
@@ -70,7 +71,7 @@ def _likely_ids(plan: ColumnPlan, columns: list[str]) -> Iterator[str]:
                 ids = given_ids(plan, column)
             except InvalidError:
                 continue
-            if len(set(ids)) == len(ids):
+            if not Groups(ids).repeats:
                 yield column
 
 

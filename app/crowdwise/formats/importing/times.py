@@ -1,11 +1,13 @@
 """When answers were given. A time that could be read in two ways is not read."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from dateutil import parser
 
+from crowdwise.formats.reading.spool import Chunks, Spool
 from crowdwise.schemas.common import EARLIEST, LATEST
 
 _EPOCH = re.compile(r"[0-9]{10}(\.[0-9]+)?|[0-9]{13}")
@@ -16,19 +18,25 @@ _NOISE = re.compile(r"(GMT|UTC)(?=[+-][0-9])|\s*\([^()]*\)$")
 _HOURS = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "EST": -5, "EDT": -4, "CET": 1, "CEST": 2}
 _HOURS |= {"JST": 9, "UTC": 0, "GMT": 0, "Z": 0}
 _LONGEST = 100
+_TIMES_REMEMBERED = 10_000
 # Where the year, the month and the day stand.
 _ORDERS = ((1, 3, 4), (4, 1, 3), (4, 3, 1))
 Order = tuple[int, int, int]
 
 
-def read_times(texts: list[str | None]) -> list[datetime | None]:
+def read_times(texts: Sequence[str | None]) -> Chunks[datetime | None]:
     """In UTC where no zone is given. One date such as 3/24/2016 settles its column's order."""
-    distinct = {text: text.strip() for text in texts if text and len(text) <= _LONGEST}
-    times = {text: _iso(trimmed) for text, trimmed in distinct.items()}
-    others = {text: trimmed for text, trimmed in distinct.items() if not times[text]}
-    orders = _possible_orders(others.values())
-    times |= {text: _other(trimmed, orders) for text, trimmed in others.items()}
-    return [_in_range(times.get(text or "")) for text in texts]
+
+    def trimmed() -> Iterator[str]:
+        return (text.strip() if text and len(text) <= _LONGEST else "" for text in texts)
+
+    orders = _possible_orders(text for text in trimmed() if text and not _iso(text))
+
+    @lru_cache(_TIMES_REMEMBERED)
+    def read(text: str) -> datetime | None:
+        return _in_range(_iso(text) or _other(text, orders))
+
+    return Spool(map(read, trimmed()))
 
 
 def _in_range(time: datetime | None) -> datetime | None:

@@ -1,47 +1,146 @@
 """Bytes to text."""
 
+import codecs
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
 from crowdwise.errors import InvalidError
 
+Report = Callable[[float], None]
+Opener = Callable[[], BinaryIO]
+
+_BLOCK = 2**18
+# UTF-32 comes first, since one of its marks starts like UTF-16's.
+_MARKS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "utf-8-sig": (codecs.BOM_UTF8,),
+}
 # Code pages cannot be told apart by validity, so any other has to be named.
-_DETECTED = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_CODE_PAGE = "cp1252"
 _WAY_OUT = "save it as UTF-8, or set the option `encoding`, such as cp1251, cp932 or utf-16-le"
 
 
-def decode(content: bytes, name: str, encoding: str | None) -> tuple[str, list[str]]:
+@dataclass(frozen=True)
+class Text:
+    """A file that is known to be valid in its encoding. Line breaks stay as they are."""
+
+    source: Opener
+    encoding: str
+    skipped: int = 0
+
+    @cached_property
+    def _size(self) -> int:
+        with self.source() as file:
+            return file.seek(0, io.SEEK_END)
+
+    def _open(self) -> TextIO:
+        file = io.TextIOWrapper(self.source(), self.encoding, newline="")
+        file.read(self.skipped)
+        return file
+
+    def start(self, length: int = -1) -> str:
+        with self._open() as file:
+            return file.read(length)
+
+    def after(self, length: int) -> "Text":
+        return replace(self, skipped=self.skipped + length)
+
+    def blocks(self, report: Report = lambda done: None) -> Iterator[str]:
+        with self._open() as file:
+            while block := file.read(_BLOCK):
+                report(file.buffer.tell() / self._size)
+                yield block
+
+    def lines(self, report: Report = lambda done: None) -> Iterator[str]:
+        def batches() -> Iterator[list[str]]:
+            with self._open() as file:
+                while batch := file.readlines(_BLOCK):
+                    report(file.buffer.tell() / self._size)
+                    yield batch
+
+        return chain.from_iterable(batches())
+
+
+def read_text(path: Path, encoding: str | None) -> tuple[str, list[str]]:
+    """All of a small file, which may be a pipe; and notes."""
+    text, notes = decode(partial(io.BytesIO, path.read_bytes()), path.name, encoding)
+    return text.start(), notes
+
+
+def decode(source: Opener, name: str, encoding: str | None) -> tuple[Text, list[str]]:
     """The text, and a note if its encoding was a guess."""
-    text, notes = (_named(content, name, encoding), []) if encoding else _detected(content, name)
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
+    with source() as file:
+        start = file.read(4)
+    marked = [each for each, marks in _MARKS.items() if start.startswith(marks)]
+    text = _named(source, name, encoding, marked) if encoding else _detected(source, name, marked)
+    if (position := _first(text, lambda block: block.find("\0"))) is not None:
         raise InvalidError(
-            f"{name}, line {line}: there is a NUL character; remove it, or if the file is in "
-            f"another encoding, {_WAY_OUT}"
+            f"{name}, line {_line_of(text, position)}: there is a NUL character; remove it, or if "
+            f"the file is in another encoding, {_WAY_OUT}"
         )
-    return text.removeprefix("\ufeff"), notes
+    notes = [_note_on_guess(text)] if not encoding and text.encoding == _CODE_PAGE else []
+    return text.after(text.start(1) == "\ufeff"), notes
 
 
-def _detected(content: bytes, name: str) -> tuple[str, list[str]]:
-    from charset_normalizer import from_bytes
-
-    # With no sample, only the byte-order mark and validity decide. Given one, the library judges
-    # how natural the text looks, and prefers cp1252 for UTF-8 with a few rare characters.
-    match = from_bytes(
-        content, steps=1, chunk_size=0, cp_isolation=_DETECTED, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise InvalidError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; {_WAY_OUT}")
-    text = str(match)
-    if match.encoding.startswith("utf") or text.isascii():
-        return text, []
-    first = next(position for position, letter in enumerate(text) if not letter.isascii())
-    sample = text[max(first - 15, 0) : first + 25]
-    return text, [f"The file was read as {match.encoding}. If {sample!r} looks wrong, {_WAY_OUT}."]
+def _detected(source: Opener, name: str, marked: list[str]) -> Text:
+    """Only the byte-order mark and validity decide."""
+    for encoding in (*marked, "utf-8", _CODE_PAGE):
+        if _invalid_line(source, encoding) is None:
+            return Text(source, encoding)
+    raise InvalidError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; {_WAY_OUT}")
 
 
-def _named(content: bytes, name: str, encoding: str) -> str:
+def _named(source: Opener, name: str, encoding: str, marked: list[str]) -> Text:
     try:
-        return content.decode(encoding)
+        io.TextIOWrapper(io.BytesIO(), encoding)
+        codec = codecs.lookup(encoding).name
     except LookupError as error:
         raise InvalidError(f"there is no text encoding called {encoding!r}") from error
-    except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InvalidError(f"{name}, line {line}: this is not {encoding} text") from error
+    if codec in ("utf-16", "utf-32") and codec not in marked:
+        codec += "-le"
+    if line := _invalid_line(source, codec):
+        raise InvalidError(f"{name}, line {line}: this is not {encoding} text")
+    return Text(source, codec)
+
+
+def _invalid_line(source: Opener, encoding: str) -> int | None:
+    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
+    with source() as file:
+        try:
+            for block in iter(partial(file.read, _BLOCK), b""):
+                line += block.count(b"\n")
+                decoder.decode(block)
+            decoder.decode(b"", final=True)
+        except UnicodeDecodeError as error:
+            return line - error.object.count(b"\n", error.start)
+        except UnicodeError:
+            return 1
+    return None
+
+
+def _first(text: Text, find: Callable[[str], int]) -> int | None:
+    for number, block in enumerate(text.blocks()):
+        if (position := find(block)) >= 0:
+            return number * _BLOCK + position
+    return None
+
+
+def _line_of(text: Text, position: int) -> int:
+    blocks = zip(range(position, 0, -_BLOCK), text.blocks(), strict=False)
+    return 1 + sum(block.count("\n", 0, rest) for rest, block in blocks)
+
+
+def _note_on_guess(text: Text) -> str:
+    def find(block: str) -> int:
+        return -1 if block.isascii() else [letter.isascii() for letter in block].index(False)
+
+    first = _first(text, find) or 0
+    with text.source() as file:
+        sample = file.read(first + 25 - file.seek(max(first - 15, 0))).decode(_CODE_PAGE)
+    return f"The file was read as {_CODE_PAGE}. If {sample!r} looks wrong, {_WAY_OUT}."

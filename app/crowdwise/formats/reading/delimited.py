@@ -4,15 +4,17 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.reading import limits, stray_quotes
+from crowdwise.formats.reading.decoding import Report, Text
 from crowdwise.formats.reading.first_row import names_a_list
-from crowdwise.formats.reading.grid import Grid, Row, is_plain_text
+from crowdwise.formats.reading.grid import Grid, Row, is_plain_text, spooled
 from crowdwise.formats.reading.header import ROWS_SEARCHED, header_index, known_names
+from crowdwise.formats.reading.spool import Chunks
 from crowdwise.formats.reading.vocabulary import is_usual_heading
 from crowdwise.formats.writing.writers import _spreadsheet_cell
 from crowdwise.schemas.imports import ImportOptions
@@ -26,6 +28,8 @@ _QUOTED_HEADER = re.compile(r'("[^"\r\n]*"[,;\t])+"[^"\r\n]*"[\r\n]')
 _BARE_NA = re.compile(r"(?<![^,;\t\n])NA(?![^,;\t\r\n])")
 _BARE_SEPARATOR = re.compile(r"\t|[,;|](?! )")
 _CHARACTERS_SAMPLED = 2 * limits.MAX_FIELD_LENGTH
+# A quote that is never closed would otherwise take the rest of the file into memory.
+_LONGEST_CELL = 16 * limits.MAX_FIELD_LENGTH
 
 
 @dataclass(frozen=True)
@@ -35,22 +39,35 @@ class _Dialect:
     quoted: bool = True
 
 
-def read_delimited(text: str, name: str, options: ImportOptions) -> Grid:
+_Line = tuple[int, list[str]]
+_Reader = Callable[[_Dialect], Chunks[Row]]
+
+
+def read_delimited(text: Text, name: str, options: ImportOptions, report: Report) -> Grid:
     # The default limit would refuse a long document; it can only be set for the whole process.
-    csv.field_size_limit(2**31 - 1)
-    hint = _EXCEL_HINT.match(text)
-    text = text[hint.end() :] if hint else text
-    dialect = _dialect(text, name, hint[1] if hint else _SEPARATORS, options)
+    csv.field_size_limit(_LONGEST_CELL)
+    hint = _EXCEL_HINT.match(text.start(_CHARACTERS_SAMPLED))
+    text = text.after(hint.end()) if hint else text
+    sample = text.start(_CHARACTERS_SAMPLED)
+    dialect = _dialect(sample, name, hint[1] if hint else _SEPARATORS, options)
+
+    def read(dialect: _Dialect) -> Chunks[Row]:
+        rows = _rows(text.lines(report), name, dialect, options.header_row)
+        return spooled(_within_limits(rows, name))
+
     if options.quoted is None and dialect.quoted:
-        rows, notes = _rows_however_quoted(text, name, dialect, options)
+        rows, notes = _rows_however_quoted(text, read, dialect)
     else:
-        dialect = replace(dialect, quoted=bool(options.quoted))
-        rows, notes = _all_rows(text, name, dialect, options), []
+        rows, notes = read(replace(dialect, quoted=bool(options.quoted))), []
     if dialect.separator == _NO_SEPARATOR:
         notes += _note_on_unsplit_rows(rows[:ROWS_SEARCHED])
-    is_from_r = _QUOTED_HEADER.match(text) and '"NA"' not in text and _BARE_NA.search(text)
-    gap = "NA" if is_from_r else None
+    gap = "NA" if _QUOTED_HEADER.match(sample) and _has_only_bare_na(text) else None
     return Grid(name, rows, separator=dialect.separator, gap=gap, notes=notes)
+
+
+def _has_only_bare_na(text: Text) -> bool:
+    is_bare = any("NA" in line and _BARE_NA.search(line) for line in text.lines())
+    return is_bare and not any('"NA"' in line for line in text.lines())
 
 
 def _note_on_unsplit_rows(rows: list[Row]) -> list[str]:
@@ -65,41 +82,40 @@ def _note_on_unsplit_rows(rows: list[Row]) -> list[str]:
 
 
 def _rows_however_quoted(
-    text: str, name: str, dialect: _Dialect, options: ImportOptions
-) -> tuple[list[Row], list[str]]:
+    text: Text, read: _Reader, dialect: _Dialect
+) -> tuple[Chunks[Row], list[str]]:
     """Tabs and plain lists are often written with no quoting at all."""
     try:
-        rows = _all_rows(text, name, dialect, options)
+        rows = read(dialect)
     except InvalidError:
         if dialect.separator not in ("\t", _NO_SEPARATOR):
             raise
-        rows = _all_rows(text, name, replace(dialect, quoted=False), options)
+        rows = read(replace(dialect, quoted=False))
         if len({len(row.cells) for row in rows}) > 1:
             raise
         return rows, ["The file's quotes do not pair up, so they were kept and each line is a row."]
-    if not (joined := stray_quotes.joined_rows(text, rows, dialect.separator)):
+    if not (joined := stray_quotes.first_joined(text, rows, dialect.separator)):
         return rows, []
     if dialect.separator == "\t":
-        lines = _all_rows(text, name, replace(dialect, quoted=False), options)
+        lines = read(replace(dialect, quoted=False))
         if {len(row.cells) for row in lines} <= {len(row.cells) for row in rows}:
-            return lines, [stray_quotes.doubt(joined[0], were_joined=False)]
-    return rows, [stray_quotes.doubt(joined[0], were_joined=True)]
+            return lines, [stray_quotes.doubt(joined, were_joined=False)]
+    return rows, [stray_quotes.doubt(joined, were_joined=True)]
 
 
-def _all_rows(text: str, name: str, dialect: _Dialect, options: ImportOptions) -> list[Row]:
-    rows: list[Row] = []
-    widest = 0
-    for row in _rows(text, name, dialect, options.header_row):
-        widest = max(widest, len(row.cells))
-        limits.check_shape(name, len(rows), widest)
-        rows.append(row)
-    return rows
+def _within_limits(rows: Iterable[_Line], name: str) -> Iterator[_Line]:
+    widest = allowed = 0
+    for count, row in enumerate(rows):
+        if count > allowed or len(row[1]) > widest:
+            widest = max(widest, len(row[1]))
+            limits.check_shape(name, count, widest)
+            allowed = limits.most_rows(widest)
+        yield row
 
 
 def _rows(
-    text: str, name: str, dialect: _Dialect, first_line: int | None, strict: bool = True
-) -> Iterator[Row]:
-    lines = io.StringIO(text, newline="")
+    lines: Iterator[str], name: str, dialect: _Dialect, first_line: int | None, strict: bool = True
+) -> Iterator[_Line]:
     skipped = sum(1 for _ in islice(lines, (first_line or 1) - 1))
     reader = csv.reader(
         lines,
@@ -112,9 +128,11 @@ def _rows(
     try:
         for cells in reader:
             if (joined := "".join(cells)).strip():
-                yield Row(line, list(map(_unescaped, cells)) if "'" in joined else cells)
+                yield line, list(map(_unescaped, cells)) if "'" in joined else cells
             line = skipped + reader.line_num + 1
     except csv.Error as error:
+        if "field limit" in str(error) and skipped + reader.line_num == line:
+            raise limits.field_too_long(f"{name}, line {line}") from error
         cause = 'a quoted cell is not closed properly; write a quote inside one as ""'
         raise InvalidError(f"{name}, line {line}: {cause}") from error
 
@@ -124,15 +142,16 @@ def _unescaped(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _spreadsheet_cell(cell[1:]) == cell else cell
 
 
-def _dialect(text: str, name: str, separators: str, options: ImportOptions) -> _Dialect:
+def _dialect(sample: str, name: str, separators: str, options: ImportOptions) -> _Dialect:
     """The separator that gives the best header, and splits the most rows in the same way."""
-    sample = text[:_CHARACTERS_SAMPLED]
     fits: dict[_Dialect, tuple[int, int, int]] = {}
+    lines = io.StringIO(sample, newline="")
     is_list = is_plain_text(name)
     is_heading = names_a_list if is_list else is_usual_heading
     for separator in separators:
-        rows = _rows(sample, name, _Dialect(separator), options.header_row, strict=False)
-        if not (top := list(islice(rows, ROWS_SEARCHED))):
+        lines.seek(0)
+        rows = _rows(lines, name, _Dialect(separator), options.header_row, strict=False)
+        if not (top := list(map(Row._make, islice(rows, ROWS_SEARCHED)))):
             continue
         header, *body = top[header_index(top, options) :]
         known = known_names(header, options)

@@ -3,10 +3,13 @@
 import datetime
 import json
 import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import Any, NamedTuple, Self, overload
 
 from crowdwise.errors import InvalidError
+from crowdwise.formats.reading.spool import Chunks, Spool, by_column
 
 # Text in a CSV file. Other formats also have numbers, booleans, dates, lists, objects and None.
 Cell = Any
@@ -15,6 +18,46 @@ Cell = Any
 class Row(NamedTuple):
     line: int
     cells: list[Cell]
+
+
+def spooled(rows: Iterable[tuple[int, list[Cell]]]) -> Chunks[Row]:
+    """Rows of any lengths. Plain tuples are several times quicker to store than named ones."""
+    return Spool(rows).map(partial(tuple.__new__, Row))
+
+
+@dataclass(frozen=True)
+class Rows(Sequence[Row]):
+    """Rows of one length. They are kept by column, since most work is on one column at a time."""
+
+    lines: Chunks[int]
+    columns: Sequence[Chunks[Cell]]
+
+    @classmethod
+    def of(cls, rows: Iterable[tuple[int, Iterable[Cell]]], width: int) -> "Rows":
+        lines, *columns = by_column(((line, *cells) for line, cells in rows), width + 1)
+        return cls(lines, columns)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __iter__(self) -> Iterator[Row]:
+        return _zipped(self.lines, *self.columns)
+
+    @overload
+    def __getitem__(self, at: int) -> Row: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[Row]: ...
+    def __getitem__(self, at: int | slice) -> Row | list[Row]:
+        if isinstance(at, slice):
+            return list(_zipped(self.lines[at], *(column[at] for column in self.columns)))
+        return Row(self.lines[at], [column[at] for column in self.columns])
+
+    def after(self, count: int) -> "Rows":
+        return Rows(self.lines.after(count), [column.after(count) for column in self.columns])
+
+
+def _zipped(*columns: Iterable[Cell]) -> Iterator[Row]:
+    return (Row(line, cells) for line, *cells in zip(*columns, strict=True))
 
 
 class CodeName(str):
@@ -27,11 +70,14 @@ class CodeName(str):
         named.code = code
         return named
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CodeName, (str(self), self.code)
+
 
 @dataclass(frozen=True)
 class Grid:
     name: str
-    rows: list[Row]
+    rows: Chunks[Row]
     """Empty rows are left out."""
     unit: str = "line"
     """What `Row.line` counts."""

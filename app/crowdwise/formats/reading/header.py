@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.reading import first_row
 from crowdwise.formats.reading.doubts import Unsure
-from crowdwise.formats.reading.grid import Grid, Row, cell_text, is_blank, is_plain_text
+from crowdwise.formats.reading.grid import Grid, Row, Rows, cell_text, is_blank, is_plain_text
 from crowdwise.formats.reading.vocabulary import folded, headings, listed
 from crowdwise.schemas.imports import ImportOptions
 
@@ -39,9 +40,10 @@ def header_index(rows: Sequence[Row], options: ImportOptions) -> int:
     return next((at for at in below_title if _could_name_columns(top[at], top[at + 1 :])), 0)
 
 
-def split_header(grid: Grid, options: ImportOptions) -> Grid:
-    """The grid with its columns named, and a cell for each of them in every row."""
-    rows = [row for row in grid.rows if row.line >= (options.header_row or 0)]
+def split_header(grid: Grid, options: ImportOptions) -> tuple[Grid, Rows]:
+    """The grid with its columns named, and its data with a cell for each of them in every row."""
+    above = takewhile(lambda row: row.line < (options.header_row or 0), grid.rows)
+    rows = grid.rows.after(sum(1 for _ in above))
     start = header_index(rows, options) if rows else 0
     if rows and options.header_row == 0:
         return _without_header(grid)
@@ -53,20 +55,20 @@ def split_header(grid: Grid, options: ImportOptions) -> Grid:
             return _without_header(grid)
     if len(rows) < start + 2:
         raise InvalidError(f"{grid.name} needs a row of column names and at least one row of data")
-    header, *body = rows[start:]
+    header, body = rows[start], rows.after(start + 1)
     named = _named_columns(grid, header, body)
-    body = _fitted(grid, header, named, body)
+    fitted = Rows.of(_fitted(grid, header, named, body), len(named))
     title = (
         f"The column names were found on {grid.unit} {header.line}, and what is above was left "
         "out. The option `header_row` chooses another."
     )
     notes = [*grid.notes, title] if start else grid.notes
-    return replace(grid, columns=list(named.values()), rows=body, notes=notes)
+    return replace(grid, columns=list(named.values()), notes=notes), fitted
 
 
 def _is_data(grid: Grid, options: ImportOptions) -> bool | None:
     """None where the first row could be either."""
-    first, *below = grid.rows
+    first, below = grid.rows[0], grid.rows.after(1)
     known = known_names(first, options)
     if known > 1 or (known and len(first.cells) == 1):
         return False
@@ -75,7 +77,7 @@ def _is_data(grid: Grid, options: ImportOptions) -> bool | None:
     return (None if is_data else False) if known else is_data
 
 
-def _without_header(grid: Grid) -> Grid:
+def _without_header(grid: Grid) -> tuple[Grid, Rows]:
     """A lone column is the text. Others are lettered, as in a spreadsheet."""
     from xlsxwriter.utility import xl_col_to_name
 
@@ -84,8 +86,8 @@ def _without_header(grid: Grid) -> Grid:
     used = (at for row in grid.rows for at, cell in enumerate(row.cells) if not is_blank(cell))
     names = [f"column {xl_col_to_name(at)}" for at in range(min(len(cells), max(used) + 1))]
     header = Row(line, names if len(names) > 1 else ["text"])
-    rows = _fitted(grid, header, dict(enumerate(header.cells)), list(grid.rows))
-    return replace(grid, columns=header.cells, rows=rows)
+    rows = _fitted(grid, header, dict(enumerate(header.cells)), grid.rows)
+    return replace(grid, columns=header.cells), Rows.of(rows, len(header.cells))
 
 
 def _doubt(grid: Grid, is_data: bool) -> Unsure:
@@ -135,20 +137,21 @@ def _named_columns(grid: Grid, header: Row, body: Sequence[Row]) -> dict[int, st
     return named
 
 
-def _fitted(grid: Grid, header: Row, named: dict[int, str], body: list[Row]) -> list[Row]:
+def _fitted(grid: Grid, header: Row, named: dict[int, str], body: Iterable[Row]) -> Iterator[Row]:
     width = len(header.cells)
     # Mechanical Turk ends each row at its last answer, which comes after the worker.
     is_mturk = {"HITId", "WorkerId"} <= set(named.values())
     shortest = max(at for at in named if named[at] == "WorkerId") + 1 if is_mturk else width
-    for index, row in enumerate(body):
+    for row in body:
         if row.cells == header.cells and width > 1:
             raise grid.fault(row.line, "the column names are repeated; remove this row")
-        if not len(row.cells) == len(named) == width:
+        if len(row.cells) == len(named) == width:
+            yield row
+        else:
             may_be_short = len(row.cells) >= shortest
             cells = row.cells + [""] * (width - len(row.cells)) if may_be_short else row.cells
             _check_row(grid, header, named, Row(row.line, cells))
-            body[index] = Row(row.line, [cells[position] for position in named])
-    return body
+            yield Row(row.line, [cells[position] for position in named])
 
 
 def _check_row(grid: Grid, header: Row, named: dict[int, str], row: Row) -> None:

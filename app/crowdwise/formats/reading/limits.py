@@ -25,6 +25,10 @@ def check_shape(name: str, rows: int, columns: int) -> None:
     check_cells(name, rows * columns)
 
 
+def most_rows(columns: int) -> int:
+    return min(MAX_ROWS, MAX_CELLS // max(columns, 1))
+
+
 def check_cells(name: str, cells: int) -> None:
     if cells > MAX_CELLS:
         raise _too_many(name, MAX_CELLS, "cells, counting the empty ones")

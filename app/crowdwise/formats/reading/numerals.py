@@ -1,9 +1,10 @@
 """Numbers as people write them. What could mean two things is refused."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 from crowdwise.errors import InvalidError
+from crowdwise.formats.reading.spool import Chunks, Spool
 
 _TO_ASCII = str.maketrans("０１２３４５６７８９．－−", "0123456789.--")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
@@ -25,12 +26,23 @@ _THOUSANDS = {
 Complaint = Callable[[int, str], InvalidError]
 
 
-def numerals_among(cells: Sequence[object]) -> dict[int, str]:
-    """The texts that are numbers, by row. None, if the column is mostly words or has codes."""
-    texts = {row: c.translate(_TO_ASCII) for row, c in enumerate(cells) if isinstance(c, str)}
-    numerals = {row: cell for row, cell in texts.items() if _is_numeral(cell)}
-    words, filled = len(texts) - len(numerals), sum(cell is not None for cell in cells)
-    return {} if 2 * words > filled or any(map(_CODE.fullmatch, numerals.values())) else numerals
+def numerals_among(cells: Iterable[object]) -> Chunks[str | None] | None:
+    """By row, the texts that are numbers. None, if the column is mostly words or has codes."""
+    found = words = filled = codes = 0
+
+    def numeral(cell: object) -> str | None:
+        nonlocal found, words, filled, codes
+        filled += cell is not None
+        if not isinstance(cell, str):
+            return None
+        if not _is_numeral(text := cell if cell.isascii() else cell.translate(_TO_ASCII)):
+            words += 1
+            return None
+        found, codes = found + 1, codes + bool(_CODE.fullmatch(text))
+        return _SPACED.sub(_digits, text)
+
+    numerals = Spool(map(numeral, cells))
+    return numerals if found and 2 * words <= filled and not codes else None
 
 
 def shows_decimal_comma(cell: object) -> bool:
@@ -43,20 +55,21 @@ def shows_decimal_comma(cell: object) -> bool:
 
 
 def parse(
-    numerals: dict[int, str], decimal: str | None, point_in_doubt: bool, complaint: Complaint
-) -> dict[int, int | float]:
+    numerals: Chunks[str | None],
+    decimal: str | None,
+    point_in_doubt: Callable[[], bool],
+    complaint: Complaint,
+) -> Iterator[int | float | None]:
     """Without `decimal`, the column's own cells must show which mark it is."""
-    numerals = {row: _SPACED.sub(_digits, cell) for row, cell in numerals.items()}
-    if decimal := decimal or _mark_beside_thousands(numerals.values()):
-        numerals = {row: _THOUSANDS[decimal].sub(_digits, cell) for row, cell in numerals.items()}
+    if decimal := decimal or _mark_beside_thousands(filter(None, numerals)):
+        thousands = _THOUSANDS[decimal]
+        numerals = numerals.map(lambda cell: cell and thousands.sub(_digits, cell))
     mark = decimal or _evident_mark(numerals, point_in_doubt, complaint)
-    numbers = {}
-    for row, cell in numerals.items():
-        if (number := _number(cell, mark)) is None:
+    for row, cell in enumerate(numerals):
+        if (number := _number(cell, mark) if cell else None) is None and cell:
             hint = "" if decimal else " (the option `decimal` allows thousands separators)"
             raise complaint(row, f"is not a plain number; write it like -1234{mark}5{hint}")
-        numbers[row] = number
-    return numbers
+        yield number
 
 
 def _mark_beside_thousands(numerals: Iterable[str]) -> str | None:
@@ -67,19 +80,28 @@ def _mark_beside_thousands(numerals: Iterable[str]) -> str | None:
     return None
 
 
-def _evident_mark(numerals: dict[int, str], point_in_doubt: bool, complaint: Complaint) -> str:
-    marked = {row: cell for row, cell in numerals.items() if "," in cell or "." in cell}
-    if not marked:
+def _evident_mark(
+    numerals: Chunks[str | None], point_in_doubt: Callable[[], bool], complaint: Complaint
+) -> str:
+    def marked() -> Iterator[tuple[int, str]]:
+        return ((row, c) for row, c in enumerate(numerals) if c and ("," in c or "." in c))
+
+    if not (first := next(marked(), None)):
         return "."
-    has_commas = all("," in cell for cell in marked.values())
-    if (has_commas or point_in_doubt) and all(map(_MAYBE_THOUSANDS.fullmatch, marked.values())):
+    has_commas = all("," in cell for _, cell in marked())
+    may_be_thousands = all(_MAYBE_THOUSANDS.fullmatch(cell) for _, cell in marked())
+    if may_be_thousands and (has_commas or point_in_doubt()):
         cause = "could be thousands or a decimal; set the option `decimal` to the decimal mark"
-        raise complaint(next(iter(marked)), cause)
+        raise complaint(first[0], cause)
     return "," if has_commas else "."
 
 
 def _is_numeral(cell: str) -> bool:
-    return any(form.fullmatch(cell) for form in (_NUMBER, _DECIMAL_COMMA, _FORMATTED_NUMBER))
+    return bool(
+        _NUMBER.fullmatch(cell)
+        or _DECIMAL_COMMA.fullmatch(cell)
+        or _FORMATTED_NUMBER.fullmatch(cell)
+    )
 
 
 def _digits(grouped: re.Match[str]) -> str:

@@ -1,6 +1,7 @@
 """Parquet."""
 
 import json
+from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -11,38 +12,43 @@ import pyarrow.parquet as pq
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.reading import limits
+from crowdwise.formats.reading.decoding import Report
 from crowdwise.formats.reading.grid import Cell, CodeName, Grid, is_blank
 from crowdwise.formats.reading.header import INDEX_COLUMN
 from crowdwise.formats.reading.records import Record, grid_of, spread
 
 _PANDAS_INDEX = "__index_level_0__"
 _ROWS_IN_BATCH = 10_000
+_BATCH_BYTES, _CELL_BYTES, _BUFFER_BYTES = 2**24, 50, 2**16
 # Arrow cannot read text in these encodings as a dictionary, so it is measured in smaller steps.
 _DELTAS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 _ROWS_IN_DELTA_BATCH = 100
 
 
-def read_parquet(path: Path, name: str) -> Grid:
-    try:
-        records = _records(path, name)
-    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
-        cause = str(error).replace(str(path), name).partition("\n")[0]
-        raise InvalidError(f"{name} cannot be read as Parquet: {cause}") from error
-    numbered = enumerate(records, 1)
-    filled = [(row, record) for row, record in numbered if not all(map(is_blank, record.values()))]
-    return grid_of(name, "row", filled)
+def read_parquet(path: Path, name: str, report: Report) -> Grid:
+    def filled() -> Iterator[tuple[int, Record]]:
+        try:
+            for row, record in enumerate(_records(path, name, report), 1):
+                if not all(map(is_blank, record.values())):
+                    yield row, record
+        except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+            cause = str(error).replace(str(path), name).partition("\n")[0]
+            raise InvalidError(f"{name} cannot be read as Parquet: {cause}") from error
+
+    return grid_of(name, "row", filled())
 
 
-def _records(path: Path, name: str) -> list[Record]:
+def _records(path: Path, name: str, report: Report) -> Iterator[Record]:
     metadata = pq.read_metadata(path)
     _check_stated_size(metadata, name)
     leaves = {metadata.schema.column(index).path for index in range(metadata.num_columns)}
     deltas = {c.path_in_schema for c in _chunks(metadata) if _DELTAS.intersection(c.encodings)}
-    batch_size = _ROWS_IN_DELTA_BATCH if deltas else _ROWS_IN_BATCH
-    records: list[Record] = []
-    size = 0
+    batch_size = min(_ROWS_IN_DELTA_BATCH if deltas else _ROWS_IN_BATCH, _rows_that_fit(metadata))
+    size = done = 0
     # Read as dictionaries, repeated values can be measured before they are copied.
-    with pq.ParquetFile(path, read_dictionary=list(leaves - deltas)) as file:
+    with pq.ParquetFile(
+        path, read_dictionary=list(leaves - deltas), buffer_size=_BUFFER_BYTES, pre_buffer=False
+    ) as file:
         names = [INDEX_COLUMN if n == _PANDAS_INDEX else n for n in file.schema_arrow.names]
         if len(set(names)) < len(names):
             raise InvalidError(f"{name}: two columns have the same name")
@@ -52,8 +58,15 @@ def _records(path: Path, name: str) -> list[Record]:
                 size += sum(map(_unpacked_size, batch.columns))
                 limits.check_unpacked(name, size)
                 rows = zip(*map(_cells, batch.columns), strict=True)
-                records += (spread(_named(dict(zip(names, r, strict=True)), kinds)) for r in rows)
-    return records
+                for row in rows:
+                    yield spread(_named(dict(zip(names, row, strict=True)), kinds))
+                done += len(batch)
+                report(done / max(done, metadata.num_rows, 1))
+
+
+def _rows_that_fit(metadata: pq.FileMetaData) -> int:
+    size = sum(c.total_uncompressed_size + _CELL_BYTES * c.num_values for c in _chunks(metadata))
+    return max(1, int(_BATCH_BYTES * metadata.num_rows // max(size, 1)))
 
 
 def _hugging_face_kinds(schema: pa.Schema) -> dict[str, Any]:

@@ -1,26 +1,31 @@
 """Finds a quote that was meant as text, and that has joined several rows into one cell."""
 
-import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
+from itertools import islice
 
+from crowdwise.formats.reading.decoding import Text
 from crowdwise.formats.reading.doubts import Unsure
 from crowdwise.formats.reading.grid import Row
 
+_BREAK = re.compile(r"\r\n?|\n")
 _DIGITS = re.compile(r"\d+")
 
 
-def joined_rows(text: str, rows: Sequence[Row], separator: str) -> list[Row]:
-    """The rows whose every line would do as a row, unless most that span lines are not so."""
-    spanning = [row for row in rows if any("\n" in cell or "\r" in cell for cell in row.cells)]
-    lines = list(io.StringIO(text, newline="")) if spanning else []
-    joined = []
-    for row in spanning:
-        start, count = row.line - 1, len(re.findall(r"\r\n?|\n", " ".join(row.cells))) + 1
-        own = [line.split(separator) for line in lines[start : start + count] if line.strip()]
-        if _are_rows(own, len(row.cells)):
-            joined.append(row)
-    return joined if 2 * len(joined) >= len(spanning) else []
+def first_joined(text: Text, rows: Iterable[Row], separator: str) -> Row | None:
+    """A row whose every line would do as a row, unless most that span lines are not so."""
+    if not any('"' in block for block in text.blocks()):
+        return None
+    lines, passed = text.lines(), 0
+    first, spanning, joined = None, 0, 0
+    for row in rows:
+        if "\n" in (cells := " ".join(row.cells)) or "\r" in cells:
+            start, count = row.line - 1 - passed, len(_BREAK.findall(cells)) + 1
+            own = [x.split(separator) for x in islice(lines, start, start + count) if x.strip()]
+            passed, spanning = passed + start + count, spanning + 1
+            if _are_rows(own, len(row.cells)):
+                first, joined = first or row, joined + 1
+    return first if 2 * joined >= spanning else None
 
 
 def _are_rows(lines: list[list[str]], width: int) -> bool:

@@ -1,5 +1,6 @@
 """Excel's xlsx."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from xml.parsers.expat import ExpatError
@@ -9,7 +10,8 @@ from zlib import error as zlib_error
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from crowdwise.errors import InvalidError
-from crowdwise.formats.reading.grid import Cell, Grid, Row, is_blank
+from crowdwise.formats.reading.decoding import Report
+from crowdwise.formats.reading.grid import Cell, Grid, is_blank, spooled
 from crowdwise.formats.reading.header import ROWS_SEARCHED, known_names
 from crowdwise.formats.reading.vocabulary import folded, listed
 from crowdwise.formats.reading.workbook_size import check_size
@@ -17,20 +19,21 @@ from crowdwise.schemas.imports import ImportOptions
 
 # zipfile raises RuntimeError for a password and for a compression that it lacks.
 _DAMAGE = (CalamineError, BadZipFile, zlib_error, ExpatError, EOFError, RuntimeError, ValueError)
+_ROWS_BETWEEN_REPORTS = 10_000
 
 
-def read_workbook(path: Path, name: str, options: ImportOptions) -> Grid:
+def read_workbook(path: Path, name: str, options: ImportOptions, report: Report) -> Grid:
     try:
         check_size(path, name)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = _candidates(book, name, options.sheet)
-            grids = {sheet: _grid(book, sheet, name) for sheet in sheets}
+            grids = {sheet: _grid(book, sheet, name, report) for sheet in sheets}
     except _DAMAGE as error:
         cause = f"is a damaged workbook ({error}); open it and save it again as xlsx"
         raise InvalidError(f"{name} {cause}") from error
     filled = {sheet: grid for sheet, grid in grids.items() if grid.rows}
     if len(filled) < 2:
-        return next(iter(filled.values()), Grid(name, []))
+        return next(iter(filled.values()), Grid(name, spooled(())))
     chosen = max(filled, key=lambda sheet: _table_likeness(filled[sheet], options))
     others = listed(sheet for sheet in filled if sheet != chosen)
     note = f"The sheet {chosen!r} was read, and not {others}. The option `sheet` chooses another."
@@ -48,15 +51,17 @@ def _candidates(book: CalamineWorkbook, name: str, wanted: str | None) -> list[s
     return matches[:1]
 
 
-def _grid(book: CalamineWorkbook, sheet_name: str, name: str) -> Grid:
+def _grid(book: CalamineWorkbook, sheet_name: str, name: str, report: Report) -> Grid:
     sheet = book.get_sheet_by_name(sheet_name)
-    top, _ = sheet.start or (0, 0)
-    rows = [
-        Row(line, list(map(_whole, cells)))
-        for line, cells in enumerate(sheet.to_python(), top + 1)
-        if not all(map(is_blank, cells))
-    ]
-    return Grid(name, rows, unit="row")
+
+    def filled() -> Iterator[tuple[int, list[Cell]]]:
+        for line, cells in enumerate(sheet.iter_rows() if sheet.start else (), 1):
+            if line % _ROWS_BETWEEN_REPORTS == 0:
+                report(line / (sheet.total_height + 1))
+            if not all(map(is_blank, cells)):
+                yield line, list(map(_whole, cells))
+
+    return Grid(name, spooled(filled()), unit="row")
 
 
 def _whole(cell: Cell) -> Cell:

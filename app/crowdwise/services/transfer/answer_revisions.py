@@ -37,10 +37,17 @@ _HISTORY: Prepared[Any] = Prepared(
 )
 
 
+class Stored(NamedTuple):
+    id: int
+    item_id: int
+    annotator_id: int
+    filled: Filled
+
+
 class Revision(NamedTuple):
     entry: ImportedAnswer
     place: str
-    before: Answer
+    before: Stored
     verdict: Verdict
 
 
@@ -56,11 +63,13 @@ def of_known(
         if history := histories.get((entry.item_id, entry.annotator)):
             label = form.answer(entry.given, f"{place}: ")
             latest = history[-1]
+            before = Stored(latest.id, latest.item_id, latest.annotator_id, answers.filled(latest))
             # An imported answer that was rejected as wrong leaves room for the right one.
-            if (latest.source, latest.set_aside) != ("import", "rejected") or answers.filled(
-                latest
-            ) == label:
-                yield Revision(entry, place, latest, _verdict(entry, label, history))
+            if (latest.source, latest.set_aside) != (
+                "import",
+                "rejected",
+            ) or before.filled == label:
+                yield Revision(entry, place, before, _verdict(entry, label, history))
 
 
 def _verdict(entry: ImportedAnswer, label: Filled, history: list[Any]) -> Verdict:

@@ -1,23 +1,22 @@
 """What in a file is new to a project, the same, and changed."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
-from crowdwise.db import rows
 from crowdwise.db.tables import Project
 from crowdwise.formats.importing.intake import Intake
+from crowdwise.formats.reading.spool import Chunks, Spool
 from crowdwise.questions.form import Filled, Form
 from crowdwise.schemas.contents import TEXT_LISTS
 from crowdwise.schemas.imports import Change, Comparison, Tally
 from crowdwise.services.common import lookup
 from crowdwise.services.projects import item_revisions, items
 from crowdwise.services.transfer import answer_revisions
-from crowdwise.services.work import answers
 
 Entry = TypeVar("Entry")
 
@@ -31,11 +30,13 @@ _UNREADABLE = {"picture": "a picture", "vector": "a vector"}
 class Differences:
     new: Intake
     """The file without the items and answers that the project has, and with notes on those."""
-    items: list[item_revisions.Revision] = field(default_factory=list)
-    answers: list[answer_revisions.Revision] = field(default_factory=list)
+    items: Sequence[item_revisions.Revision] = ()
+    answers: Sequence[answer_revisions.Revision] = ()
     same_items: int = 0
     same_answers: int = 0
     kept_answers: int = 0
+    changed_fields: Counter[str] = field(default_factory=Counter)
+    overwritten: int = 0
 
     def describe(self, project: Project) -> Comparison:
         of_items = (change for each in self.items for change in _of_item(project, each))
@@ -45,8 +46,8 @@ class Differences:
             answers=Tally(
                 new=len(self.new.answers), same=self.same_answers, changed=len(self.answers)
             ),
-            changed_fields=Counter(name for each in self.items for name in each.changes),
-            overwritten=sum(each.overwrites for each in self.items),
+            changed_fields=self.changed_fields,
+            overwritten=self.overwritten,
             kept_answers=self.kept_answers,
             changes=[*islice(of_items, _CHANGES_SHOWN), *islice(of_answers, _CHANGES_SHOWN)],
         )
@@ -60,25 +61,36 @@ def compare(db: Connection, project: Project, intake: Intake) -> Differences:
 
 
 def _compare_items(db: Connection, project: Project, found: Differences) -> None:
-    intake, known = found.new, set()
+    intake, are_new = found.new, bytearray()
     guessed_text = next((c for c, role in intake.suggested_roles.items() if role == "text"), "")
-    with_content = guess_fits = False
-    for batch, places in _in_chunks(intake.items, intake.item_places):
-        # In a table of answers, an extra may as well describe the answer.
-        for each in item_revisions.of_known(
-            db, project, batch, places, with_extras=intake.layout == "items"
-        ):
-            known.add(each.entry.id)
-            with_content |= not items.is_empty(each.before)
-            guess_fits |= (each.entry.extra or {}).get(guessed_text, "") == each.before["text"]
-            found.items += [each] if each.changes else []
-    found.same_items = len(known) - len(found.items)
-    entries, places = _without(
-        intake.items, intake.item_places, [e.id in known for e in intake.items]
-    )
+    with_content = guess_fits = replaces_content = False
+    # In a table of answers, an extra may as well describe the answer.
+    with_extras = intake.layout == "items"
+
+    def changed() -> Iterator[item_revisions.Revision]:
+        nonlocal with_content, guess_fits, replaces_content
+        for batch, places in _in_chunks(intake.items, intake.item_places):
+            known = set()
+            for each in item_revisions.of_known(
+                db, project, batch, places, with_extras=with_extras
+            ):
+                known.add(each.entry.id)
+                with_content |= not items.is_empty(each.before)
+                guess_fits |= (each.entry.extra or {}).get(guessed_text, "") == each.before["text"]
+                if each.changes:
+                    found.changed_fields.update(each.changes.keys())
+                    found.overwritten += each.overwrites
+                    if each.changes.keys() & items.CONTENT and not each.fills_content:
+                        replaces_content = True
+                    yield each
+            are_new.extend(entry.id not in known for entry in batch)
+
+    found.items = Spool(changed())
+    found.same_items = are_new.count(0) - len(found.items)
+    entries, places = intake.items.kept(are_new), intake.item_places.kept(are_new)
     if not intake.has_content and with_content and not guess_fits:
         # A remark beside gold or answers is not the items' new text.
-        has_labels = intake.answers or intake.models or any(each.gold for each in intake.items)
+        has_labels = intake.answers or intake.models or any(intake.items.field("gold"))
         if not guessed_text or (has_labels and not entries):
             intake = intake.with_content_elsewhere()
         if entries:
@@ -86,41 +98,45 @@ def _compare_items(db: Connection, project: Project, found: Differences) -> None
                 f"{len(entries):,} id(s) are not in the project, and the file gives them no "
                 f"content, so it will be refused: see {places[0]}."
             )
-    if any(each.changes.keys() & items.CONTENT and not each.fills_content for each in found.items):
+    if replaces_content:
         intake = intake.with_note("An item keeps its answers when its content is updated.")
     found.new = replace(intake, items=entries, item_places=places)
 
 
 def _compare_answers(db: Connection, project: Project, found: Differences) -> None:
-    intake, known, kept = found.new, set(), []
-    for batch, places in _in_chunks(intake.answers, intake.answer_places):
-        for each in answer_revisions.of_known(db, project, batch, places):
-            known.add((each.entry.item_id, each.entry.annotator))
-            found.same_answers += each.verdict == "same"
-            found.answers += [each] if each.verdict == "changed" else []
-            kept += [each.place] if each.verdict == "kept" else []
-    if kept:
-        found.kept_answers = len(kept)
+    intake, are_new, first_kept = found.new, bytearray(), ""
+
+    def changed() -> Iterator[answer_revisions.Revision]:
+        nonlocal first_kept
+        for batch, places in _in_chunks(intake.answers, intake.answer_places):
+            known = set()
+            for each in answer_revisions.of_known(db, project, batch, places):
+                known.add((each.entry.item_id, each.entry.annotator))
+                if each.verdict == "changed":
+                    yield each
+                elif each.verdict == "same":
+                    found.same_answers += 1
+                else:
+                    found.kept_answers += 1
+                    first_kept = first_kept or each.place
+            are_new.extend((entry.item_id, entry.annotator) not in known for entry in batch)
+
+    found.answers = Spool(changed())
+    if found.kept_answers:
         intake = intake.with_note(
-            f"{len(kept):,} answer(s) are left out, since the project's own are later, were given "
-            f"here or were set aside: see {kept[0]}."
+            f"{found.kept_answers:,} answer(s) are left out, since the project's own are later, "
+            f"were given here or were set aside: see {first_kept}."
         )
-    is_known = [(entry.item_id, entry.annotator) in known for entry in intake.answers]
-    entries, places = _without(intake.answers, intake.answer_places, is_known)
+    entries, places = intake.answers.kept(are_new), intake.answer_places.kept(are_new)
     found.new = replace(intake, answers=entries, answer_places=places)
 
 
 def _in_chunks(
-    entries: list[Entry], places: list[str]
+    entries: Chunks[Entry], places: Iterable[str]
 ) -> Iterator[tuple[Sequence[Entry], Sequence[str]]]:
-    return zip(rows.chunks(entries), rows.chunks(places), strict=True)
-
-
-def _without(
-    entries: list[Entry], places: list[str], is_known: list[bool]
-) -> tuple[list[Entry], list[str]]:
-    new = [position for position, known in enumerate(is_known) if not known]
-    return [entries[at] for at in new], [places[at] for at in new]
+    """As they are stored, which is fewer at a time where they are large."""
+    remaining = iter(places)
+    return ((batch, list(islice(remaining, len(batch)))) for batch in entries.chunks() if batch)
 
 
 def _of_item(project: Project, revision: item_revisions.Revision) -> Iterator[Change]:
@@ -141,7 +157,7 @@ def _of_item(project: Project, revision: item_revisions.Revision) -> Iterator[Ch
 
 def _of_answer(project: Project, revision: answer_revisions.Revision) -> Change:
     form = lookup.form(project)
-    both = answers.filled(revision.before), form.answer(revision.entry.given)
+    both = revision.before.filled, form.answer(revision.entry.given)
     old, new = (_in_words(form, each) for each in both)
     old, new = (old, new) if form.is_plain else _excerpts(old, new)
     return Change(

@@ -99,8 +99,8 @@ def _after_ground_truths(db: Connection, project_id: int, import_id: int, intake
             f"{len(disputed):,} item(s) keep the project's gold, though the file has other: see "
             f"{disputed[0]}. To take the file's, set the option `on_change` to update."
         )
-    entries = [e.model_copy(update={"gold": None}) if e.id in known else e for e in intake.items]
-    return replace(intake, items=entries)
+    records = (e | {"gold": None} if e["id"] in known else e for e in intake.items.records)
+    return replace(intake, items=intake.items.with_records(records))
 
 
 def _add_all(

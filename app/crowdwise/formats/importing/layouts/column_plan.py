@@ -6,7 +6,8 @@ from typing import Any
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.reading.doubts import UnclearError
-from crowdwise.formats.reading.grid import cell_text
+from crowdwise.formats.reading.grid import Cell, cell_text
+from crowdwise.formats.reading.spool import Chunks
 from crowdwise.formats.reading.tables import Table
 from crowdwise.formats.reading.vocabulary import GROUPS, folded, listed
 from crowdwise.schemas.imports import ImportOptions, Layout, Role
@@ -63,10 +64,14 @@ class ColumnPlan:
     def column(self, role: Role) -> str | None:
         return next(iter(self.columns(role)), None)
 
-    def names(self, column: str) -> list[str | None]:
+    def names(self, column: str) -> Chunks[str | None]:
         """Trimmed text; None for a blank."""
-        texts = ("" if cell == [] else cell_text(cell) for cell in self.table.cells(column))
-        return [(text if self.verbatim else text.strip()) or None for text in texts]
+
+        def name(cell: Cell) -> str | None:
+            text = cell if isinstance(cell, str) else "" if cell == [] else cell_text(cell)
+            return (text if self.verbatim else text.strip()) or None
+
+        return self.table.cells(column).map(name)
 
     def keys(self, role: Role) -> dict[str, str]:
         """The name under which each column of features, or of extras, is stored."""
@@ -91,7 +96,7 @@ class ColumnPlan:
         self, column: str | None, states: Collection[str], what: str
     ) -> "ColumnPlan":
         """Leaves out the answers whose cell in this column is one of these."""
-        cells = self.table.texts(column) if column else []
+        cells = self.table.texts(column) if column else ()
         void = [row for row, cell in enumerate(cells) if cell and folded(cell) in states]
         return self.without_rows(void, what)
 

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import filterfalse, islice
 
 from crowdwise.formats.importing.layouts.column_plan import Roles
 from crowdwise.formats.reading.grid import Cell, cell_text, is_blank, unpacked
+from crowdwise.formats.reading.groups import Groups
 from crowdwise.formats.reading.tables import Table
 from crowdwise.formats.reading.vocabulary import GROUPS, MAYBE_IMAGE, NAMES, folded
 from crowdwise.schemas.imports import Role
@@ -50,13 +52,13 @@ def shown(table: Table, inputs: dict[str, str]) -> Roles:
 def varying(table: Table, key: str, columns: Sequence[str]) -> list[str]:
     """Those that differ among the rows of one item, as only answers do."""
     items = table.texts(key)
-    count = len(set(items))
-    return [c for c in columns if len(set(zip(items, table.texts(c), strict=True))) > count]
+    count = Groups(items).count
+    return [c for c in columns if Groups(zip(items, table.texts(c), strict=True)).count > count]
 
 
 def could_be_classes(table: Table, column: str) -> bool:
-    filled = list(filter(None, table.texts(column)))
-    return bool(filled) and all(len(t) <= _LONGEST_CLASS and t.count(" ") < 2 for t in filled)
+    texts = table.texts(column)
+    return any(texts) and all(len(t) <= _LONGEST_CLASS and t.count(" ") < 2 for t in texts if t)
 
 
 def _suited(table: Table, names: Sequence[str], suits: Callable[[Cell], bool]) -> str | None:
@@ -65,7 +67,7 @@ def _suited(table: Table, names: Sequence[str], suits: Callable[[Cell], bool]) -
 
 
 def mostly(table: Table, column: str, suits: Callable[[Cell], bool]) -> bool:
-    filled = [cell for cell in table.cells(column) if not is_blank(cell)][:_CELLS_SAMPLED]
+    filled = list(islice(filterfalse(is_blank, table.cells(column)), _CELLS_SAMPLED))
     # A few unsuitable cells do not change the role: they are refused later, with their row.
     return 2 * sum(map(suits, filled)) > len(filled)
 

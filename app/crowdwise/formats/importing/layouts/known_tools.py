@@ -1,7 +1,7 @@
 """Exports that are tables of answers under other names: one entry for each tool."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
@@ -9,6 +9,7 @@ from crowdwise.formats.importing.layouts import item_roles
 from crowdwise.formats.importing.layouts.column_plan import CONTENT, ColumnPlan, Roles, which_one
 from crowdwise.formats.reading.doubts import Unsure
 from crowdwise.formats.reading.grid import Cell, CodeName, cell_text, is_blank, unpacked
+from crowdwise.formats.reading.groups import Groups
 from crowdwise.formats.reading.tables import Table
 from crowdwise.formats.reading.vocabulary import ANSWERED_ITEM, NAMES, folded
 from crowdwise.schemas.imports import ImportOptions
@@ -44,10 +45,11 @@ def _matching(pattern: str) -> Callable[[Table, list[str]], list[str]]:
 def _is_prodigy(table: Table) -> bool:
     if "answer" not in table.columns:
         return False
-    said = {folded(text) for text in table.texts("answer") if text}
+    texts = table.texts("answer")
+    are_buttons = (folded(text) in _BUTTONS for text in texts if text)
     if {"_input_hash", "_task_hash"} & set(table.columns):
-        return bool(said & _BUTTONS)
-    return bool({"label", "accept"} & set(table.columns)) and set() < said <= _BUTTONS
+        return any(are_buttons)
+    return bool({"label", "accept"} & set(table.columns)) and all(are_buttons) and any(texts)
 
 
 def _prodigy_questions(table: Table, _: list[str]) -> list[str]:
@@ -185,23 +187,24 @@ def _for_prodigy(plan: ColumnPlan, chosen: Roles, label: str | None) -> ColumnPl
         roles = roles | {"_input_hash": "id"}
     if label == "answer":
         # The label on offer is then part of what was asked.
-        is_offered = "label" in table.columns and len(set(table.texts("label"))) > 1
+        is_offered = "label" in table.columns and Groups(table.texts("label")).count > 1
         roles = roles | {"label": "feature"} if is_offered else roles
         return replace(plan, roles=roles).without_answers("answer", ["ignore"], "ignored tasks")
     plan = replace(plan, roles=roles | {"answer": "ignore"}).without_answers(*PRODIGY.void)
-    said = _accepted(table) if "accept" in table.columns else {}
+    said = {"accept": table.spooled(_accepted(table))} if "accept" in table.columns else {}
     for column in (c for c, role in chosen.items() if role == "gold"):
         cells = said.get(column) or table.cells(column)
         if column in ("accept", "label"):
-            said[column] = [None if at in plan.void else cell for at, cell in enumerate(cells)]
+            said[column] = table.spooled(
+                None if at in plan.void else c for at, c in enumerate(cells)
+            )
     rejected = sum(folded(text or "") == "reject" for text in table.texts("answer"))
     doubts = [_rejections(rejected)] if rejected and label == "label" else []
     return replace(plan, table=table.with_columns(said), notes=[*plan.notes, *doubts])
 
 
-def _accepted(table: Table) -> dict[str, list[Cell]]:
+def _accepted(table: Table) -> Iterator[Cell]:
     """The chosen options, by their text where their ids are only numbers."""
-    said: list[Cell] = []
     for row in table.rows:
         task = dict(zip(table.columns, row.cells, strict=True))
         ids, options = unpacked(task["accept"]), unpacked(task.get("options"))
@@ -212,10 +215,9 @@ def _accepted(table: Table) -> dict[str, list[Cell]]:
         }
         if isinstance(ids, list) and ids:
             known = (i for i in ids if isinstance(i, int) and i in texts)
-            said.append([CodeName(cell_text(texts[i]), i) for i in known] or ids)
+            yield [CodeName(cell_text(texts[i]), i) for i in known] or ids
         else:
-            said.append(task.get("label") if is_blank(options) else None)
-    return {"accept": said}
+            yield task.get("label") if is_blank(options) else None
 
 
 def _rejections(count: int) -> Unsure:

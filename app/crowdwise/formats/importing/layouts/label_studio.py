@@ -1,15 +1,17 @@
 """Label Studio's exports: JSON, with annotations inside tasks, and the flat CSV and JSON-MIN."""
 
 import re
-from collections.abc import Iterator
-from copy import copy
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise, repeat
 from typing import Any
 
 from crowdwise.formats.importing.layouts import item_roles
 from crowdwise.formats.importing.layouts.column_plan import ColumnPlan, Roles, answer_roles
 from crowdwise.formats.reading.grid import Cell, cell_text, is_blank
+from crowdwise.formats.reading.groups import Groups
 from crowdwise.formats.reading.records import Record, grid_of, spread
+from crowdwise.formats.reading.spool import Spool
 from crowdwise.formats.reading.tables import Table
 from crowdwise.formats.reading.vocabulary import folded
 from crowdwise.schemas.imports import ImportOptions
@@ -43,36 +45,45 @@ def flattened(table: Table) -> tuple[Table, dict[str, str] | None]:
     if _is_flat(table) or not _is_nested(table):
         return table, None
     kinds: dict[str, str] = {}
-    records: list[tuple[int, Record]] = []
-    # Copied, since the data is changed and the table may be read again.
-    tasks = [dict(zip(table.columns, map(copy, row.cells), strict=True)) for row in table.rows]
-    notes = _set_aside_shared_ids(tasks)
-    for index, (row, task) in enumerate(zip(table.rows, tasks, strict=True)):
-        try:
-            records += ((row.line, record) for record in _records(task, kinds))
-        except (AttributeError, KeyError, TypeError) as error:
-            raise table.fault(index, "this is not a task as Label Studio writes it") from error
-    grid = grid_of(table.name, table.unit, records)
-    notes = [*table.notes, *notes]
-    return replace(table, columns=grid.columns or [], rows=grid.rows, notes=notes), kinds
+    is_id_shared = _are_ids_shared(table)
+
+    def records() -> Iterator[tuple[int, Record]]:
+        for index, (line, task) in enumerate(_tasks(table)):
+            if is_id_shared and _has_own_id(task["data"]):
+                task["data"]["data.id"] = task["data"].pop("id")
+            try:
+                yield from ((line, record) for record in _records(task, kinds))
+            except (AttributeError, KeyError, TypeError) as error:
+                raise table.fault(index, "this is not a task as Label Studio writes it") from error
+
+    grid = grid_of(table.name, table.unit, records())
+    flat = table.with_rows(grid.rows, grid.columns)
+    note = "The `id` in the tasks' data does not tell them apart, and is kept as 'data.id'."
+    return flat.with_note(note) if is_id_shared else flat, kinds
 
 
-def _set_aside_shared_ids(tasks: list[dict[str, Any]]) -> list[str]:
+def _tasks(table: Table) -> Iterator[tuple[int, dict[str, Any]]]:
+    return ((line, dict(zip(table.columns, cells, strict=True))) for line, cells in table.rows)
+
+
+def _has_own_id(data: Cell) -> bool:
+    return isinstance(data, dict) and "id" in data
+
+
+def _are_ids_shared(table: Table) -> bool:
     """An `id` in a task's data is its owner's name for it, unless other data has the same."""
-    datas = [task["data"] for task in tasks if isinstance(task["data"], dict)]
-    seen: dict[str, Any] = {}
-    for task, data in zip(tasks, datas, strict=False):
-        key = data.get("id", task.get("id"))
-        is_usable = not (is_blank(key) or isinstance(key, list | dict))
-        if not is_usable or seen.setdefault(cell_text(key), data) != data:
-            break
-    else:
-        return []
-    if not (named := [data for data in datas if "id" in data]):
-        return []
-    for data in named:
-        data["data.id"] = data.pop("id")
-    return ["The `id` in the tasks' data does not tell them apart, and is kept as 'data.id'."]
+    datas = table.cells("data")
+    if not any(map(_has_own_id, datas)):
+        return False
+    ids = table.cells("id") if "id" in table.columns else repeat(None)
+    keys = Spool(
+        data["id"] if _has_own_id(data) else key for data, key in zip(datas, ids, strict=False)
+    )
+    if any(is_blank(key) or isinstance(key, list | dict) for key in keys):
+        return True
+    groups = Groups(map(cell_text, keys))
+    pairs = (pair for rows in groups.of(datas) for pair in pairwise(data for *_, data in rows))
+    return bool(groups.repeats) and any(one != other for one, other in pairs)
 
 
 def plan(
@@ -106,31 +117,18 @@ def with_ground_truths(plan: ColumnPlan) -> ColumnPlan:
     table, labels = plan.table, plan.columns("label")
     if not labels or _IS_GOLD not in table.columns:
         return plan
-    questions, gold = dict(plan.questions), {}
+    questions, gold = dict(plan.questions), dict[str, Sequence[Cell]]()
     for label in labels:
         name = questions.get(label)
         own = (plan.about(name) if name else plan).column("gold")
         column = own or (f"gold.{name}" if name else "gold")
         gold[column] = table.cells(column) if column in table.columns else [None] * len(table.rows)
         questions |= {column: name} if name else {}
-    said = list(zip(*map(table.cells, labels), strict=True))
-    ids = table.texts(key) if (key := plan.column("id")) else [str(r.line) for r in table.rows]
-    truths: dict[str | None, list[int]] = {}
-    for row, is_gold in enumerate(table.cells(_IS_GOLD)):
-        if is_gold and not all(map(is_blank, said[row])) and row not in plan.void:
-            truths.setdefault(ids[row], []).append(row)
-    taken, disputed = [], []
-    for rows in truths.values():
-        # Where the task's own data has gold, that stands.
-        if len({cell_text(list(said[row])) for row in rows}) > 1:
-            disputed.append(rows[0])
-        elif all(is_blank(cells[rows[0]]) for cells in gold.values()):
-            taken += rows
-    for row in taken:
-        for cells, cell in zip(gold.values(), said[row], strict=False):
-            cells[row] = cell
-    authors = table.cells("annotator")
-    void = {*plan.void, *taken, *(r for rows in truths.values() for r in rows if not authors[r])}
+    taken, disputed, unsigned = _ground_truths(plan, list(gold.values()))
+    for column, label in zip(list(gold), labels, strict=False):
+        both = enumerate(zip(gold[column], table.cells(label), strict=True))
+        gold[column] = table.spooled(said if row in taken else own for row, (own, said) in both)
+    void = {*plan.void, *taken, *unsigned}
     notes = [f"{len(taken):,} ground truth annotation(s) were read as gold."] if taken else []
     if disputed:
         notes.append(
@@ -146,6 +144,35 @@ def with_ground_truths(plan: ColumnPlan) -> ColumnPlan:
         notes=[*plan.notes, *notes],
         void=void,
     )
+
+
+def _ground_truths(
+    plan: ColumnPlan, gold: list[Sequence[Cell]]
+) -> tuple[set[int], list[int], list[int]]:
+    """The rows that become gold, the first of each task's that differ, and those with no author."""
+    table, key = plan.table, plan.column("id")
+    columns = zip(
+        table.cells(_IS_GOLD),
+        table.texts(key) if key else table.rows.lines.map(str),
+        zip(*map(table.cells, plan.columns("label")), strict=True),
+        zip(*gold, strict=True),
+        table.cells("annotator"),
+        strict=True,
+    )
+    truths = Spool(
+        (item_id, row, cell_text(list(said)), all(map(is_blank, own)), bool(author))
+        for row, (is_gold, item_id, said, own, author) in enumerate(columns)
+        if is_gold and not all(map(is_blank, said)) and row not in plan.void
+    )
+    taken, disputed = set[int](), []
+    for group in Groups(item_id for item_id, *_ in truths).of(truths):
+        _, rows, said, lack_gold, _ = zip(*(truth for *_, truth in group), strict=True)
+        if len(set(said)) > 1:
+            disputed.append(rows[0])
+        # Where the task's own data has gold, that stands.
+        elif lack_gold[0]:
+            taken.update(rows)
+    return taken, disputed, [row for _, row, *_, is_signed in truths if not is_signed]
 
 
 def _is_flat(table: Table) -> bool:

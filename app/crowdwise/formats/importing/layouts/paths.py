@@ -6,11 +6,13 @@ A path goes through a list to each of its members, and so gives a list; a number
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, islice
 
 from crowdwise.errors import TooLargeError
 from crowdwise.formats.importing.layouts.column_plan import ColumnPlan
 from crowdwise.formats.reading import limits
 from crowdwise.formats.reading.grid import Cell, Row, cell_text, is_blank, unpacked, without_nan
+from crowdwise.formats.reading.spool import Chunks, by_column
 from crowdwise.formats.reading.tables import Table
 from crowdwise.formats.reading.vocabulary import folded
 from crowdwise.schemas.imports import ImportOptions
@@ -45,9 +47,9 @@ def at(cell: Cell, steps: Steps) -> Cell:
     return [at(member, steps) for member in cell]
 
 
-def members(table: Table, column: str) -> dict[str, list[Cell]]:
+def members(table: Table, column: str) -> dict[str, Chunks[Cell]]:
     """By path. Empty unless the column holds objects."""
-    cells = list(map(unpacked, table.cells(column)))
+    cells = table.cells(column).map(unpacked)
     try:
         found = dict.fromkeys(steps for cell in cells for steps in leaves(cell))
     except RecursionError as error:
@@ -55,7 +57,8 @@ def members(table: Table, column: str) -> dict[str, list[Cell]]:
     if not any(found):
         return {}
     limits.check_shape(table.name, len(cells), len(found))
-    return {".".join((column, *steps)): [at(cell, steps) for cell in cells] for steps in found}
+    inside = by_column(([at(cell, steps) for steps in found] for cell in cells), len(found))
+    return {".".join((column, *steps)): own for steps, own in zip(found, inside, strict=True)}
 
 
 def opened(table: Table, options: ImportOptions, columns: Iterable[str] = ()) -> Table:
@@ -68,7 +71,7 @@ def opened(table: Table, options: ImportOptions, columns: Iterable[str] = ()) ->
     known = {folded(path) for path in added}
     for path, root in roots.items():
         steps = tuple(path[len(root) + 1 :].split("."))
-        cells = [at(unpacked(cell), steps) for cell in table.cells(root)]
+        cells = table.spooled(at(unpacked(cell), steps) for cell in table.cells(root))
         if folded(path) not in known and any(map(_holds_something, cells)):
             added[path] = cells
     if not added:
@@ -80,8 +83,8 @@ def opened(table: Table, options: ImportOptions, columns: Iterable[str] = ()) ->
 
 def sampled(table: Table, columns: list[str]) -> Table:
     """The top of the table with only these columns, opened where they hold objects."""
-    top = replace(table, rows=table.rows[:_ROWS_SAMPLED])
-    found: dict[str, list[Cell]] = {}
+    top = table.with_rows(islice(table.rows, _ROWS_SAMPLED))
+    found: dict[str, Chunks[Cell]] = {}
     for column in columns:
         with suppress(TooLargeError):
             inside = members(top, column)
@@ -110,9 +113,8 @@ def one_answer_a_row(plan: ColumnPlan) -> ColumnPlan:
     parent = annotator.rpartition(".")[0]
     beside = [c for c in table.columns if parent and c.startswith(f"{parent}.")]
     positions = list(map(table.columns.index, (annotator, *plan.columns("label"), *beside)))
-    rows = [each for index in range(len(table.rows)) for each in _split(table, index, positions)]
-    limits.check_shape(table.name, len(rows), len(table.columns))
-    plan = replace(plan, table=replace(table, rows=rows))
+    rows = (each for at, row in enumerate(table.rows) for each in _split(table, at, row, positions))
+    plan = replace(plan, table=table.with_rows(rows))
     return plan.without_answers(_status(table, annotator), _UNFINISHED, _LEFT_OUT)
 
 
@@ -128,34 +130,36 @@ def _one_annotator_a_row(plan: ColumnPlan, annotator: str) -> ColumnPlan:
         [at(column) for column in (who, label, _status(table, who)) if column]
         for label, who in plan.authors.items()
     ]
-    rows: list[Row] = []
-    void: set[int] = set()
-    for index, (line, cells) in enumerate(table.rows):
-        shared = [
-            None if any(place in own for own in lists) else c for place, c in enumerate(cells)
-        ]
-        people: dict[str, list[Cell]] = {}
-        unfinished = set()
-        for who, label, *status in lists:
-            for _, each in _split(table, index, [who, label, *status]):
-                if not is_blank(name := each[who]):
-                    own = people.setdefault(cell_text(name), list(shared))
-                    own[at(annotator)], own[label] = name, each[label]
-                    if status and folded(cell_text(each[status[0]])) in _UNFINISHED:
-                        unfinished.add(cell_text(name))
-        void |= {len(rows) + n for n, name in enumerate(people) if name in unfinished}
-        rows += [Row(line, own) for own in people.values() or [shared]]
-        limits.check_shape(table.name, len(rows), len(table.columns))
-    return replace(plan, table=replace(table, rows=rows)).without_rows(sorted(void), _LEFT_OUT)
+    void: list[int] = []
+
+    def rows() -> Iterator[Row]:
+        count = 0
+        for index, row in enumerate(table.rows):
+            shared = [None if place in listed else c for place, c in enumerate(row.cells)]
+            people: dict[str, list[Cell]] = {}
+            unfinished = set()
+            for who, label, *status in lists:
+                for _, each in _split(table, index, row, [who, label, *status]):
+                    if not is_blank(name := each[who]):
+                        own = people.setdefault(cell_text(name), list(shared))
+                        own[at(annotator)], own[label] = name, each[label]
+                        if status and folded(cell_text(each[status[0]])) in _UNFINISHED:
+                            unfinished.add(cell_text(name))
+            void.extend(count + n for n, name in enumerate(people) if name in unfinished)
+            count += len(people) or 1
+            yield from (Row(row.line, own) for own in people.values() or [shared])
+
+    listed = set(chain.from_iterable(lists))
+    return replace(plan, table=table.with_rows(rows())).without_rows(void, _LEFT_OUT)
 
 
-def _split(table: Table, index: int, positions: Sequence[int]) -> Iterator[Row]:
+def _split(table: Table, index: int, row: Row, positions: Sequence[int]) -> Iterator[Row]:
     """The first two positions are the annotators' and the labels'."""
-    line, cells = table.rows[index]
+    line, cells = row
     lists = {place: unpacked(cells[place]) for place in positions}
     names, labels = lists[positions[0]], lists[positions[1]]
     if not (isinstance(names, list) and isinstance(labels, list)):
-        yield table.rows[index]
+        yield row
         return
     if len(names) != len(labels):
         raise table.fault(index, f"there are {len(names)} annotator(s) and {len(labels)} label(s)")

@@ -1,12 +1,12 @@
 """Plain tables: of items, of answers (long), or with a column for each annotator (wide)."""
 
 import re
-from collections import Counter
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.importing.layouts import item_roles
 from crowdwise.formats.importing.layouts.column_plan import CONTENT, ColumnPlan, Roles
+from crowdwise.formats.reading.groups import Groups
 from crowdwise.formats.reading.tables import Table
 from crowdwise.formats.reading.vocabulary import ANSWERED_ITEM, NAMES, folded, listed
 from crowdwise.schemas.imports import ImportOptions
@@ -127,8 +127,15 @@ def wide(table: Table, chosen: Roles, options: ImportOptions) -> ColumnPlan:
 def _stand_in_for_id(table: Table, columns: list[str]) -> Roles:
     """Columns that never repeat themselves or another are no annotators'. The first names items."""
     cells = {column: table.texts(column) for column in columns}
-    users = Counter(text for texts in cells.values() for text in texts)
-    own = [c for c, texts in cells.items() if all(text and users[text] == 1 for text in texts)]
+
+    def is_own(column: str) -> bool:
+        if not all(cells[column]) or Groups(cells[column]).repeats:
+            return False
+        others = (set(some) for c in columns if c != column for some in cells[c].chunks())
+        firsts = Groups(chain(cells[column], chain.from_iterable(others))).firsts
+        return bool((firsts[len(table.rows) :] >= len(table.rows)).all())
+
+    own = list(filter(is_own, columns))
     if not own or len(columns) - len(own) < 2:
         return {}
     roles: Roles = dict.fromkeys(own, "extra")

@@ -5,10 +5,12 @@ Such columns are extras unless the caller asks for predictions, by a role or by 
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import replace
 
 from crowdwise.formats.importing.layouts.column_plan import Roles
-from crowdwise.formats.reading.grid import Cell, Row, cell_text, is_blank, unpacked
+from crowdwise.formats.reading.grid import Cell, Rows, cell_text, is_blank, unpacked
+from crowdwise.formats.reading.spool import Chunks, by_column
 from crowdwise.formats.reading.tables import Table
 from crowdwise.formats.reading.vocabulary import folded
 from crowdwise.schemas.classes import MAX_CLASSES
@@ -52,18 +54,26 @@ def spread(table: Table, options: ImportOptions) -> Table:
     column = _called(free, *_BY_CLASS) if are_asked_for(options) else None
     if column is None:
         return table
-    cells: list[Cell] = [{} if is_blank(cell) else unpacked(cell) for cell in table.cells(column)]
-    objects = [cell for cell in cells if isinstance(cell, dict)]
-    classes = dict.fromkeys(name for each in objects for name in each)
-    if len(objects) < len(cells) or not 0 < len(classes) <= MAX_CLASSES:
+    cells: Chunks[Cell] = table.cells(column).map(lambda c: {} if is_blank(c) else unpacked(c))
+    if not all(isinstance(cell, dict) for cell in cells):
         return table
-    at = table.columns.index(column)
+    if not (classes := _few(name for each in cells for name in each)):
+        return table
+    at, kept = table.columns.index(column), table.rows.columns
     columns = [*table.columns[:at], *(f"{column}.{c}" for c in classes), *table.columns[at + 1 :]]
-    rows = [
-        Row(line=row.line, cells=[*row.cells[:at], *map(each.get, classes), *row.cells[at + 1 :]])
-        for row, each in zip(table.rows, objects, strict=True)
-    ]
+    chances = by_column((list(map(each.get, classes)) for each in cells), len(classes))
+    rows = Rows(table.rows.lines, [*kept[:at], *chances, *kept[at + 1 :]])
     return replace(table, columns=columns, rows=rows)
+
+
+def _few(names: Iterable[str]) -> list[str]:
+    """Each once. None, if they are more than a project can have classes."""
+    found: dict[str, None] = {}
+    for name in names:
+        found[name] = None
+        if len(found) > MAX_CLASSES:
+            return []
+    return list(found)
 
 
 def recognise(table: Table, chosen: Roles, free: list[str]) -> Roles:
@@ -84,9 +94,8 @@ def likely(table: Table, extras: list[str]) -> str | None:
     column = _called(extras, *_PREDICTED, *(_LABEL if any(map(class_of, extras)) else ()))
     if column is None:
         return None
-    values = set(filter(None, table.texts(column)))
-    are_classes = 0 < len(values) <= MAX_CLASSES and not any(map(_FRACTION.fullmatch, values))
-    return column if are_classes else None
+    values = _few(filter(None, table.texts(column)))
+    return column if values and not any(map(_FRACTION.fullmatch, values)) else None
 
 
 def _called(columns: list[str], *names: str) -> str | None:
@@ -95,5 +104,4 @@ def _called(columns: list[str], *names: str) -> str | None:
 
 
 def _mostly_numbers(table: Table, column: str) -> bool:
-    filled = [cell for cell in table.cells(column) if not is_blank(cell)]
-    return 2 * sum(number_in(cell) is not None for cell in filled) >= len(filled)
+    return sum(1 if number_in(c) else -1 for c in table.cells(column) if not is_blank(c)) >= 0

@@ -1,6 +1,8 @@
 """Gives each question one column, where a file packs several into one or spreads one over many."""
 
 import re
+from functools import partial
+from itertools import starmap
 
 from crowdwise.formats.importing.layouts import paths, question_columns
 from crowdwise.formats.reading.grid import Cell, cell_text, is_blank, unpacked
@@ -17,16 +19,18 @@ _BY_QUESTION = ("values", "labels", "gold")
 def opened(table: Table, options: ImportOptions) -> tuple[Table, ImportOptions]:
     """Objects by question, as the API and our JSON Lines have them. A role passes to the parts."""
     for column in (column for column in _BY_QUESTION if column in table.columns):
-        cells = [None if is_blank(cell) else unpacked(cell) for cell in table.cells(column)]
-        objects = [cell for cell in cells if cell is not None]
-        if not objects or not all(isinstance(cell, dict) for cell in objects):
+        cells = table.cells(column).map(lambda cell: None if is_blank(cell) else unpacked(cell))
+        are_objects = all(isinstance(cell, dict | None) for cell in cells)
+        if not are_objects or all(cell is None for cell in cells):
             continue
         parts, sure = {}, {}
-        for name in dict.fromkeys(name for cell in objects for name in cell):
-            own = [paths.at(cell, (name,)) for cell in cells]
+        for name in dict.fromkeys(name for cell in cells for name in cell or ()):
+            own = table.spooled(paths.at(cell, (name,)) for cell in cells)
             if any(isinstance(cell, dict) for cell in own):
-                parts[f"{column}.{name}.label"] = [paths.at(cell, ("label",)) for cell in own]
-                sure[f"{column}.{name}.confidence"] = [paths.at(c, ("confidence",)) for c in own]
+                parts[f"{column}.{name}.label"] = own.map(partial(paths.at, steps=("label",)))
+                sure[f"{column}.{name}.confidence"] = own.map(
+                    partial(paths.at, steps=("confidence",))
+                )
             else:
                 parts[f"{column}.{name}"] = own
         table = table.with_columns(parts | sure, [column])
@@ -45,7 +49,7 @@ def with_whole_rankings(table: Table) -> Table:
     for column in table.columns:
         parts = [f"{(stem := column.removesuffix('.rank'))}.value", column]
         if column.endswith(".value.rank") and parts[0] in table.columns:
-            table = table.with_columns({stem: zipped(*map(table.cells, parts))}, parts)
+            table = table.with_columns({stem: map(zipped, *map(table.cells, parts))}, parts)
     return table
 
 
@@ -70,15 +74,17 @@ def with_ticks_joined(
             boxes[column] = tag
     if own or len(boxes) < min(2, len(tags)):
         return table, options
-    said: list[Cell] = []
-    for row, cells in enumerate(zip(*map(table.cells, boxes), strict=True)):
+
+    def ticks(row: int, cells: tuple[Cell, ...]) -> list[str] | None:
         texts = [cell_text(cell).strip().lower() for cell in cells]
         for column, text in zip(boxes, texts, strict=True):
             if text not in _YES | _NO:
                 cause = f"{text[:40]!r} in the column {column!r} is neither yes nor no"
                 raise table.fault(row, f"{cause}; if it is no tag's, give it the role `extra`")
         ticked = [tag for tag, text in zip(boxes.values(), texts, strict=True) if text in _YES]
-        said.append(ticked if any(texts) else None)
+        return ticked if any(texts) else None
+
+    said = starmap(ticks, enumerate(zip(*map(table.cells, boxes), strict=True)))
     joined = f"label.{question.name}" if question.name in table.columns else question.name
     return table.with_columns({joined: said}, boxes), _passed_on(options, list(boxes), [joined])
 

@@ -79,8 +79,8 @@ def _unpivoted(table: Table, series: Series, inputs: list[str], answers: list[st
 
 def _with_form_fields(table: Table) -> Table:
     """Newer forms put all of their fields in one cell, as JSON."""
-    forms = [unpacked(cell) for cell in table.cells(_ALL_ANSWERS)]
-    forms = [form[0] if isinstance(form, list) and len(form) == 1 else form for form in forms]
+    forms = table.cells(_ALL_ANSWERS).map(unpacked)
+    forms = forms.map(lambda form: form[0] if isinstance(form, list) and len(form) == 1 else form)
     fields = paths.members(table.with_columns({"Answer": forms}), "Answer")
     is_one_each = all(len(list(paths.leaves(form))) < 2 for form in forms)
     return table if is_one_each else table.with_columns(fields, [_ALL_ANSWERS])

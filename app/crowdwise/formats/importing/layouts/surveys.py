@@ -58,17 +58,17 @@ def without_further_headings(table: Table) -> tuple[Table, Export | None]:
         zip(table.columns, (cell_text(c).strip() for c in table.rows[0].cells), strict=True)
     )
     export = _from_qualtrics(table, first) or _from_survey_monkey(table, first)
-    if not (export and table.rows[export.further_headings :]):
+    if not (export and len(table.rows) > export.further_headings):
         return table, None
     note = f"The file was read as an export from {export.tool}, whose further headings are no data."
-    return replace(table, rows=table.rows[export.further_headings :]).with_note(note), export
+    return replace(table, rows=table.rows.after(export.further_headings)).with_note(note), export
 
 
 def _from_qualtrics(table: Table, first: dict[str, str]) -> Export | None:
     """Below its names come the questions' words, and then their ids."""
     names = {column: column.replace(" ", "").lower() for column in first}
     who = next((column for column in first if names[column] in ("responseid", "v1")), "")
-    ids = list(map(cell_text, table.rows[1].cells)) if table.rows[1:] else [""] * len(first)
+    ids = list(map(cell_text, table.rows[1].cells)) if len(table.rows) > 1 else [""] * len(first)
     has_ids = 2 * sum("ImportId" in cell for cell in ids) > len(ids)
     if not (has_ids or first.get(who) in ("Response ID", "ResponseID")):
         return None

@@ -1,12 +1,15 @@
 """Tables whose rows hold several answers, or spread one over several columns."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain, repeat
 
 from crowdwise.formats.importing.layouts.column_plan import ColumnPlan, Roles
 from crowdwise.formats.reading import limits
-from crowdwise.formats.reading.grid import Cell, Row, cell_text, is_blank
+from crowdwise.formats.reading.grid import Row, cell_text, is_blank
+from crowdwise.formats.reading.groups import Groups, in_order
+from crowdwise.formats.reading.spool import Chunks
 from crowdwise.formats.reading.tables import Table
 from crowdwise.formats.reading.vocabulary import ANSWER_TIME
 
@@ -24,23 +27,24 @@ def by_item(plan: ColumnPlan) -> ColumnPlan:
     times = table.cells(when) if when else [None] * len(table.rows)
     # A heading such as Q7 refers to an item. A longer one is the item.
     are_texts = 2 * sum(len(c) > _LONGEST_CODE or c.count(" ") > 1 for c in items) > len(items)
-    rows = []
-    for item in items:
+
+    def rows_of(item: str) -> Iterator[Row]:
         about = [item[:500], plan.texts.get(item) or (item if are_texts else None)]
-        said = enumerate(zip(table.rows, names, table.cells(item), times, strict=True))
-        rows += [
-            Row(row.line, [*about, name or f"respondent {index + 1}", label, time])
-            for index, (row, name, label, time) in said
+        said = enumerate(zip(table.rows.lines, names, table.cells(item), times, strict=True))
+        rows = (
+            Row(line, [*about, name or f"respondent {index + 1}", label, time])
+            for index, (line, name, label, time) in said
             if not is_blank(label) and index not in plan.void
-        ] or [Row(table.rows[0].line, [*about, None, None, None])]
-        limits.check_shape(table.name, len(rows), 1)
+        )
+        return chain([next(rows, Row(table.rows.lines[0], [*about, None, None, None]))], rows)
+
     roles: Roles = {"item": "id", "text": "text", "annotator": "annotator", "answer": "label"}
     roles |= {"text": "text" if plan.texts or are_texts else "ignore", "answered_at": "ignore"}
     note = f"Each row is one annotator's, and each of {len(items):,} columns is an item."
     return replace(
         plan,
         layout="long",
-        table=replace(table, columns=list(roles), rows=rows),
+        table=table.with_rows(chain.from_iterable(map(rows_of, items)), list(roles)),
         roles=roles,
         notes=[*plan.notes, note],
         void=(),
@@ -69,43 +73,41 @@ def by_number(table: Table, series: Series, unless_blank: Iterable[str] = ()) ->
     slots = [list(map(table.columns.index, slot)) for slot in zip(*series.values(), strict=True)]
     needed = [list(series).index(stem) for stem in unless_blank]
     limits.check_shape(table.name, len(table.rows) * len(slots), len(shared) + len(series))
-    rows = [
+    rows = (
         Row(line, [cells[at] for at in (*shared, *slot)])
         for line, cells in table.rows
         for slot in slots
         if not (needed and all(is_blank(cells[slot[at]]) for at in needed))
-    ]
-    columns = [*(table.columns[at] for at in shared), *series]
-    return replace(table, columns=columns, rows=rows) if rows else table
+    )
+    each = table.with_rows(rows, [*(table.columns[at] for at in shared), *series])
+    return each if each.rows else table
 
 
 def with_own_ids(table: Table, key: str, inputs: Iterable[str]) -> Table:
     """Items that shared a row's `key` get it numbered. One that recurs keeps its first id."""
-    ids: dict[tuple[str | None, ...], str] = {}
-    counts: dict[str | None, int] = {}
-    contents = list(zip(*map(table.texts, inputs), strict=True))
-    for shared, content in zip(table.texts(key), contents, strict=True):
-        if content not in ids:
-            counts[shared] = counts.get(shared, 0) + 1
-            ids[content] = f"{shared}-{counts[shared]}"
-    return table.with_columns({key: [ids[content] for content in contents]})
+    items = Groups(zip(*map(table.texts, inputs), strict=True))
+    keys = table.texts(key).kept(items.are_first)
+    ids = map("{}-{}".format, keys, Groups(keys).numbers())
+    groups = zip(ids, items.of(repeat(None)), strict=True)
+    by_row = in_order((row, item_id) for item_id, rows in groups for _, row, _ in rows)
+    return table.with_columns({key: (item_id for _, item_id in by_row)})
 
 
 def ticked(table: Table, columns: list[str], split: Callable[[str], tuple[str, str]]) -> Table:
     """Makes one column of each question's true-or-false ones. `split` gives question and class."""
-    questions: dict[str, dict[str, list[bool]]] = {}
+    questions: dict[str, dict[str, Chunks[bool]]] = {}
     sources: dict[str, list[str]] = {}
     for column in columns:
-        texts = [cell_text(cell).strip().lower() for cell in table.cells(column)]
-        if any(texts) and set(texts) <= {"true", "false", ""}:
+        texts = table.cells(column).map(lambda cell: cell_text(cell).strip().lower())
+        if any(texts) and all(text in ("true", "false", "") for text in texts):
             question, name = split(column)
-            questions.setdefault(question, {})[name] = [text == "true" for text in texts]
+            questions.setdefault(question, {})[name] = texts.map(lambda text: text == "true")
             sources.setdefault(question, []).append(column)
-    added: dict[str, list[Cell]] = {
-        question: [
+    added = {
+        question: table.spooled(
             [name for name, is_on in zip(boxes, row, strict=True) if is_on]
             for row in zip(*boxes.values(), strict=True)
-        ]
+        )
         for question, boxes in questions.items()
         if len(boxes) > 1 and question not in table.columns
     }
