@@ -39,7 +39,7 @@ def test_answers_that_nothing_checks_move_nothing():
 
 
 def test_a_goal_asks_more_certainty_where_a_class_is_rare():
-    even, rare = np.array([[0.5, 0.5]]), np.array([[0.99, 0.01]])
+    even, rare = np.array([0.5, 0.5]), np.array([0.99, 0.01])
     assert pacing.sure_enough(even, 50) == pytest.approx(0.98)
     assert pacing.sure_enough(rare, 50) == pytest.approx(0.9996)
     assert pacing.sure_enough(even, 49) > 1

@@ -98,7 +98,7 @@ BAD_FILES = {
     "a pickle": (lambda good: pickle.dumps({}), "not a crowdwise classifier"),
     "cut short": (lambda good: good[: len(good) // 2], "cut short"),
     "overwritten": (lambda good: good[:70] + b"????" + good[74:], "damaged"),
-    "newer": (lambda good: changed(good, version=4), "upgrade crowdwise"),
+    "newer": (lambda good: changed(good, version=5), "upgrade crowdwise"),
     "mismatched": (lambda good: changed(good, classes=["one"]), "damaged"),
     "endless": (lambda good: changed(good, model={"kind": "forest", "trees": [LOOP]}), "loop"),
 }

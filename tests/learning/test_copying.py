@@ -20,6 +20,8 @@ def test_trust_in_copies_follows_their_agreement_with_bought_answers(agreeing, l
         strategy=preset("auto"), copies=copies, answers=None, has_votes=lambda _: copied
     )
     data.leading = lambda votes: votes
-    fit = SimpleNamespace(skill=skill, profiles=np.zeros((40, 0)), item_likelihood=bought)
+    fit = SimpleNamespace(
+        skill=skill, profiles=np.zeros((40, 0)), item_likelihood=bought.__getitem__
+    )
 
     assert low < copying.measure_trust(data, fit, np.full((40, 2), 0.5)) < high

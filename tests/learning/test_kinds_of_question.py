@@ -124,7 +124,7 @@ def compared(each=3):
 
 def test_a_bias_for_one_side_is_learned_and_discounted():
     data, truth = compared()
-    guesses = training.train(data).skill.guesses[:PEOPLE].mean(axis=1)
+    guesses = training.train(data).skill.guesses.margins[1][:PEOPLE]
     assert guesses.argmax(axis=1).tolist() == [0, 0, 0, 0, 1, 1]
     blind = replace(data, answers=replace(data.answers, swapped=data.answers.copied))
     errors, blind_errors = ((labels_of(each)[:, 0] != truth).sum() for each in (data, blind))
@@ -144,7 +144,9 @@ def test_a_stored_skill_gives_the_labels_of_its_retrain(world):
     data, _ = world()
     result = training.train(data)
     skill = RoutingPlan.from_bytes(RoutingPlan(result.skill).to_bytes()).skill
-    again = data.combine(skill, result.prior, result.profiles, data.answers)
+    again = data.tabulate(
+        data.combine(skill, result.prior.__getitem__, result.profiles, data.answers)
+    )
     assert np.abs(again - result.posterior).mean() < 0.02
 
 

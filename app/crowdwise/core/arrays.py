@@ -3,7 +3,7 @@
 Shapes in docstrings use N for items, A for annotators, C for classes and V for votes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ Bools = NDArray[np.bool_]
 # Below 1, because a model repeats its mistakes: between equals, the person decides.
 MODELS_WEIGHT = 0.75
 NO_GOLD = -1
+_MOST_DOUBLES = 250_000
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,15 @@ class Votes:
         item, annotator, _, *flags = (column[::count] for column in self._columns)
         return Votes(item // count, annotator, self.label.reshape(-1, count), *flags)
 
-    def where(self, keep: Bools) -> "Votes":
+    def where(self, keep: Bools | Ints) -> "Votes":
         return Votes(*(column[keep] for column in self._columns))
+
+    def about(self, items: Ints, item_count: int) -> tuple["Votes", Ints]:
+        """Those on these items, which are numbered in that order. Also which votes they are."""
+        place = np.full(item_count, -1)
+        place[items] = np.arange(len(items))
+        kept = np.flatnonzero(place[self.item] >= 0)
+        return replace(self.where(kept), item=place[self.item[kept]]), kept
 
     def __add__(self, other: "Votes") -> "Votes":
         return Votes(*map(np.concatenate, zip(self._columns, other._columns, strict=True)))
@@ -85,7 +93,8 @@ def softmax(logits: Floats) -> Floats:
 def normalise(weights: Floats) -> Floats:
     """Scales the last axis to sum to 1."""
     # A product adds up a short last axis several times faster than `sum` does.
-    shares: Floats = weights / (weights @ np.ones((weights.shape[-1], 1)))
+    ones = np.ones((weights.shape[-1], 1), np.promote_types(weights.dtype, np.float32))
+    shares: Floats = weights / (weights @ ones)
     return shares
 
 
@@ -94,9 +103,19 @@ def sigmoid(logits: Floats) -> Floats:
     return probability
 
 
+def totals(group: Ints, amounts: Floats, group_count: int) -> Floats:
+    """Sums amounts (V,) that share a group (V,), giving (group_count,)."""
+    return np.bincount(group, amounts, group_count).astype(float, copy=False)
+
+
 def sum_by(group: Ints, rows: Floats, group_count: int) -> Floats:
     """Sums rows (V, D) that share a group (V,), giving (group_count, D)."""
     width = rows.shape[1]
     slots = (group[:, None] * width + np.arange(width)).ravel()
-    sums = np.bincount(slots, rows.ravel(), minlength=group_count * width)
-    return sums.reshape(group_count, width).astype(float, copy=False)
+    return totals(slots, rows.ravel(), group_count * width).reshape(group_count, width)
+
+
+def compact(array: NDArray[Any]) -> NDArray[Any]:
+    """In single precision if it is large, since every server holds a project's plan in memory."""
+    is_large = array.dtype == float and array.size > _MOST_DOUBLES
+    return array.astype(np.float32) if is_large else array

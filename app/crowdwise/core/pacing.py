@@ -71,12 +71,12 @@ def revised_accuracy(accuracy: float, spread: float, support: Floats, class_coun
     return accuracy + float(now - before)
 
 
-def sure_enough(posterior: Floats, answer_count: int) -> float:
-    """The confidence past which more answers add next to nothing. posterior (N, C).
+def sure_enough(shares: Floats, answer_count: int) -> float:
+    """The confidence past which more answers add next to nothing. shares (C,).
 
     Where one class is nearly everything, the rare ones are what is sought, so less doubt is left.
     """
     if answer_count < FEWEST_ANSWERS:
         return NEVER_REACHED
-    rare_share = 1 - float(posterior.mean(axis=0).max())
+    rare_share = 1 - float(shares.max())
     return 1 - NEGLIGIBLE_DOUBT * min(2 * rare_share, 1)

@@ -1,23 +1,24 @@
 """The part of a retrain's result that is not about single items, and its stored form."""
 
 import io
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crowdwise.core.arrays import Ints
+from crowdwise.core.arrays import Ints, compact
 from crowdwise.core.auto.bayesian_skill import BayesianSkill
+from crowdwise.core.auto.guess_tables import GuessTables
+from crowdwise.core.auto.near_misses import NearMisses
 from crowdwise.core.auto.tag_skill import TagSkill
 from crowdwise.core.pacing import NEVER_REACHED
 from crowdwise.core.skill import ClassSkill, EntropySkill, NeighbourSkill, NetworkSkill, Skill
 
 # Raise this when the arrays change their meaning: a plan in another layout is retrained.
-LAYOUT = 2
-_MOST_DOUBLES = 10**6
-_KINDS: dict[str, type[Skill]] = {
+LAYOUT = 3
+_KINDS: dict[str, type] = {
     "equal": Skill,
     "network": NetworkSkill,
     "neighbours": NeighbourSkill,
@@ -25,6 +26,8 @@ _KINDS: dict[str, type[Skill]] = {
     "crowd-entropy": EntropySkill,
     "bayesian": BayesianSkill,
     "tags": TagSkill,
+    "guess-tables": GuessTables,
+    "near-misses": NearMisses,
 }
 
 
@@ -37,23 +40,17 @@ class RoutingPlan:
     """The confidence at which a project with a goal stops buying for an item."""
 
     def to_bytes(self) -> bytes:
-        kind = next(name for name, kind in _KINDS.items() if type(self.skill) is kind)
-        arrays: dict[str, Any] = {
-            f.name: _compact(getattr(self.skill, f.name)) for f in fields(self.skill)
-        }
         buffer = io.BytesIO()
-        arrays |= {"shortlists": self.shortlists, "sure_enough": self.sure_enough}
-        np.savez(buffer, layout=LAYOUT, kind=kind, **arrays)
+        arrays: dict[str, Any] = {"shortlists": self.shortlists, "sure_enough": self.sure_enough}
+        np.savez(buffer, layout=LAYOUT, **arrays, **_arrays(self.skill, "skill"))
         return buffer.getvalue()
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "RoutingPlan | None":
-        arrays = dict(np.load(io.BytesIO(stored), allow_pickle=False))
-        if arrays.pop("layout") != LAYOUT:
+        arrays = np.load(io.BytesIO(stored), allow_pickle=False)
+        if arrays["layout"] != LAYOUT:
             return None
-        kind, shortlists = _KINDS[str(arrays.pop("kind"))], arrays.pop("shortlists")
-        sure_enough = float(arrays.pop("sure_enough"))
-        return cls(kind(**arrays), shortlists, sure_enough)
+        return cls(_restored(arrays, "skill"), arrays["shortlists"], float(arrays["sure_enough"]))
 
 
 def pack(plans: Sequence[RoutingPlan]) -> bytes:
@@ -72,8 +69,18 @@ def unpack(stored: bytes, count: int) -> list[RoutingPlan] | None:
     return plans if len(plans) == count else None
 
 
-def _compact(array: NDArray[Any]) -> NDArray[Any]:
-    """Every server holds the plan in memory, and a wide project's tables have millions of cells."""
-    return (
-        array.astype(np.float32) if array.dtype == float and array.size > _MOST_DOUBLES else array
-    )
+def _arrays(part: Any, name: str) -> dict[str, Any]:
+    """An array, or one of the `_KINDS` as its kind's name and then its fields."""
+    if not is_dataclass(part):
+        return {name: compact(part)}
+    arrays = {name: next(kind for kind, made in _KINDS.items() if type(part) is made)}
+    for each in fields(part):
+        arrays |= _arrays(getattr(part, each.name), f"{name}.{each.name}")
+    return arrays
+
+
+def _restored(arrays: Mapping[str, NDArray[Any]], name: str) -> Any:
+    if (stored := arrays[name]).dtype.kind != "U":
+        return stored
+    kind = _KINDS[str(stored)]
+    return kind(**{each.name: _restored(arrays, f"{name}.{each.name}") for each in fields(kind)})

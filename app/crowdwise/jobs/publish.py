@@ -6,14 +6,15 @@ keeps its old posterior, and is routed by overall accuracy like an item newer th
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection, delete
 
-from crowdwise.core import pacing, plan, shortlists
-from crowdwise.core.arrays import Bools, Ints
+from crowdwise.core import item_tables, pacing, plan, shortlists
+from crowdwise.core.arrays import Bools, Floats, Ints
 from crowdwise.core.pacing import NEVER_REACHED
+from crowdwise.core.papers import agb
 from crowdwise.core.plan import RoutingPlan
 from crowdwise.db import rows, tables
 from crowdwise.db.database import Database
@@ -72,14 +73,40 @@ def _emphasise(database: Database, project_id: int) -> None:
             rows.change_many(db, ItemState, some, {"emphasis": [changed[each] for each in some]})
 
 
-def _plan(snapshot: Snapshot, data: TrainingData, result: TrainingResult) -> RoutingPlan:
+class _Summary(NamedTuple):
+    """Of one question's posteriors."""
+
+    confidence: Floats
+    """(N,)."""
+    doubt: Floats
+    """(N,): in the item's most doubtful variable."""
+    shares: Floats
+    """(C,)."""
+
+
+def _summary(data: TrainingData, result: TrainingResult) -> _Summary:
+    question, count = data.question, len(data.gold)
+    (confidence, doubt), shares = np.empty((2, count)), np.zeros(question.class_count)
+    for at in item_tables.blocks(count, question.width):
+        posterior = result.posterior[at]
+        confidence[at] = question.decide(posterior)[1]
+        doubt[at] = agb.least_confidence(beliefs.most_doubtful(question, posterior))
+        shares += posterior.reshape(-1, question.class_count).sum(axis=0)
+    return _Summary(confidence, doubt, shares / (count * question.variables))
+
+
+def _plan(
+    snapshot: Snapshot, data: TrainingData, result: TrainingResult, summary: _Summary
+) -> RoutingPlan:
     wanted, question = ~data.is_gold, data.question
-    most_doubtful = beliefs.most_doubtful(question, result.posterior[wanted])
     lists = shortlists.build(
-        result.skill, result.profiles[wanted], most_doubtful, snapshot.item_ids[wanted]
+        result.skill,
+        result.profiles[wanted],
+        summary.doubt[wanted],
+        question.class_count,
+        snapshot.item_ids[wanted],
     )
-    variables = result.posterior.reshape(-1, question.class_count)
-    sure_enough = pacing.sure_enough(variables, int((~data.answers.by_model).sum()))
+    sure_enough = pacing.sure_enough(summary.shares, int((~data.answers.by_model).sum()))
     # A label's confidence is the product of its variables'.
     return RoutingPlan(result.skill, lists, min(sure_enough**question.variables, NEVER_REACHED))
 
@@ -87,14 +114,15 @@ def _plan(snapshot: Snapshot, data: TrainingData, result: TrainingResult) -> Rou
 def _switch_plan(database: Database, snapshot: Snapshot, results: Results) -> str | None:
     """The new plan's stamp, or None if a retrain that saw more has already finished."""
     project_id = snapshot.project.id
-    plans = [_plan(snapshot, *each) for each in zip(snapshot.data, results, strict=True)]
+    summaries = list(map(_summary, snapshot.data, results))
+    plans = [_plan(snapshot, *each) for each in zip(snapshot.data, results, summaries, strict=True)]
     stored = {
         "id": project_id,
         "arrays": plan.pack(plans),
         "classifier": _classifier_file(snapshot, results),
         "classifier_version": CLASSIFIER_VERSION,
     }
-    checkpoint = _checkpoint(snapshot, results[0])
+    checkpoint = _checkpoint(snapshot, results[0], summaries[0])
     stamp, revision = lookup.new_stamp(), snapshot.project.revision
     with database.write() as db:
         before = routing_context.reload(db, project_id)
@@ -113,11 +141,11 @@ def _switch_plan(database: Database, snapshot: Snapshot, results: Results) -> st
     return stamp
 
 
-def _checkpoint(snapshot: Snapshot, result: TrainingResult) -> dict[str, Any]:
+def _checkpoint(snapshot: Snapshot, result: TrainingResult, summary: _Summary) -> dict[str, Any]:
     data, project = snapshot.data[0], snapshot.project
     answered = data.has_votes(data.answers + data.copies)
     labelled = answered | _predicted(data, result, slice(None))
-    confidence = np.where(data.is_gold, 1, data.question.decide(result.posterior)[1] * labelled)
+    confidence = np.where(data.is_gold, 1, summary.confidence * labelled)
     return {
         "project_id": project.id,
         "spent": project.spent,
@@ -211,7 +239,7 @@ class _Chunk:
         scores = assessment.assess(db, context, states, learned, fitted=fitted, predicted=predicted)
         return scores | {
             "plan_stamp": [context.project.plan_stamp] * len(states),
-            "prior": pairs.pack_each(np.hstack([each.prior for each in learned])),
+            "prior": beliefs.pack(context.form, [each.prior for each in learned]),
             "profile": pairs.pack_each(np.hstack([each.profiles for each in learned])),
             "predicted": np.logical_or.reduce(predicted).tolist(),
         }

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from crowdwise.core import item_tables
 from crowdwise.core.arrays import NO_GOLD, Bools, Floats, Ints, Votes
 from crowdwise.core.auto import inference
 from crowdwise.core.auto.bayesian_skill import BayesianSkill
@@ -90,7 +91,12 @@ def _of_classes(
     flat, no_regions = votes.on_variables(votes.label), np.zeros((len(gold), 0), dtype=int)
     seen = Observations(flat, np.arange(people), gold[:, 0], question.class_count, no_regions)
     fit = inference.fit(replace(seen, scale=question.scale))
-    return fit.skill, fit.skill.conclude(fit.frequencies, fit.item_likelihood, flat)
+
+    def concluded(at: Ints) -> Floats:
+        theirs = flat.about(at, len(gold))[0]
+        return fit.skill.conclude(fit.frequencies, fit.item_likelihood(at), theirs)
+
+    return fit.skill, item_tables.stacked(concluded, np.arange(len(gold)), question.class_count)
 
 
 def _of_ticks(

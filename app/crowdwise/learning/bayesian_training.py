@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdwise.core.arrays import Bools, Floats
+from crowdwise.core.arrays import Bools, Floats, Ints, normalise
 from crowdwise.core.auto import anchor, common_sense, inference
 from crowdwise.core.auto.observations import Observations
+from crowdwise.core.item_tables import Rows, either
 from crowdwise.learning import blend, copying, item_priors
 from crowdwise.learning.training_data import TrainingData, TrainingResult
 
@@ -66,23 +67,31 @@ def train(data: TrainingData) -> TrainingResult:
     )
     new_copies = copying.find(data, skill, fit.profiles)
     copies = data.leading(data.copies) + new_copies.as_votes(answers)
-    likelihood = fit.item_likelihood * skill.likelihood(fit.profiles, copies)
-    posterior = skill.conclude(prior, likelihood, answers)
+    is_known = labelled | data.has_votes(copies)
+
+    def concluded(at: Ints) -> Floats:
+        likelihood, theirs = fit.item_likelihood(at), copies.about(at, len(pool))[0]
+        if len(theirs):
+            likelihood *= skill.likelihood(fit.profiles[at], theirs)
+        return skill.conclude(prior[at], likelihood, answers.about(at, len(pool))[0])
+
+    posterior = data.tabulate(either(is_known, concluded, lambda at: normalise(prior[at] + 1e-12)))
     return TrainingResult(skill, fit.profiles, prior, posterior, new_copies, classify)
 
 
 def _teaching(data: TrainingData, fit: inference.Fit) -> item_priors.Teaching:
     answers = data.leading(data.answers)
+    pull = anchor.weight(answers, data.is_gold)
 
-    def said(counted: Bools) -> Floats:
-        modelled = fit.item_likelihood
-        if not counted.all():
-            weight = answers.weight * counted
-            modelled = fit.parameters.likelihood(answers, len(modelled), weight).of_classes()
+    def said(counted: Bools) -> Rows:
+        weight = answers.weight * counted
         informed = answers.where(counted & ~fit.skill.at_chance[answers.annotator])
-        pull = anchor.weight(answers, data.is_gold)
-        return data.with_gold(
-            anchor.toward_face_value(modelled, informed, data.expected_accuracy, pull)
-        )
+
+        def rows(at: Ints) -> Floats:
+            modelled, theirs = fit.said(at, weight), informed.about(at, len(data.gold))[0]
+            anchored = anchor.toward_face_value(modelled, theirs, data.expected_accuracy, pull)
+            return data.with_gold(anchored, at)
+
+        return rows
 
     return item_priors.Teaching(said, fit.frequencies)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
+from crowdwise.core import item_tables
 from crowdwise.core.arrays import Floats, Ints, normalise, softmax
 from crowdwise.core.strategy import Classifier
 from crowdwise.learning import blend_members, stored_models, text_views
@@ -33,8 +34,9 @@ class Blend:
     def __call__(self, matrix: Matrix) -> Floats:
         """Class probabilities. (N, D) → (N, width)."""
         parts = (matrix[block] for block in row_blocks(matrix.shape[0]))
-        blocks = [[score(part) for score in self.scorers] for part in parts]
-        return self.mix(np.concatenate(blocks, axis=1))
+        return np.vstack(
+            [self.mix(np.array([score(part) for score in self.scorers])) for part in parts]
+        )
 
     def mix(self, scores: Floats) -> Floats:
         return stored_models.mix(scores, self.weights, self.bias)
@@ -62,25 +64,39 @@ def train(
     weights = np.maximum(sureness, 0.05)
     counts = weights @ soft_labels + 1
     frequencies = normalise(counts if variables == 1 else counts.reshape(variables, -1))
-    targets = soft_labels - frequencies.ravel()
+    targets = soft_labels - frequencies.ravel().astype(soft_labels.dtype)
     # Trees split on the class, or on the tag that stands out most.
     labels = (soft_labels if variables == 1 else targets[:, 1::2]).argmax(axis=1)
-    fitted = _fit_members(kind, pool, rows, targets, weights, labels)
-    if kind == "logistic" and variables == 1 and isinstance(pool.matrix, np.ndarray):
+    # Trees and logistic regression take gigabytes and many minutes with hundreds of classes.
+    is_wide = class_count > item_tables.MOST_KEPT_WHOLE
+    fitted = _fit_members(kind, pool, rows, targets, weights, None if is_wide else labels)
+    if (
+        kind == "logistic"
+        and variables == 1
+        and not is_wide
+        and isinstance(pool.matrix, np.ndarray)
+    ):
         # Least squares is pulled by items that are plainly right, and here no kernel or tree makes
         # up for it. The two together are still linear.
         fitted.append(blend_members.logistic(pool.matrix[rows], likelihood, np.log(frequencies)))
-    held_out = np.array([member.held_out for member in fitted])
+    held_out = [member.held_out for member in fitted]
     scorers = [member.score for member in fitted]
     blend = Blend(scorers, *_calibrate(held_out, likelihood, np.log(frequencies)))
-    return blend, blend.mix(held_out)
+
+    def mixed(at: Ints) -> Floats:
+        return blend.mix(np.array([each[at] for each in held_out]))
+
+    return blend, item_tables.stacked(
+        mixed, np.arange(len(rows)), targets.shape[1], targets.dtype.type
+    )
 
 
 def _fit_members(
-    kind: Kind, pool: Pool, rows: Ints, targets: Floats, weights: Floats, labels: Ints
+    kind: Kind, pool: Pool, rows: Ints, targets: Floats, weights: Floats, labels: Ints | None
 ) -> list[Member]:
+    """Without `labels`, there is no forest."""
     matrix = pool.matrix[rows]
-    if kind == "extra-trees":
+    if kind == "extra-trees" and labels is not None:
         view = text_views.better(matrix, targets, weights)
         trees = blend_members.forest(view_of(matrix, view), targets, weights, labels, pool.seed)
         return [trees._replace(score=text_views.Reading(view, trees.score))]
@@ -95,28 +111,37 @@ def _fit_members(
     kernels = [
         blend_members.ridge(each(matrix), targets, weights, each) for each in pool.kernel_maps
     ]
-    if kind == "quick":
+    if kind == "quick" or labels is None:
         return [linear, *kernels]
     return [linear, *kernels, blend_members.forest(matrix, targets, weights, labels, pool.seed)]
 
 
-def _calibrate(scores: Floats, likelihood: Floats, usual_bias: Floats) -> tuple[Floats, Floats]:
+def _calibrate(
+    scores: list[Floats], likelihood: Floats, usual_bias: Floats
+) -> tuple[Floats, Floats]:
     """The weights (M,) ≥ 0 and the bias under which the answers are most probable.
 
-    scores (M, rows, width). No true label is needed: P(answers) = Σ_y P(y | x) P(answers | y).
+    M scores (rows, width). No true label is needed: P(answers) = Σ_y P(y | x) P(answers | y).
     """
     count, shape = len(scores), (-1, *usual_bias.shape)
+    blocks = [slice(at[0], at[-1] + 1) for at in item_tables.blocks(*likelihood.shape)]
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
         weights, shift = parameters[:count], parameters[count:]
-        logits = np.tensordot(weights, scores, 1) + usual_bias.ravel() + shift
-        prior = softmax(logits.reshape(shape))
-        joint = prior * likelihood.reshape(shape) + 1e-12
-        slope = (prior - normalise(joint)).reshape(logits.shape)
         pull = WEIGHT_PENALTY * weights
-        value = pull @ weights + shift @ shift - np.log(joint.sum(axis=-1)).sum()
-        by_weight = 2 * pull + np.tensordot(scores, slope, 2)
-        return float(value), np.concatenate([by_weight, 2 * shift + slope.sum(axis=0)])
+        value, gradient = pull @ weights + shift @ shift, 2 * np.concatenate([pull, shift])
+        mix, bias = (
+            each.astype(likelihood.dtype) for each in (weights, usual_bias.ravel() + shift)
+        )
+        for block in blocks:
+            part = np.array([each[block] for each in scores])
+            logits = np.einsum("m,mrw->rw", mix, part) + bias
+            prior = softmax(logits.reshape(shape))
+            joint = prior * likelihood[block].reshape(shape) + 1e-12
+            slope = (prior - normalise(joint)).reshape(logits.shape)
+            value -= np.log(joint.sum(axis=-1), dtype=float).sum()
+            gradient += np.concatenate([np.tensordot(part, slope, 2), slope.sum(axis=0)])
+        return float(value), gradient
 
     start = np.concatenate([np.ones(count), np.zeros(usual_bias.size)])
     # The floor keeps a classifier that has proved nothing yet from calling every item alike.

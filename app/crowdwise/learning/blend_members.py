@@ -2,6 +2,7 @@
 would have predicted for each training row without having seen it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NamedTuple, Protocol
@@ -10,14 +11,13 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 from sklearn import config_context
-from sklearn.linear_model import Ridge
 from sklearn.tree import ExtraTreeClassifier
 
 from crowdwise.core.arrays import Floats, Ints, normalise, softmax, sum_by
-from crowdwise.learning import stored_models
+from crowdwise.learning import stored_models, term_ridge
 from crowdwise.learning.encoding import Matrix, row_blocks
 from crowdwise.learning.kernel_map import KernelMap
-from crowdwise.learning.model_file import Description
+from crowdwise.learning.model_file import Description, Pruned
 
 FEATURE_SHARE = 0.3
 _TREES_IN_FOLD = 12
@@ -42,16 +42,25 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True)
 class _Linear:
-    weights: Floats
-    expand: KernelMap | None = None
+    weights: Floats | Pruned
 
     def __call__(self, matrix: Matrix) -> Floats:
-        return np.asarray((self.expand(matrix) if self.expand else matrix) @ self.weights)
+        return stored_models.score(self.describe(), matrix)
 
     def describe(self) -> Description:
-        if self.expand:
-            return self.expand.describe(self.weights)
         return stored_models.describe_linear(self.weights)
+
+
+@dataclass(frozen=True)
+class _Kernel:
+    weights: Floats
+    expand: KernelMap
+
+    def __call__(self, matrix: Matrix) -> Floats:
+        return np.asarray(self.expand(matrix) @ self.weights)
+
+    def describe(self) -> Description:
+        return self.expand.describe(self.weights)
 
 
 def _principal_axes(design: Floats, root: Floats, precision: type) -> tuple[Floats, Floats]:
@@ -79,37 +88,40 @@ def ridge(
     `expand` is the feature map that produced `design`, to be applied to new rows too.
     Single `precision` takes half the time, and is enough for rows of about length 1.
     """
-    blocks, weighted = row_blocks(len(design)), targets * weights[:, None]
+    blocks = row_blocks(len(design))
     spectrum, basis = _principal_axes(design, np.sqrt(weights)[:, None], precision)
     projection = basis.T @ sum(
-        design[block].T @ weighted[block].astype(precision) for block in blocks
+        design[block].T @ (targets[block] * weights[block, None]).astype(precision)
+        for block in blocks
     )
     shrinks = 1 / (np.maximum(spectrum, 0) + _PENALTIES[:, None])
     rotated = [design[block] @ basis.astype(precision) for block in blocks]
     leverages = np.hstack([shrinks.astype(precision) @ (part**2).T for part in rotated]) * weights
 
-    def held_out(penalty: int) -> Floats:
+    def held_out(penalty: int) -> Iterator[tuple[slice, Floats]]:
         coefficients: Floats = (shrinks[penalty, :, None] * projection).astype(precision)
-        fitted = np.vstack([part @ coefficients for part in rotated])
-        leverage = leverages[penalty, :, None]
-        return np.asarray((fitted - leverage * targets) / (1 - leverage))
+        for block, part in zip(blocks, rotated, strict=True):
+            leverage = leverages[penalty, block, None]
+            yield block, (part @ coefficients - leverage * targets[block]) / (1 - leverage)
 
-    errors = [weights @ ((held_out(k) - targets) ** 2).sum(axis=1) for k in range(len(_PENALTIES))]
-    best = int(np.argmin(errors))
-    return Member(_Linear(basis @ (shrinks[best, :, None] * projection), expand), held_out(best))
+    def error(penalty: int) -> float:
+        return sum(
+            weights[at] @ ((said - targets[at]) ** 2).sum(axis=1) for at, said in held_out(penalty)
+        )
+
+    best = min(range(len(_PENALTIES)), key=error)
+    fitted = basis @ (shrinks[best, :, None] * projection)
+    return Member(
+        _Kernel(fitted, expand) if expand else _Linear(fitted),
+        np.vstack([said.astype(targets.dtype) for _, said in held_out(best)]),
+    )
 
 
 def sparse_ridge(matrix: Matrix, targets: Floats, weights: Floats) -> Member:
     """Ridge regression on term weights, in folds. The folds' mean is the final model."""
     fold = np.arange(len(targets)) % _FOLDS
-    held_out, coefficients = np.zeros_like(targets), []
-    for left_out in np.unique(fold):
-        kept = fold != left_out
-        model = Ridge(alpha=0.5, fit_intercept=False, solver="sparse_cg", tol=1e-2)
-        model.fit(matrix[kept], targets[kept].astype(np.float32), weights[kept])
-        coefficients.append(model.coef_.T)
-        held_out[~kept] = matrix[~kept] @ model.coef_.T
-    return Member(_Linear(np.mean(coefficients, axis=0)), held_out)
+    fitted, held_out = term_ridge.in_folds(matrix, targets, weights, fold)
+    return Member(_Linear(fitted), held_out)
 
 
 def logistic(design: Floats, likelihood: Floats, bias: Floats) -> Member:

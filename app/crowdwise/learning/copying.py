@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from crowdwise.core import item_tables
 from crowdwise.core.arrays import Floats, Ints, normalise, softmax
 from crowdwise.core.auto.inference import Fit
+from crowdwise.core.item_tables import ItemTable
 from crowdwise.core.papers import knowledge_base
 from crowdwise.core.skill import Skill
 from crowdwise.learning.encoding import Encoder
@@ -60,19 +62,25 @@ def find(data: TrainingData, skill: Skill, profiles: Floats) -> NewCopies:
     return NewCopies(np.array(items, dtype=int), np.array(originals, dtype=int))
 
 
-def measure_trust(data: TrainingData, fit: Fit, prior: Floats) -> float:
+def measure_trust(data: TrainingData, fit: Fit, prior: ItemTable) -> float:
     """How far copies foretell the answers bought for the same items: a posterior mean."""
     if data.strategy.knowledge_base != "audited":
         return 1.0
     checked = data.leading(data.copies).where(data.has_votes(data.answers)[data.copies.item])
-    items, item = np.unique(checked.item, return_inverse=True)
+    items = np.unique(checked.item)
     trusts = np.linspace(0.025, 0.975, 20)
     log_belief = np.log(trusts**2 * (1 - trusts))
-    for position, trust in enumerate(trusts if len(items) else ()):
-        skill = replace(fit.skill, copy_trust=trust)
-        said = skill.likelihood(fit.profiles[items], replace(checked, item=item))
-        foretold = normalise(prior[items] * said) * fit.item_likelihood[items]
-        log_belief[position] += np.log(foretold.sum(axis=1) + 1e-12).sum()
+    for block in item_tables.blocks(len(items), len(fit.skill.lures)) if len(items) else ():
+        at = items[block]
+        copies, before, bought = (
+            checked.about(at, len(prior))[0],
+            prior[at],
+            fit.item_likelihood(at),
+        )
+        for position, trust in enumerate(trusts):
+            said = replace(fit.skill, copy_trust=trust).likelihood(fit.profiles[at], copies)
+            foretold = normalise(before * said) * bought
+            log_belief[position] += np.log(foretold.sum(axis=1) + 1e-12).sum()
     return float(softmax(log_belief) @ trusts)
 
 

@@ -28,44 +28,45 @@ def speak_for(predictions: Sequence[ModelPredictions], item_count: int) -> Bools
 
 def _log_probabilities(model: ModelPredictions) -> Floats:
     """Centred. The label comes first even where the model's confidence in it is under chance."""
-    class_count = model.probabilities.shape[1]
+    given = model.probabilities[np.arange(len(model.item))]
+    class_count = given.shape[1]
     chosen = model.label[:, None] == np.arange(class_count)
     bare = np.where(chosen, _BARE_ACCURACY, (1 - _BARE_ACCURACY) / (class_count - 1))
-    stated = np.where(np.isnan(model.probabilities), bare, model.probabilities)
+    stated = np.where(np.isnan(given), bare, given)
     logs = np.log(np.maximum(stated, (1 - _MOST_CONFIDENT) / (class_count - 1)))
     logs[chosen] = logs.max(axis=1) + 0.1
     centred: Floats = logs - logs.mean(axis=1, keepdims=True)
     return centred
 
 
-class _Stack:
-    def __init__(self, prior: Floats, predictions: Sequence[ModelPredictions], rows: Bools) -> None:
-        """For the items marked in `rows`, which some model must predict."""
-        place, self._class_count = np.cumsum(rows) - 1, prior.shape[1]
-        self._log_prior = np.log(prior[rows] + 1e-9)
-        kept = [(model, rows[model.item]) for model in predictions]
-        self._models = [
-            (place[m.item[at]], m.label[at], _log_probabilities(m)[at]) for m, at in kept
-        ]
-        self._sharing = np.bincount(np.concatenate([item for item, *_ in self._models]))[:, None]
+def usual_weights(model_count: int, class_count: int) -> Floats:
+    """The prior mean of the weights, which each have a variance of 1."""
+    return np.append(1, np.tile(np.append(1, np.zeros(1 + class_count**2)), model_count))
 
-    def usual(self) -> Floats:
-        """The prior mean of the weights, which each have a variance of 1."""
-        of_model = np.append(1, np.zeros(1 + self._class_count**2))
-        return np.append(1, np.tile(of_model, len(self._models)))
+
+class Stack:
+    def __init__(self, prior: Floats, predictions: Sequence[ModelPredictions]) -> None:
+        """For items that some model predicts."""
+        self._class_count, self._log_prior = prior.shape[1], np.log(prior + 1e-9)
+        self._models = [(m.item, m.label, _log_probabilities(m)) for m in predictions]
+        self._sharing = np.bincount(np.concatenate([item for item, *_ in self._models]))[:, None]
 
     def probabilities(self, weights: Floats) -> Floats:
         logits = np.zeros_like(self._log_prior)
         for (item, label, logs), own in zip(
             self._models, np.split(weights[1:], len(self._models)), strict=True
         ):
-            table = own[2:].reshape(self._class_count, -1) + own[1] * np.eye(self._class_count)
-            logits[item] += own[0] * logs + table[label]
+            logits[item] += own[0] * logs + own[2:].reshape(self._class_count, -1)[label]
+            logits[item, label] += own[1]
         return softmax(weights[0] * self._log_prior + logits / self._sharing)
 
-    def loss(self, weights: Floats, likelihood: Floats) -> tuple[float, Floats]:
+    def fitted(self, usual: Floats, likelihood: Floats) -> Floats:
+        """The weights that make the answers' `likelihood` (N, C) most probable."""
+        return np.asarray(minimize(self._loss, usual, (usual, likelihood), "L-BFGS-B", jac=True).x)
+
+    def _loss(self, weights: Floats, usual: Floats, likelihood: Floats) -> tuple[float, Floats]:
         """−log P(answers, weights), and its gradient."""
-        prior, shift = self.probabilities(weights), weights - self.usual()
+        prior, shift = self.probabilities(weights), weights - usual
         joint = prior * likelihood + 1e-12
         slope = prior - normalise(joint)
         gradient, shared = [np.vdot(slope, self._log_prior)[None]], slope / self._sharing
@@ -74,23 +75,3 @@ class _Stack:
             gradient += [np.array([np.vdot(shared[item], logs), table.trace()]), table.ravel()]
         value = shift @ shift / 2 - np.log(joint.sum(axis=1)).sum()
         return float(value), shift + np.concatenate(gradient)
-
-
-def add_to(
-    prior: Floats, predictions: Sequence[ModelPredictions], likelihood: Floats, judged: Bools
-) -> Floats:
-    """`prior` (N, C) with the predictions weighed in. It must not have seen its item's answers.
-
-    `likelihood` (N, C) is what people and gold say of the items that are `judged` (N,).
-    """
-    spoken = speak_for(predictions, len(prior))
-    if not spoken.any():
-        return prior
-    everything, known = _Stack(prior, predictions, spoken), spoken & judged
-    weights = everything.usual()
-    if known.any():
-        loss = _Stack(prior, predictions, known).loss
-        weights = minimize(loss, weights, (likelihood[known],), "L-BFGS-B", jac=True).x
-    combined = prior.copy()
-    combined[spoken] = everything.probabilities(weights)
-    return combined

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdwise.core.arrays import Bools, Floats, normalise
+from crowdwise.core.item_tables import ItemTable, Rows, alike, either
 from crowdwise.learning import blend
 from crowdwise.learning.blend import Blend
 from crowdwise.learning.training_data import TrainingData
@@ -18,44 +19,48 @@ from crowdwise.learning.training_data import TrainingData
 class Teaching(NamedTuple):
     """What a fitted annotator model has to teach."""
 
-    said: Callable[[Bools], Floats]
-    """What gold and these answers (V,) say of each item. → (N, width)."""
+    said: Callable[[Bools], Rows]
+    """What gold and these answers (V,) say of each item."""
     frequencies: Floats
     """(width,)."""
 
 
 class Priors(NamedTuple):
-    overall: Floats
+    overall: ItemTable
     """(N, width), from the classifier that everyone taught."""
-    independent: Floats
+    independent: ItemTable
     """(N, width): the same, but for the items that a main teacher answered."""
+    apart: Bools
+    """(N,): those items."""
     classify: Blend | None
 
 
 def learn(data: TrainingData, teaching: Teaching, kind: blend.Kind, wanted: Bools) -> Priors:
     """Only the `wanted` items (N,) are predicted, and they must include those with an answer."""
     answers = data.answers
-    overall, classify = _taught_by(data, teaching, np.ones(len(answers), dtype=bool), kind, wanted)
-    independent = overall.copy() if classify else overall
+    taught, classify = _taught_by(data, teaching, np.ones(len(answers), dtype=bool), kind, wanted)
+    overall = independent = data.tabulate(taught)
+    apart = np.zeros_like(wanted)
     for teacher in _main_teachers(data) if classify else ():
         theirs = data.has_votes(answers.where(teacher))
-        independent[theirs] = _taught_by(data, teaching, ~teacher, blend.quicker(kind), theirs)[0][
-            theirs
-        ]
-    return Priors(overall, independent, classify)
+        taught = _taught_by(data, teaching, ~teacher, blend.quicker(kind), theirs)[0]
+        independent = data.tabulate(either(theirs, taught, independent.__getitem__))
+        apart |= theirs
+    return Priors(overall, independent, apart, classify)
 
 
-def with_predictions(data: TrainingData, teaching: Teaching, priors: Priors) -> Floats:
+def with_predictions(data: TrainingData, teaching: Teaching, priors: Priors) -> ItemTable:
     """The prior to publish. People judge imported models, and are never judged by them."""
     if not data.predictions:
         return priors.independent
     people = ~data.answers.by_model
     judged = data.has_votes(data.answers.where(people)) | data.is_gold
-    said, apart = teaching.said(people), (priors.overall != priors.independent).any(axis=1)
-    prior = data.with_predictions(priors.overall, said, judged)
-    if apart.any():
-        prior[apart] = data.with_predictions(priors.independent, said, judged)[apart]
-    return prior
+    said = teaching.said(people)
+    prior = data.with_predictions(priors.overall.__getitem__, said, judged)
+    if priors.apart.any():
+        independent = data.with_predictions(priors.independent.__getitem__, said, judged)
+        prior = either(priors.apart, independent, prior)
+    return data.tabulate(prior)
 
 
 def _main_teachers(data: TrainingData) -> Iterator[Bools]:
@@ -72,24 +77,20 @@ def _main_teachers(data: TrainingData) -> Iterator[Bools]:
 
 def _taught_by(
     data: TrainingData, teaching: Teaching, counted: Bools, kind: blend.Kind, wanted: Bools
-) -> tuple[Floats, Blend | None]:
-    pool, prior = data.pool, np.tile(teaching.frequencies, (len(data.gold), 1))
+) -> tuple[Rows, Blend | None]:
+    pool, usual = data.pool, alike(teaching.frequencies)
     if not pool.has_content.any():
-        return prior, None
+        return usual, None
     # The classifier learns from the answers alone, or it would feed on its own mistakes.
-    likelihood = teaching.said(counted)
-    rows = data.training_rows(data.answers.where(counted), likelihood)
+    rows, likelihood = data.training_rows(data.answers.where(counted), teaching.said(counted))
     if not len(rows):
-        return prior, None
-    soft_labels = normalise((likelihood[rows] * teaching.frequencies).reshape(-1, data.class_count))
-    classify, prior[rows] = blend.train(
-        kind,
-        pool,
-        rows,
-        soft_labels.reshape(len(rows), -1),
-        likelihood[rows],
-        data.question.variables,
+        return usual, None
+    soft_labels = likelihood * teaching.frequencies.astype(likelihood.dtype)
+    soft_labels = normalise(soft_labels.reshape(-1, data.class_count)).reshape(len(rows), -1)
+    classify, held_out = blend.train(
+        kind, pool, rows, soft_labels, likelihood, data.question.variables
     )
-    if len(others := np.setdiff1d(np.flatnonzero(pool.has_content & wanted), rows)):
-        prior[others] = classify(pool.matrix[others])
-    return prior, classify
+    place = np.full(len(pool), -1)
+    place[rows] = np.arange(len(rows))
+    predicted = either(pool.has_content & wanted, lambda at: classify(pool.matrix[at]), usual)
+    return either(place >= 0, lambda at: held_out[place[at]], predicted), classify

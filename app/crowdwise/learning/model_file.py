@@ -8,10 +8,12 @@ import json
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from crowdwise.core.arrays import Floats, Ints
 from crowdwise.errors import InvalidError, RefusalError
 from crowdwise.questions.form import Form
 
@@ -20,14 +22,38 @@ FORMAT = "crowdwise-classifier"
 VERSION = 1
 WITH_SENTENCES = 2
 WITH_QUESTIONS = 3
-_NEWEST = WITH_QUESTIONS
+WITH_PRUNED = 4
+_NEWEST = WITH_PRUNED
 _MANIFEST = "classifier.json"
 # No name from a user's data is ever a key, so none can be taken for this one.
-_REFERENCE = "$array"
+_REFERENCE, _PRUNED = "$array", "$pruned"
 _MAX_UNPACKED_BYTES = 4 * 1024**3
 
 # JSON's values and numpy arrays, nested.
 Description = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Pruned:
+    """A matrix that is mostly zeros, as compressed sparse rows."""
+
+    values: Floats
+    columns: Ints
+    row_starts: Ints
+    width: int
+
+    def whole(self) -> Floats:
+        counts = np.diff(self.row_starts)
+        matrix = np.zeros((len(counts), self.width), self.values.dtype)
+        matrix[np.arange(len(counts)).repeat(counts), self.columns] = self.values
+        return matrix
+
+
+def lowest_version(description: Description) -> int:
+    """That can hold it, if nothing is pruned."""
+    if "questions" in description:
+        return WITH_QUESTIONS
+    return WITH_SENTENCES if "sentences" in description["encoder"] else VERSION
 
 
 def names(form: Form) -> Description:
@@ -38,7 +64,7 @@ def names(form: Form) -> Description:
 def form_of(stored: Description) -> Form:
     """The reverse of `names`."""
     try:
-        if stored["version"] < WITH_QUESTIONS:
+        if "questions" not in stored:
             return Form.of_classes(stored["classes"])
         return Form(stored["questions"])
     except InvalidError as error:
@@ -46,17 +72,23 @@ def form_of(stored: Description) -> Form:
         raise ValueError(error) from error
 
 
-def write(description: Description) -> bytes:
-    buffer = io.BytesIO()
+def write(description: Description, *, unpruned: bool = False) -> bytes:
+    buffer, heading = io.BytesIO(), {"format": FORMAT, "version": VERSION} | description
     with zipfile.ZipFile(buffer, "w") as archive:
 
-        def store(array: Any) -> dict[str, str]:
+        def store(array: Any) -> Description:
+            if isinstance(array, Pruned) and not unpruned:
+                heading["version"] = WITH_PRUNED
+                return {_PRUNED: vars(array)}
             name = f"arrays/{len(archive.filelist)}.npy"
             with archive.open(name, "w", force_zip64=True) as entry:
-                np.lib.format.write_array(entry, array, allow_pickle=False)
+                whole = array.whole() if isinstance(array, Pruned) else array
+                np.lib.format.write_array(entry, whole, allow_pickle=False)
             return {_REFERENCE: name}
 
-        manifest = json.dumps({"format": FORMAT, "version": VERSION} | description, default=store)
+        # The version comes last, since storing the rest may raise it.
+        parts = json.loads(json.dumps(heading.copy(), default=store))
+        manifest = json.dumps(parts | {"version": heading["version"]})
         archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest)
     return buffer.getvalue()
 
@@ -65,6 +97,8 @@ def read(content: bytes) -> Description:
     with damage_explained(), _open(content) as archive:
 
         def resolve(fields: Description) -> Any:
+            if _PRUNED in fields:
+                return Pruned(**fields[_PRUNED])
             if _REFERENCE not in fields:
                 return fields
             # Read whole, since that is when the checksum is tested.

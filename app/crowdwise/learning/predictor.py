@@ -40,22 +40,20 @@ class Predictor:
         if encoder.sentences and "sentences" not in views:
             # Whoever uses it then needs no sentence model.
             encoders, encoder = encoders._replace(text=TFIDF), replace(encoder, sentences=None)
-        version = model_file.WITH_SENTENCES if encoder.sentences else model_file.VERSION
         parts = {
-            "version": version if self.form.is_plain else model_file.WITH_QUESTIONS,
             **model_file.names(self.form),
             "feature_names": self.feature_names,
             "encoders": encoders._asdict(),
             "encoder": encoder.describe(),
         }
         models = {"model": self.models[0]} if self.form.is_plain else {"models": self.models}
-        return model_file.write(parts | models)
+        return model_file.write(parts | models | {"version": model_file.lowest_version(parts)})
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         stored = model_file.read(content)
         with model_file.damage_explained():
-            plain = stored["version"] < model_file.WITH_QUESTIONS
+            plain = "questions" not in stored
             predictor = cls(
                 form=model_file.form_of(stored),
                 feature_names=stored["feature_names"],

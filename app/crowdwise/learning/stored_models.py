@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from crowdwise.core.arrays import Floats, Ints, softmax
 from crowdwise.learning.encoding import Matrix, View, view_of
 from crowdwise.learning.kernel_map import tame
-from crowdwise.learning.model_file import Description
+from crowdwise.learning.model_file import Description, Pruned
 
 _LEAF = -1
 
@@ -39,7 +40,7 @@ def describe_reading(view: View, model: Description) -> Description:
     return model if view == "words" else {"kind": view, "model": model}
 
 
-def describe_linear(weights: Floats) -> Description:
+def describe_linear(weights: Floats | Pruned) -> Description:
     return {"kind": "linear", "weights": weights}
 
 
@@ -65,7 +66,13 @@ def describe_forest(trees: Sequence[Any], node_scores: Sequence[Floats]) -> Desc
 
 
 def _linear(model: Description, matrix: Matrix) -> Floats:
-    return np.asarray(matrix @ model["weights"])
+    if not isinstance(weights := model["weights"], Pruned):
+        return np.asarray(matrix @ weights)
+    shape = len(weights.row_starts) - 1, weights.width
+    rows = sparse.csr_matrix((weights.values, weights.columns, weights.row_starts), shape)
+    # scipy reads wherever a damaged file's indices point.
+    rows.check_format()
+    return np.asarray((matrix @ rows).toarray())
 
 
 def _kernel(model: Description, matrix: Matrix) -> Floats:

@@ -23,15 +23,16 @@ def train(data: TrainingData) -> TrainingResult:
     answers, question, count = data.answers, data.question, len(data.gold)
     fit = TagFit(Ticks(answers, data.annotator_ids, data.gold, data.expected_accuracy))
     fit.iterate(_FIRST_ITERATIONS)
-    teaching = item_priors.Teaching(fit.said, question.beliefs(fit.frequencies[None])[0])
+    usual = question.beliefs(fit.frequencies[None])[0]
+    teaching = item_priors.Teaching(lambda counted: fit.said(counted).__getitem__, usual)
     priors = item_priors.learn(data, teaching, data.strategy.classifier, np.ones(count, dtype=bool))
     if priors.classify:
-        fit.iterate(_ITERATIONS_WITH_PRIORS, question.chances(priors.independent))
+        fit.iterate(_ITERATIONS_WITH_PRIORS, question.chances(priors.independent[np.arange(count)]))
     prior = item_priors.with_predictions(data, teaching, priors)
 
     skill = fit.skill()
     anchor_weight = anchor.weight(answers, data.is_gold) if priors.classify else 0.0
     skill = replace(skill, crowding=anchor.crowding(answers, len(skill.accuracy), anchor_weight))
     profiles = np.zeros((count, 0))
-    posterior = data.combine(skill, prior, profiles, answers)
+    posterior = data.tabulate(data.combine(skill, prior.__getitem__, profiles, answers))
     return TrainingResult(skill, profiles, prior, posterior, NewCopies.none(), priors.classify)

@@ -23,5 +23,5 @@ def train(data: TrainingData) -> TrainingResult:
     if not method.gold_is_corrections(data):
         return fit(data)
     result = fit(replace(data, gold=np.full_like(data.gold, NO_GOLD)))
-    posterior = data.with_gold(result.posterior)
+    posterior = data.tabulate(lambda at: data.with_gold(result.posterior[at], at))
     return replace(result, posterior=posterior, warnings=(_GOLD_IS_CORRECTIONS,))

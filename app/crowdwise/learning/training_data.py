@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from crowdwise.core import item_tables
 from crowdwise.core.arrays import NO_GOLD, Bools, Floats, Ints, Votes, sum_by
+from crowdwise.core.item_tables import ItemTable, Rows
 from crowdwise.core.papers import clara
 from crowdwise.core.predictions import ModelPredictions
 from crowdwise.core.skill import Skill
@@ -15,6 +17,8 @@ from crowdwise.learning.blend import MAX_TRAINING_ROWS
 from crowdwise.learning.blend_members import Scorer
 from crowdwise.learning.item_pool import Pool
 from crowdwise.questions.base import Question
+
+_MOST_CELLS_JUDGED = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -78,34 +82,71 @@ class TrainingData:
     def has_votes(self, votes: Votes) -> Bools:
         return np.bincount(votes.item, minlength=len(self.gold)) > 0
 
-    def with_gold(self, probabilities: Floats) -> Floats:
-        """(N, width)."""
-        certain = self.gold[:, :, None] == np.arange(self.class_count)
-        return np.where(self.is_gold[:, None], certain.reshape(probabilities.shape), probabilities)
+    def tabulate(self, rows: Rows) -> ItemTable:
+        if self.question.is_wide:
+            return item_tables.condensed(rows, len(self.gold), self.class_count)
+        return item_tables.stacked(rows, np.arange(len(self.gold)), self.question.width)
 
-    def combine(self, skill: Skill, prior: Floats, profiles: Floats, votes: Votes) -> Floats:
-        """The posterior as the request path works it out, with the gold. (N, width)."""
-        verdict = skill.combine(
-            prior.reshape(-1, self.class_count),
-            profiles.repeat(self.question.variables, axis=0),
-            votes.on_variables(votes.label),
-        )
-        return self.with_gold(verdict.posterior.reshape(prior.shape))
+    def with_gold(self, probabilities: Floats, at: Ints) -> Floats:
+        """Of the items `at`. (len(at), width)."""
+        certain = self.gold[at, :, None] == np.arange(self.class_count)
+        return np.where(self.is_gold[at, None], certain.reshape(probabilities.shape), probabilities)
 
-    def with_predictions(self, prior: Floats, likelihood: Floats, judged: Bools) -> Floats:
-        """See `imported_models.add_to`. `prior` and `likelihood` are (N, width)."""
-        count, flat = self.question.variables, (-1, self.class_count)
-        models = [each.on_variables() for each in self.predictions]
-        return imported_models.add_to(
-            prior.reshape(flat), models, likelihood.reshape(flat), judged.repeat(count)
-        ).reshape(prior.shape)
+    def combine(self, skill: Skill, prior: Rows, profiles: Floats, votes: Votes) -> Rows:
+        """The posterior as the request path works it out, with the gold."""
 
-    def training_rows(self, votes: Votes, soft_labels: Floats) -> Ints:
-        """The labelled items with content, shuffled. Empty until two classes have been seen."""
-        rows = np.flatnonzero((self.has_votes(votes) | self.is_gold) & self.pool.has_content)
-        rows = np.random.default_rng(self.pool.seed).permutation(rows)[:MAX_TRAINING_ROWS]
-        labels = self.question.by_variable(soft_labels[rows]).argmax(axis=2)
-        return rows if (labels != labels[:1]).any() else rows[:0]
+        def posterior(at: Ints) -> Floats:
+            theirs = votes.about(at, len(self.gold))[0]
+            verdict = skill.combine(
+                prior(at).reshape(-1, self.class_count),
+                profiles[at].repeat(self.question.variables, axis=0),
+                theirs.on_variables(theirs.label),
+            )
+            return self.with_gold(verdict.posterior.reshape(len(at), -1), at)
+
+        return posterior
+
+    def with_predictions(self, prior: Rows, likelihood: Rows, judged: Bools) -> Rows:
+        """`prior`, with the predictions weighed in. It must not have seen its item's answers.
+
+        `likelihood` is what people and gold say of the items that are `judged` (N,).
+        """
+        flat = (-1, self.class_count)
+
+        def stack(at: Ints) -> imported_models.Stack:
+            models = [each.about(at).on_variables() for each in self.predictions]
+            return imported_models.Stack(prior(at).reshape(flat), models)
+
+        known = np.flatnonzero(self.has_prediction & judged)
+        if self.question.is_wide:
+            known = np.sort(self._shuffled(known)[: _MOST_CELLS_JUDGED // self.class_count])
+        weights = imported_models.usual_weights(len(self.predictions), self.class_count)
+        if len(known):
+            weights = stack(known).fitted(weights, likelihood(known).reshape(flat))
+
+        def combined(at: Ints) -> Floats:
+            rows, spoken = prior(at), self.has_prediction[at]
+            if spoken.any():
+                rows[spoken] = stack(at[spoken]).probabilities(weights).reshape(-1, rows.shape[1])
+            return rows
+
+        return combined
+
+    def _shuffled(self, rows: Ints) -> Ints:
+        return np.random.default_rng(self.pool.seed).permutation(rows)
+
+    def training_rows(self, votes: Votes, soft_labels: Rows) -> tuple[Ints, Floats]:
+        """The labelled items with content, shuffled, and their `soft_labels`.
+
+        There are none until two classes have been seen.
+        """
+        rows: Ints = np.flatnonzero((self.has_votes(votes) | self.is_gold) & self.pool.has_content)
+        if not len(rows := self._shuffled(rows)[:MAX_TRAINING_ROWS]):
+            return rows, np.zeros((0, self.question.width))
+        precision = np.float32 if self.question.is_wide else float
+        soft = item_tables.stacked(soft_labels, rows, self.question.width, precision)
+        labels = self.question.by_variable(soft).argmax(axis=2)
+        return (rows, soft) if (labels != labels[:1]).any() else (rows[:0], soft[:0])
 
 
 @dataclass(frozen=True)
@@ -137,9 +178,9 @@ class TrainingResult:
     skill: Skill
     profiles: Floats
     """(N, skill.profile_width)."""
-    prior: Floats
+    prior: ItemTable
     """(N, width)."""
-    posterior: Floats
+    posterior: ItemTable
     """(N, width)."""
     new_copies: NewCopies
     classify: Scorer | None

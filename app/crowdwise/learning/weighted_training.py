@@ -1,13 +1,15 @@
 """A retrain as the papers do it: an annotator model, a weighted majority, then a classifier."""
 
 from dataclasses import dataclass
-from typing import Any
+from operator import itemgetter
+from typing import Any, cast
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 
 from crowdwise.core.arrays import Floats, Ints
+from crowdwise.core.item_tables import alike, either
 from crowdwise.core.skill import Skill
 from crowdwise.learning import (
     baseline_models,
@@ -31,21 +33,39 @@ def train(data: TrainingData) -> TrainingResult:
     new_copies = copying.find(data, skill, profiles)
     votes = data.answers + data.copies + new_copies.as_votes(data.answers)
 
-    prior = np.full((len(data.gold), data.question.width), 1 / data.class_count)
+    pool, width = data.pool, data.question.width
+    prior = alike(np.full(width, 1 / data.class_count))
     majority = data.combine(skill, prior, profiles, votes)
-    # Breaks ties at random, or each would become a training label of the first class.
-    noise = np.random.default_rng(data.pool.seed).random(majority.shape) * 1e-9
-    rows = data.training_rows(votes, majority + noise)
-    classify = _fit_classifier(data, rows, (majority + noise)[rows]) if len(rows) else None
+
+    # A wide project learns in single precision, where less would be lost.
+    nudge = 1e-6 if data.question.is_wide else 1e-9
+
+    def untied(at: Ints) -> Floats:
+        """Breaks ties at random, or each would become a training label of the first class."""
+        return majority(at) + _noise(pool.seed, at, width) * nudge
+
+    rows, soft_labels = data.training_rows(votes, untied)
+    classify = _fit_classifier(data, rows, soft_labels) if len(rows) else None
     if classify:
-        prior = np.where(data.pool.has_content[:, None], classify(data.pool.matrix), prior)
+        prior = either(pool.has_content, lambda at: classify(pool.matrix[at]), prior)
     if data.predictions:
         # This classifier has seen its items' answers, so it cannot be weighed against them.
         judged = data.has_votes(votes.where(~votes.by_model & ~votes.copied)) | data.is_gold
-        predicted = data.with_predictions(np.ones_like(prior), majority, judged)
-        prior = np.where(data.has_prediction[:, None], predicted, prior)
-    posterior = np.where(data.has_votes(votes)[:, None], majority, prior)
-    return TrainingResult(skill, profiles, prior, posterior, new_copies, classify)
+        predicted = data.with_predictions(alike(np.ones(width)), majority, judged)
+        prior = either(data.has_prediction, predicted, prior)
+    priors = data.tabulate(prior)
+    posterior = data.tabulate(either(data.has_votes(votes), majority, priors.__getitem__))
+    return TrainingResult(skill, profiles, priors, posterior, new_copies, classify)
+
+
+def _noise(seed: int, at: Ints, width: int) -> Floats:
+    """Those rows of one seeded table, which is never drawn whole."""
+    rng, rows = np.random.default_rng(seed), np.empty((len(at), width))
+    bits, drawn = cast(np.random.PCG64, rng.bit_generator), 0
+    for place, item in sorted(enumerate(at.tolist()), key=itemgetter(1)):
+        bits.advance((item - drawn) * width)
+        rows[place], drawn = rng.random(width), item + 1
+    return rows
 
 
 def _fit_annotators(data: TrainingData) -> tuple[Skill, Floats]:
@@ -98,7 +118,7 @@ class _AllClasses:
 
 def _fit_classifier(data: TrainingData, rows: Ints, majority: Floats) -> Scorer:
     kind, pool = data.strategy.classifier, data.pool
-    if kind == "blend" or data.question.variables > 1:
+    if kind == "blend" or data.question.variables > 1 or data.question.is_wide:
         return blend.train(kind, pool, rows, majority, majority, data.question.variables)[0]
     if kind == "logistic":
         model = LogisticRegression(max_iter=300)

@@ -9,6 +9,7 @@ import numpy as np
 from crowdwise.core.arrays import Bools, Floats, Ints, Votes
 from crowdwise.core.auto.bayesian_skill import BayesianSkill
 from crowdwise.core.auto.scale import UNORDERED, Scale
+from crowdwise.core.item_tables import MOST_KEPT_WHOLE
 from crowdwise.errors import InvalidError
 from crowdwise.schemas.questions import USUAL_NAME, Kind, Value
 
@@ -28,8 +29,14 @@ class Asked:
     usual_columns: ClassVar[tuple[str, ...]] = ()
     """What files call such a question's column."""
     told_to_models: ClassVar[str] = "Choose one of these classes:"
+    most_classes: ClassVar[int] = 300
+    """A retrain holds every item's probability for each, unless they can be `Condensed`."""
 
     def __post_init__(self) -> None:
+        if len(self.classes) > self.most_classes:
+            raise InvalidError(
+                f"the question {self.name!r} takes at most {self.most_classes} classes"
+            )
         if fault := self.fault():
             raise InvalidError(f"the question {self.name!r} {fault}")
 
@@ -100,6 +107,11 @@ class Question(Asked):
     @property
     def width(self) -> int:
         return self.variables * self.class_count
+
+    @property
+    def is_wide(self) -> bool:
+        """Its priors and posteriors are `Condensed`. A median needs every class."""
+        return self.class_count > MOST_KEPT_WHOLE and not self.scale.ordered
 
     @property
     def owner(self) -> str:

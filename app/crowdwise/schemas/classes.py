@@ -1,7 +1,7 @@
 from crowdwise.schemas.common import Name, Request, example, left_out_when_null
 
-# Each annotator has a table of classes × classes.
-MAX_CLASSES = 300
+# The crowd's confusions are a table of classes × classes.
+MAX_CLASSES = 1000
 
 
 class _OfQuestion(Request):

@@ -10,6 +10,7 @@ from crowdwise.core import plan
 from crowdwise.core.arrays import NO_GOLD, Votes
 from crowdwise.core.auto import inference
 from crowdwise.core.auto.bayesian_skill import BayesianSkill
+from crowdwise.core.auto.guess_tables import GuessTables
 from crowdwise.core.auto.observations import Observations
 from crowdwise.core.plan import RoutingPlan
 from tests.support.worlds import votes
@@ -50,7 +51,9 @@ def test_shared_mistakes_lower_the_confidence_in_agreement():
 
 def test_always_giving_one_answer_has_no_edge():
     tables = np.array([[[1, 0], [1, 0]], [[0.9, 0.1], [0.3, 0.7]]])
-    skill = replace(BayesianSkill.blank(2), knowing=np.zeros((2, 2)), guesses=tables)
+    skill = replace(
+        BayesianSkill.blank(2), knowing=np.zeros((2, 2)), guesses=GuessTables.whole(tables)
+    )
     assert_allclose(skill.class_edges.T, [[0, 0], [0.6, 0.6]])
 
 
@@ -64,7 +67,7 @@ def test_it_converges_to_a_better_objective_and_stays_there():
     assert not inference.fit(seen, max_iterations=2).converged
     assert fit.objective[-1] > fit.objective[0]
     assert_allclose(again.objective, fit.objective[-1], atol=2e-3)
-    assert_allclose(again.item_likelihood, fit.item_likelihood, atol=0.03)
+    assert_allclose(again.said(np.arange(ITEMS)), fit.said(np.arange(ITEMS)), atol=0.03)
 
 
 def test_it_recovers_accuracies_without_gold_and_invents_no_regions():
@@ -91,7 +94,7 @@ def test_it_finds_who_is_weak_on_one_class():
     skill = inference.fit(crowd(np.where(TRUTH == 0, 0.4, 0.95), 0.8, 0.8, 0.8)).skill
 
     known = skill.knowing @ [[1 - skill.hard_share], [skill.hard_share]]
-    right = known + (1 - known) * np.einsum("acc->ac", skill.guesses)
+    right = known + (1 - known) * skill.guesses.margins[0]
     assert_allclose(right[0], [0.4, 0.95, 0.95], atol=0.08)
     assert_allclose(right[1:4], 0.8, atol=0.1)
 
@@ -120,21 +123,3 @@ def test_a_stored_plan_routes_as_before_and_one_in_another_layout_is_dropped(mon
     )
     monkeypatch.setattr(plan, "LAYOUT", plan.LAYOUT + 1)
     assert RoutingPlan.from_bytes(stored) is None
-
-
-def test_a_wide_plan_is_stored_in_half_the_space_and_gives_the_same_posteriors():
-    rng, annotators, classes = np.random.default_rng(0), 200, 77
-    skill = replace(
-        BayesianSkill.blank(classes),
-        annotator_ids=np.arange(annotators),
-        knowing=rng.uniform(0.3, 0.95, (annotators + 1, 1)) * [1, 0.5],
-        guesses=rng.dirichlet(np.ones(classes), (annotators + 1, classes)),
-        assignment=np.zeros(annotators + 1),
-    )
-    cast = votes((0, 3, 5), (0, 150, 70), (0, 9, 5))
-
-    stored = RoutingPlan(skill).to_bytes()
-
-    assert len(stored) < 0.52 * skill.guesses.nbytes
-    loaded = RoutingPlan.from_bytes(stored).skill
-    assert_allclose(*(each.likelihood(NO_PROFILE, cast) for each in (loaded, skill)), rtol=1e-5)

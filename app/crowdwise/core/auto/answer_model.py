@@ -7,7 +7,7 @@ z, drawn like a guess of the crowd's, which is how people come to share a mistak
     P(l | y, plain)   = e [l = y]             + (1 − e) g(l | y)
     P(l | y, hard, z) = s [l = y] + t [l = z] + (1 − s − t) g(l | y),   t = LURE_SHARE (e − s)
 
-An array named `knowing` has (e, s) along its last axis.
+An array named `knowing` has (e, s) along its last axis. In a fit, C is the number of `Hypotheses`.
 """
 
 from dataclasses import dataclass
@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdwise.core.arrays import Floats, Votes, normalise, softmax, sum_by
+from crowdwise.core.arrays import Floats, Ints, Votes, normalise, sum_by
+from crowdwise.core.auto.hypotheses import EVERY_CLASS, Hypotheses
 
 # Of those who would know a plain item and not a hard one, this share answers with its lure.
 LURE_SHARE = 0.5
@@ -30,7 +31,9 @@ def _lured(knowing: Floats) -> Floats:
 
 def _guessing(knowing: Floats) -> Floats:
     """The chance of a guess on a plain and on a hard item. (K, 2) → (K, 2)."""
-    return np.column_stack([1 - knowing[:, 0], 1 - knowing[:, 1] - _lured(knowing)])
+    guessing = 1 - knowing
+    guessing[:, 1] -= _lured(knowing)
+    return guessing
 
 
 class HeldOut(NamedTuple):
@@ -71,24 +74,32 @@ class Likelihood:
     """(N,): P(hard) before the answers are read."""
     weight: Floats
     """(V,): the power to which each answer's probability is raised."""
+    hypotheses: Hypotheses = EVERY_CLASS
+
+    @cached_property
+    def _right(self) -> tuple[Ints, Ints, Floats | float]:
+        """Where in (V, C) each answer is right, and whether it can be."""
+        return np.arange(len(self.votes)), *self.hypotheses.of_answers(self.votes)
 
     @cached_property
     def _unlured(self) -> Floats:
         """Each answer's probability if it is not the lure, raised to its weight. → (2, V, C)."""
         chances = _guessing(self.knowing).T[:, :, None] * self.guess
-        chances[:, np.arange(len(self.votes)), self.votes.label] += self.knowing.T
+        answer, right, named = self._right
+        chances[:, answer, right] += self.knowing.T * named
         return self._weighted(chances)
 
     @cached_property
     def _lured(self) -> Floats:
         """The same for a hard item whose lure it is. → (V, C)."""
         chances = _guessing(self.knowing)[:, 1:] * self.guess + _lured(self.knowing)[:, None]
-        chances[np.arange(len(self.votes)), self.votes.label] += self.knowing[:, 1]
+        answer, right, named = self._right
+        chances[answer, right] += self.knowing[:, 1] * named
         return self._weighted(chances)
 
     def _weighted(self, chances: Floats) -> Floats:
-        partial = np.flatnonzero(self.weight != 1)
-        chances[..., partial, :] **= self.weight[partial, None]
+        if len(partial := (self.weight != 1).nonzero()[0]):
+            chances[..., partial, :] **= self.weight[partial, None]
         return chances
 
     @cached_property
@@ -102,7 +113,7 @@ class Likelihood:
         chosen, group = np.unique(votes.item * class_count + votes.label, return_inverse=True)
         item, label = np.divmod(chosen, class_count)
         log_product = sum_by(group, np.log(self._lured / self._unlured[1]), len(chosen))
-        lure = self.lures.T[label]
+        lure = self.hypotheses.pick(self.lures.T, label, item)
         terms = lure * np.exp(np.minimum(log_product, _LARGEST_LOG))
         return 1 + sum_by(item, terms - lure, len(self.hard_share)), terms[group]
 
@@ -138,11 +149,13 @@ class Likelihood:
         truth[1] += lured
         total = np.einsum("hvc->v", truth)
         truth /= total[:, None]
-        is_right = truth[:, np.arange(len(votes)), votes.label].T
+        answer, right, named = self._right
+        is_right = (truth[:, answer, right] * named).T
         return HeldOut(truth, is_right, lured.sum(axis=1) / total)
 
 
 def hard_share(usual: float, assignment: Floats, votes: Votes, item_count: int) -> Floats:
     """P(hard | who was asked): each author's `assignment` (V,) adds to the log-odds. → (N,)."""
     log_odds = np.log(usual / (1 - usual)) + np.bincount(votes.item, assignment, item_count)
-    return softmax(np.column_stack([log_odds.clip(max=10), np.zeros(item_count)]))[:, 0]
+    odds: Floats = np.exp(np.minimum(log_odds, 10))
+    return odds / (1 + odds)

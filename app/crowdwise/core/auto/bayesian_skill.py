@@ -9,11 +9,13 @@ from typing import Self
 
 import numpy as np
 
-from crowdwise.core.arrays import Bools, Floats, Ints, Votes, normalise
+from crowdwise.core.arrays import Bools, Floats, Ints, Votes, compact, normalise
 from crowdwise.core.auto import common_sense
 from crowdwise.core.auto.answer_model import Likelihood
 from crowdwise.core.auto.difficulty import MOST_HARD, Difficulty
+from crowdwise.core.auto.guess_tables import GuessTables
 from crowdwise.core.auto.guessing import Guessing
+from crowdwise.core.auto.near_misses import NearMisses
 from crowdwise.core.auto.scale import Scale
 from crowdwise.core.auto.skill_grid import BASE_PRIOR, KNOWING
 from crowdwise.core.auto.skills import Regions
@@ -23,6 +25,7 @@ from crowdwise.core.skill import Skill, Verdict
 OPTIMISM = 0.3
 # And a random number more, or one early favourite would get all the work and never be checked.
 LUCK = 0.4
+_PRODUCTS_FOR_A_COPY = 100
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,7 @@ class BayesianSkill(Skill):
     """(A + 1,): the standard deviation of `accuracy`."""
     knowing: Floats
     """(A + 1, 2): see `answer_model`."""
-    guesses: Floats
-    """(A + 1, truth, answer)."""
+    guesses: GuessTables | NearMisses
     lures: Floats
     """(truth, answer)."""
     hard_share: Floats
@@ -71,7 +73,7 @@ class BayesianSkill(Skill):
     ) -> Self:
         """`posterior` (A + 1, G) is on `skill_grid`."""
         known = KNOWING @ np.array([1 - difficulty.usual, difficulty.usual])
-        lucky = np.einsum("acc->a", guessing.tables) / len(guessing.crowd)
+        lucky = guessing.tables.margins[0].mean(axis=1)
 
         def moments(belief: Floats) -> tuple[Floats, Floats]:
             mean = belief @ known
@@ -106,7 +108,7 @@ class BayesianSkill(Skill):
             nobody,
             newcomer,
             Regions(np.zeros(0), np.zeros((0, 0)), newcomer[None][:0]),
-            Guessing.usual(even, Votes.of_people(nobody, nobody, nobody), 1),
+            Guessing.usual(even, Votes.of_people(nobody, nobody, nobody), 1, class_count),
             Difficulty(MOST_HARD, np.zeros(1)),
             np.zeros(1),
         )
@@ -125,10 +127,9 @@ class BayesianSkill(Skill):
         This is AGB's edge for each class. It is zero for someone who always gives one answer.
         """
         known = self.knowing @ np.array([1 - self.hard_share, self.hard_share])
-        hits = np.einsum("acc->ca", self.guesses)
-        by_guessing = hits - (self.guesses.sum(axis=1).T - hits) / (len(hits) - 1)
-        edges: Floats = known + (1 - known) * by_guessing
-        return edges
+        hits, given = (each.T for each in self.guesses.margins)
+        by_guessing = hits - (given - hits) / (len(hits) - 1)
+        return compact(np.ascontiguousarray(known + (1 - known) * by_guessing))
 
     def promise(
         self, profiles: Floats, posterior: Floats, columns: Ints, rng: np.random.Generator
@@ -139,15 +140,22 @@ class BayesianSkill(Skill):
         self, profiles: Floats, posterior: Floats, columns: Ints, luck: Floats | float
     ) -> Floats:
         """The accuracy on the classes in doubt, raised by `luck` standard deviations."""
-        spread = np.tile(self.spread[columns], (len(profiles), 1))
+        in_doubt, edges = normalise(posterior * (1 - posterior) + 1e-12), self.class_edges
+        in_doubt, chance = in_doubt.astype(edges.dtype, copy=False), 1 / len(edges)
+        # Picking a crowd's columns out of a wide table takes longer than the product.
+        if len(columns) * _PRODUCTS_FOR_A_COPY > edges.shape[1] * len(in_doubt):
+            edge = (in_doubt @ edges).take(columns, axis=1)
+        else:
+            edge = in_doubt @ edges.take(columns, axis=1)
+        hoped, spread = np.multiply(edge, 1 - chance, dtype=float), self.spread[columns]
+        hoped += chance + luck * spread
         if self.profile_width:
             known = ~np.isnan(profiles[:, 0])
-            spread[known] = self._blend(self.cell_spread, profiles[known], columns)
-        in_doubt, class_count = normalise(posterior * (1 - posterior) + 1e-12), len(self.lures)
-        edge = in_doubt @ self.class_edges[:, columns]
-        advantage = (1 + edge * (class_count - 1)) / class_count - self.accuracy[columns]
-        hoped = self.local_accuracy(profiles, columns) + advantage + luck * spread
-        return np.clip(hoped, 0, 1)
+            gain = self.cell_accuracy.take(columns, axis=1) - self.accuracy[columns]
+            gain += luck * (self.cell_spread.take(columns, axis=1) - spread)
+            hoped[known] += self._blend(gain, profiles[known])
+        np.maximum(hoped, 0, out=hoped)
+        return np.asarray(np.minimum(hoped, 1, out=hoped))
 
     def regions(self, profiles: Floats) -> Ints:
         """The cells of the most believed partition that tells these items apart."""
@@ -169,8 +177,8 @@ class BayesianSkill(Skill):
             cells, authors = profiles[votes.item[known]].astype(int), votes.annotator[known, None]
             knowing[known] = self.partition_weights @ self.cell_knowing[cells, authors]
         scale = Scale(mirror=tuple(self.mirror.tolist()))
-        shown = self.guesses[votes.annotator, :, scale.as_shown(votes).label]
-        guess = scale.turned(votes, shown.astype(float))
+        shown = self.guesses.of(votes.annotator, scale.as_shown(votes).label)
+        guess = scale.turned(votes, shown.astype(float, copy=False))
         if votes.copied.any():
             knowing[votes.copied] *= self.copy_trust
             guess[votes.copied] = guess[votes.copied].mean(axis=1, keepdims=True)
@@ -190,9 +198,8 @@ class BayesianSkill(Skill):
         return Verdict(posterior, posterior)
 
     def _accuracy_at(self, profiles: Floats, columns: Ints) -> Floats:
-        return self._blend(self.cell_accuracy, profiles, columns)
+        return self._blend(self.cell_accuracy.take(columns, axis=1), profiles)
 
-    def _blend(self, table: Floats, profiles: Floats, columns: Ints) -> Floats:
-        by_partition = table[:, columns][profiles.astype(int)]
-        blended: Floats = self.partition_weights @ by_partition
+    def _blend(self, by_cell: Floats, profiles: Floats) -> Floats:
+        blended: Floats = self.partition_weights @ by_cell.take(profiles.astype(int), axis=0)
         return blended

@@ -10,7 +10,6 @@ import numpy as np
 
 from crowdwise.core.arrays import Floats, normalise, softmax
 from crowdwise.core.auto.observations import Observations
-from crowdwise.core.papers import clara
 
 # Where no item has three answers, every answer is read as if it were at least this well known.
 _FACE_VALUE = 0.95
@@ -53,7 +52,23 @@ def estimate(seen: Observations, knowing: Floats, usual: Floats, before: Floats)
     weight *= int(np.count_nonzero(weight)) / max(float(weight.sum()), 1e-9)
     known = np.maximum(knowing, _FACE_VALUE * (1 - thrice))
     support = votes.share * np.log1p(known / ((1 - known) * usual[votes.label]))
-    read = softmax(clara.confidence_by_class(votes, support, *seen.possible.shape)) + 1e-99
-    logs = np.log(weight @ normalise(read * seen.possible * before) + _PRIOR_ITEMS)
+    logs = np.log(_counted(seen, support, weight, before) + _PRIOR_ITEMS)
     # Only three answers to an item can show a liking, and so make up for too much shrinking.
     return softmax(logs * logs.var() / (logs.var() + thrice * _APPARENT_IMBALANCE**2 + 1e-12))
+
+
+def _counted(seen: Observations, support: Floats, weight: Floats, prior: Floats) -> Floats:
+    """The sum of the items' posteriors, each by its `weight` (N,). → (C,).
+
+    An item's likelihood is exp(the `support` (V,) for a class), so alike where nobody chose one.
+    """
+    (item, label, pair), count = seen.chosen, len(weight)
+    backing, most = np.bincount(pair, support), np.zeros(count)
+    np.maximum.at(most, item, backing)
+    unchosen = np.exp(-most)
+    beyond = (np.exp(backing - most[item]) - unchosen[item]) * prior[label]
+    share = weight * ~seen.is_gold / (unchosen + np.bincount(item, beyond, count))
+    gold = np.bincount(seen.gold[seen.is_gold], weight[seen.is_gold], len(prior))
+    return np.asarray(
+        gold + (share @ unchosen) * prior + np.bincount(label, share[item] * beyond, len(prior))
+    )

@@ -5,11 +5,14 @@ crowd, those scaled by the annotator's liking for each answer, and the annotator
 level is used as far as it predicts held-out answers better than the one before.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from crowdwise.core.arrays import Floats, Votes, normalise, softmax, sum_by
+from crowdwise.core.arrays import Floats, Ints, Votes, softmax, totals
+from crowdwise.core.auto.guess_tables import GuessTables
+from crowdwise.core.auto.hypotheses import Hypotheses
 from crowdwise.core.auto.near_misses import NearMisses
 from crowdwise.core.auto.scale import Scale
 
@@ -22,6 +25,9 @@ _SHRINKAGES = np.array([1.0, 2, 4, 8, 16, 32])
 # The log-probability that a level must gain to be believed as much as the one before.
 _PROOF = 5.0
 _ANSWERS_TO_CHOOSE_BY = 10_000
+# Every server holds the annotators' own counts, so only the largest are kept, and none that would
+# add less than this to a probability.
+_MOST_OWN_COUNTS, _NEGLIGIBLE = 250_000, 1e-15
 
 
 class Guessing(NamedTuple):
@@ -29,61 +35,108 @@ class Guessing(NamedTuple):
     """(truth, answer)."""
     liking: Floats
     """(A + 1, answer)."""
-    tables: Floats
-    """(A + 1, truth, answer)."""
+    tables: GuessTables | NearMisses
+    """Classes in order have the second, in place of the four levels."""
     held_out: Floats
-    """(V, C): g(each answer | y), from the other answers."""
-    near_misses: NearMisses | None = None
-    """For classes in order, which have it in place of the four levels."""
+    """(V, K): g(each answer | y), from the other answers."""
 
     @classmethod
-    def usual(cls, usual: Floats, votes: Votes, annotator_count: int) -> "Guessing":
-        """Everyone guesses by `usual` (C,), whatever the class."""
-        crowd = np.tile(usual, (len(usual), 1))
-        tables = np.broadcast_to(crowd, (annotator_count, *crowd.shape))
-        return cls(crowd, np.ones((annotator_count, len(usual))), tables, crowd.T[votes.label])
+    def usual(cls, usual: Floats, votes: Votes, annotator_count: int, width: int) -> "Guessing":
+        """Everyone guesses by `usual` (C,), whatever the class. `width` is K."""
+        return cls(
+            np.tile(usual, (len(usual), 1)),
+            np.ones((annotator_count, len(usual))),
+            GuessTables.alike(usual, annotator_count),
+            usual[votes.label, None].repeat(width, axis=1),
+        )
 
 
 class _Counts:
-    """Expected numbers of guesses. Each method gives a level, and its held-out entries (V, C)."""
+    """Expected numbers of guesses. Each method gives a level, and its held-out entries (V, K).
 
-    def __init__(self, votes: Votes, guessed: Floats, annotator_count: int) -> None:
-        """`guessed` (V, C) is the probability that an answer was a guess, on each class."""
-        self._author, self._label, self._guessed = votes.annotator, votes.label, guessed
-        class_count = guessed.shape[1]
-        slot = votes.annotator * class_count + votes.label
-        sums = sum_by(slot, guessed, annotator_count * class_count)
-        self.counts = sums.reshape(annotator_count, class_count, class_count).transpose(0, 2, 1)
-        self._by_truth = self.counts.sum(axis=2)
+    They are kept for the cells of (annotator, answer, truth) that some answer bears on.
+    """
+
+    def __init__(
+        self, votes: Votes, guessed: Floats, hypotheses: Hypotheses, shape: tuple[int, ...]
+    ) -> None:
+        """`guessed` (V, K) is the probability that an answer was a guess, on each hypothesis."""
+        self._votes, self._guessed, self._hypotheses, self._shape = (
+            votes,
+            guessed,
+            hypotheses,
+            shape,
+        )
+        self._placed, self._unplaced = hypotheses.placed(guessed, votes.item)
+        slot = votes.annotator * shape[1] + votes.label
+        self._cells, place = hypotheses.cells(slot, votes.item, shape[1])
+        counts = totals(place.ravel(), self._placed.ravel(), len(self._cells) + 1)
+        self._counts, self._same = counts[:-1], np.maximum(counts[place] - self._placed, 0)
+        self._author, self._label, self._truth = np.unravel_index(self._cells, (*shape, shape[1]))
+        self._given = self._by_annotator(slot, guessed.sum(axis=1))
+        placed = self._by_annotator(self._author * shape[1] + self._truth, self._counts)
+        spread = hypotheses.spread(totals(votes.annotator, self._unplaced, shape[0]))
+        self._by_truth, spread = placed + spread, np.broadcast_to(spread, shape)
+        self._others = np.maximum(self._pick(placed, votes.annotator, 0) - self._placed, 0)
+        self._spread = self._pick(spread, votes.annotator)
+
+    def _by_annotator(self, slot: Ints, amounts: Floats) -> Floats:
+        return totals(slot, amounts, math.prod(self._shape)).reshape(self._shape)
+
+    def _pick(self, table: Floats, row: Ints, other: float | None = None) -> Floats:
+        return self._hypotheses.pick(table, row, self._votes.item, other)
 
     def of_crowd(self, usual: Floats) -> tuple[Floats, Floats]:
+        author, label, count = self._votes.annotator, self._votes.label, len(usual)
         share = 1 / np.maximum(self._by_truth.mean(axis=1) / _MOST_FROM_ONE, 1)
-        pooled = np.einsum("a,ayl->yl", share, self.counts) + _PRIOR_GUESSES * len(usual) * usual
-        own = self._guessed * share[self._author, None]
-        return normalise(pooled), (pooled.T[self._label] - own) / (pooled.sum(axis=1) - own)
+        placed = totals(
+            self._label * count + self._truth, share[self._author] * self._counts, count**2
+        )
+        spread = self._hypotheses.spread(totals(label, share[author] * self._unplaced, count))
+        pooled = placed.reshape(count, count) + spread + _PRIOR_GUESSES * count * usual[:, None]
+        by_truth, own = pooled.sum(axis=0, keepdims=True), self._placed * share[author, None]
+        held_out = (self._pick(pooled, label) - own) / (self._pick(by_truth, 0 * label) - own)
+        return (pooled / by_truth).T, held_out
 
     def liking(self, crowd: Floats, held_out: Floats, before: Floats) -> tuple[Floats, Floats]:
         """How often each answer is guessed, over how often the `crowd` would guess it."""
-        author, label, guessed = self._author, self._label, self._guessed
-        given = self.counts.sum(axis=1) + _PRIOR_GUESSES
+        author, label, guessed = self._votes.annotator, self._votes.label, self._guessed
+        given = self._given + _PRIOR_GUESSES
         expected = (self._by_truth / (before @ crowd.T)) @ crowd + _PRIOR_GUESSES
         liking = given / expected
-        row_sums = (liking @ crowd.T)[author]
+        row_sums = self._pick(liking @ crowd.T, author)
         own_part = np.einsum("vc,vc->v", guessed, held_out / row_sums)
         without_own = (given[author, label] - guessed.sum(axis=1)) / np.maximum(
             expected[author, label] - own_part, _PRIOR_GUESSES
         )
         liked = held_out * without_own[:, None]
-        return liking, liked / (liked + row_sums - crowd.T[label] * liking[author, label, None])
+        row_sums -= self._pick(crowd.T, label) * liking[author, label, None]
+        return liking, liked / (liked + row_sums)
 
     def own_held_out(self, liked: Floats, shrinkage: float, at: slice = slice(None)) -> Floats:
-        author, guessed = self._author[at], self._guessed[at]
-        same = np.maximum(self.counts[author, :, self._label[at]] - guessed, 0)
-        total = np.maximum(self._by_truth[author] - guessed, 0)
-        return np.asarray((same + shrinkage * liked[at]) / (total + shrinkage))
+        """Guesses on no named class are taken to follow the level before."""
+        unseen = shrinkage + self._spread[at]
+        return np.asarray((self._same[at] + unseen * liked[at]) / (self._others[at] + unseen))
 
-    def own(self, liked: Floats, shrinkage: float) -> Floats:
-        return normalise(self.counts + shrinkage * liked)
+    def tables(
+        self, usual: Floats, crowd: Floats, liking: Floats, shrinkage: float, belief: Floats
+    ) -> GuessTables:
+        """The four levels, each weighed by its `belief`."""
+        row = self._author * len(usual) + self._truth
+        own = belief[3] * self._counts / (self._by_truth.ravel()[row] + shrinkage)
+        kept = np.flatnonzero(own > _NEGLIGIBLE)
+        if len(kept) > _MOST_OWN_COUNTS:
+            kept = np.sort(kept[np.argpartition(-own[kept], _MOST_OWN_COUNTS)[:_MOST_OWN_COUNTS]])
+        left = np.maximum(belief[2:].sum() - self._by_annotator(row[kept], own[kept]), 0)
+        return GuessTables(
+            belief[0] * usual,
+            np.ascontiguousarray(crowd.T),
+            np.array(belief[1]),
+            liking,
+            left / (liking @ crowd.T),
+            self._cells[kept],
+            own[kept],
+        )
 
 
 def estimate(
@@ -93,6 +146,7 @@ def estimate(
     usual: Floats,
     before: Guessing,
     scale: Scale,
+    hypotheses: Hypotheses,
 ) -> Guessing:
     """One EM step. `weight` (V,) is each answer's worth as evidence; see `HeldOut.split`.
 
@@ -101,15 +155,17 @@ def estimate(
     A pair's `tables` and `liking` are by the side shown, so they hold each person's bias for one.
     """
     known, unknown = split
-    guessed = unknown * before.held_out
+    guessed: Floats = unknown * before.held_out
     guessed *= (weight / (known + guessed.sum(axis=1)))[:, None]
-    counts = _Counts(scale.as_shown(votes), scale.turned(votes, guessed), len(before.liking))
     if scale.ordered:
-        misses = before.near_misses or NearMisses.none(*before.liking.shape)
-        misses = misses.updated(counts.counts)
-        tables = misses.tables()
-        own = tables[votes.annotator, :, votes.label]
-        return Guessing(tables[-1], before.liking, tables, own, misses)
+        misses = before.tables
+        if not isinstance(misses, NearMisses):
+            misses = NearMisses.none(*before.liking.shape)
+        misses = misses.updated(votes, guessed)
+        [crowd] = misses.tables(np.array([-1]))
+        return Guessing(crowd, before.liking, misses, misses.of(votes.annotator, votes.label))
+    guessed = scale.turned(votes, guessed)
+    counts = _Counts(scale.as_shown(votes), guessed, hypotheses, before.liking.shape)
     split = known, scale.turned(votes, unknown)
     shown = _by_levels(scale.as_shown(votes), counts, weight, split, usual, before.liking)
     return shown._replace(
@@ -136,9 +192,6 @@ def _by_levels(
     liking, by_liking = counts.liking(crowd, by_crowd, earlier_liking)
     scores = np.array([score(counts.own_held_out(by_liking, each, some)) for each in _SHRINKAGES])
     shrinkage = float(np.exp(softmax(scores) @ np.log(_SHRINKAGES)))
-    liked = normalise(crowd * liking[:, None, :])
-
-    tables = [usual, crowd, liked, counts.own(liked, shrinkage)]
     held_out = [
         usual[votes.label, None],
         by_crowd,
@@ -150,4 +203,5 @@ def _by_levels(
     def blend(levels: list[Floats]) -> Floats:
         return np.asarray(sum(part * level for part, level in zip(belief, levels, strict=True)))
 
-    return Guessing(blend([usual, crowd, crowd, crowd]), liking, blend(tables), blend(held_out))
+    tables = counts.tables(usual, crowd, liking, shrinkage, belief)
+    return Guessing(blend([usual, crowd, crowd, crowd]), liking, tables, blend(held_out))

@@ -9,8 +9,16 @@ from crowdwise.core.arrays import NO_GOLD, Bools, Floats, Ints, Votes, normalise
 from crowdwise.core.auto import drift, skill_grid
 from crowdwise.core.auto.common_sense import FEWEST_CHECKS
 from crowdwise.core.auto.difficulty import MOST_HARD
+from crowdwise.core.auto.hypotheses import (
+    EVERY_CLASS,
+    MANY_CELLS,
+    MANY_CLASSES,
+    FewHypotheses,
+    Hypotheses,
+)
 from crowdwise.core.auto.scale import UNORDERED, Scale
 from crowdwise.core.auto.skill_grid import BASE_PRIOR, Expectations
+from crowdwise.core.item_tables import ItemTable
 
 # Until shown otherwise, whoever is singled out for the hard items is taken to be this accurate.
 _SPECIALISTS_ACCURACY = 0.95
@@ -41,11 +49,18 @@ class Observations:
     def is_gold(self) -> Bools:
         return np.asarray(self.gold != NO_GOLD)
 
+    def hypotheses(self, frequencies: Floats, prior: ItemTable | None) -> Hypotheses:
+        cells = self.class_count * max(len(self.votes), len(self.gold))
+        if self.class_count <= MANY_CLASSES or cells <= MANY_CELLS or self.scale.ordered:
+            return EVERY_CLASS
+        return FewHypotheses.of(self.votes, self.gold, frequencies, prior)
+
     @cached_property
-    def possible(self) -> Floats:
-        """(N, C): 0 for the classes that gold rules out."""
-        allowed = ~self.is_gold[:, None] | (self.gold[:, None] == np.arange(self.class_count))
-        return np.asarray(allowed, dtype=float)
+    def chosen(self) -> tuple[Ints, Ints, Ints]:
+        """The distinct pairs of item and answer, and each answer's (V,)."""
+        slot = self.votes.item * self.class_count + self.votes.label
+        pairs, pair = np.unique(slot, return_inverse=True)
+        return pairs // self.class_count, pairs % self.class_count, pair
 
     @cached_property
     def checked(self) -> Bools:

@@ -12,6 +12,7 @@ import numpy as np
 from crowdwise.core.arrays import NO_GOLD, Bools, Floats, Ints, Votes, normalise, sigmoid, sum_by
 from crowdwise.core.auto import common_sense, tag_skill
 from crowdwise.core.auto.bayesian_skill import BayesianSkill
+from crowdwise.core.auto.guess_tables import GuessTables
 from crowdwise.core.auto.tag_skill import STATES, TagSkill
 
 # Of the four parts, for an absent tag and for a present one. How well a tag is noticed varies
@@ -144,7 +145,7 @@ class TagFit:
             spread=deviation / 2,
             # Knowing nothing, so that `guesses` is the whole table of confusions.
             knowing=np.zeros((count, 2)),
-            guesses=np.stack([1 - rates.T, rates.T], axis=2),
+            guesses=GuessTables.whole(np.stack([1 - rates.T, rates.T], axis=2)),
             assignment=np.zeros(count),
             checks=checks.astype(float),
             cell_knowing=np.zeros((0, count, 2)),

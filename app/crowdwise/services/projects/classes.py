@@ -30,7 +30,6 @@ from crowdwise.db.tables import (
 )
 from crowdwise.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
 from crowdwise.questions.base import Question
-from crowdwise.schemas.classes import MAX_CLASSES
 from crowdwise.services.common import lookup
 from crowdwise.services.projects import imported_predictions
 from crowdwise.services.selection import assessment, retrains, routing_context, stages
@@ -40,8 +39,8 @@ def add(db: Connection, project_id: int, name: str, asked: str | None = None) ->
     project, question = _lock(db, project_id, asked)
     if name in question.classes:
         raise ConflictError(f"{name!r} is already a class of {question.owner}")
-    if (count := len(question.classes)) >= MAX_CLASSES:
-        raise TooLargeError(f"a question has at most {MAX_CLASSES} classes")
+    if (count := len(question.classes)) >= question.most_classes:
+        raise TooLargeError(f"a question has at most {question.most_classes} classes")
     imported_predictions.reshape(db, project_id, question, range(count), count + 1)
     _store(db, project, question, [*question.classes, name])
     start_over(db, project)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, case, delete, func, select, update
 
-from crowdwise.core.arrays import Floats, normalise
+from crowdwise.core.arrays import Floats, Ints, normalise
+from crowdwise.core.item_tables import Condensed
 from crowdwise.core.predictions import ModelPredictions
 from crowdwise.db import rows
 from crowdwise.db.lists import among
@@ -28,6 +29,7 @@ from crowdwise.services.selection import pairs, retrains
 _ROUNDING = 0.005
 _MOST_ROUNDING = 0.1
 
+_READ_AT_ONCE = 1000
 _ON_ITEMS: Prepared[ImportedPrediction] = Prepared(
     select(ImportedPrediction).where(among(ImportedPrediction.item_id, "items"))
 )
@@ -166,19 +168,24 @@ def read(db: Connection, project: Project, question: Question) -> list[ModelPred
     query = _present(project.id, *said).where(ImportedPrediction.question == question.position)
     models, query = [], query.order_by(ImportedPrediction.item_id)
     for name in _names(db, project.id):
-        if found := db.execute(query.where(ImportedPrediction.model == name)).all():
-            item_ids, codes, confidences, packed = zip(*found, strict=True)
-            chances = question.beliefs(pairs.unpack(packed, len(question.classes), np.nan))
-            # A confidence is in the whole label, and each variable takes an equal part of it.
-            sure = np.array(confidences, dtype=float)[:, None] ** (1 / question.variables)
-            spread = np.where(
-                question.certain(codes), sure, (1 - sure) / (question.class_count - 1)
-            )
-            chances = np.where(np.isnan(sure), chances, spread).astype(np.float32)
-            models.append(
-                ModelPredictions(name, np.array(item_ids), question.split(codes), chances)
-            )
+        theirs = query.where(ImportedPrediction.model == name)
+        found = db.execute(theirs.execution_options(yield_per=_READ_AT_ONCE))
+        if parts := [_arrays(question, some) for some in found.partitions()]:
+            item_ids, labels, chances = map(np.concatenate, zip(*parts, strict=True))
+            table = Condensed(chances, question.class_count) if question.is_wide else chances
+            models.append(ModelPredictions(name, item_ids, labels, table))
     return models
+
+
+def _arrays(question: Question, found: Sequence[Any]) -> tuple[Ints, Ints, Floats]:
+    item_ids, codes, confidences, packed = zip(*found, strict=True)
+    chances = question.beliefs(pairs.unpack(packed, len(question.classes), np.nan))
+    # A confidence is in the whole label, and each variable takes an equal part of it.
+    sure = np.array(confidences, dtype=float)[:, None] ** (1 / question.variables)
+    spread = np.where(question.certain(codes), sure, (1 - sure) / (question.class_count - 1))
+    chances = np.where(np.isnan(sure), chances, spread).astype(np.float32)
+    kept = Condensed.of(chances).rows if question.is_wide else chances
+    return np.array(item_ids), question.split(codes), kept
 
 
 def on_items(

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _Loaded = TypeVar("_Loaded")
 
 CLASSIFIER_VERSION = f"{model_file.FORMAT} {model_file.VERSION}"
+_MOST_CLASSES_UNPRUNED = 300
 
 
 def predict(database: Database, project_id: int, items: Sequence[Content]) -> Predictions:
@@ -46,8 +47,12 @@ def predict(database: Database, project_id: int, items: Sequence[Content]) -> Pr
 def classifier_file(database: Database, project_id: int) -> bytes:
     project, stored = _load(database, project_id, _stored)
     # Classes may have been renamed since it was trained.
-    names = model_file.names(lookup.form(project)) | {"feature_names": project.feature_names}
-    return model_file.write(model_file.read(stored) | names)
+    form = lookup.form(project)
+    named = model_file.read(stored) | model_file.names(form)
+    named |= {"feature_names": project.feature_names, "version": model_file.lowest_version(named)}
+    # Releases that took no more classes than that cannot read pruned weights.
+    widest = max(len(question.classes) for question in form.questions)
+    return model_file.write(named, unpruned=widest <= _MOST_CLASSES_UNPRUNED)
 
 
 def _load(

@@ -16,7 +16,7 @@ from crowdwise.db.prepared import Prepared, Write
 from crowdwise.db.tables import ItemState, Project
 from crowdwise.questions import form
 from crowdwise.services.selection import findings, pairs, routing_context, stages
-from crowdwise.services.selection.beliefs import Beliefs, Prospects
+from crowdwise.services.selection.beliefs import Beliefs, Prospects, pack
 from crowdwise.services.selection.routing_context import RoutingContext
 
 CHUNK_SIZE = 1000
@@ -120,7 +120,7 @@ def assess(
     counts = (confidences, human.tolist(), answers.tolist())
     return {
         "stage": list(map(stages.Rule(context).stage, states, *counts)),
-        "posterior": pairs.pack_each(np.hstack([part.posterior for part in parts])),
+        "posterior": pack(context.form, [part.posterior for part in parts]),
         "codes": list(map(form.packed, zip(*(part.codes for part in parts), strict=True))),
         "confidence": confidence.tolist(),
         **({} if context.question.alone else {"confidences": confidences}),

@@ -6,12 +6,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from crowdwise.core.arrays import Floats, Votes, normalise
+from crowdwise.core.item_tables import CONDENSED_WIDTH, Condensed
 from crowdwise.core.papers import agb
 from crowdwise.core.skill import Verdict
 from crowdwise.db.tables import ItemState
 from crowdwise.questions.base import Question
 from crowdwise.questions.form import Form
-from crowdwise.services.selection.pairs import unpack
+from crowdwise.services.selection.pairs import pack_each, unpack
 from crowdwise.services.selection.routing_context import RoutingContext
 
 # From one question's context, profiles and posteriors (N, class_count) to accuracies (N, A).
@@ -20,8 +21,27 @@ Rate = Callable[[RoutingContext, Floats, Floats], Floats]
 
 def part(form: Form, question: Question, packed: Sequence[bytes | None]) -> Floats:
     """One question's part of stored priors or posteriors. It is even where none is stored."""
-    whole = unpack(packed, form.spans[-1].stop, 1 / question.class_count)
-    return whole[:, form.spans[question.position]]
+    width = form.spans[-1].stop
+    # Earlier releases stored wide questions whole too.
+    short = [at for at, row in enumerate(packed) if row and len(row) < 4 * width]
+    if not short:
+        return unpack(packed, width, 1 / question.class_count)[:, form.spans[question.position]]
+    ends = np.cumsum([0] + [CONDENSED_WIDTH if q.is_wide else q.width for q in form.routed])
+    rows = unpack([packed[at] for at in short], ends[-1], 0)
+    rows = rows[:, ends[question.position] : ends[question.position + 1]]
+    if question.is_wide:
+        rows = Condensed(rows, question.class_count)[np.arange(len(rows))]
+    if len(short) == len(packed):
+        return rows
+    table, others = np.empty((len(packed), question.width)), np.delete(range(len(packed)), short)
+    table[short], table[others] = rows, part(form, question, [packed[at] for at in others])
+    return table
+
+
+def pack(form: Form, tables: Sequence[Floats]) -> list[bytes]:
+    """Priors or posteriors (N, width), one table for each question, as they are stored."""
+    by_question = zip(form.routed, tables, strict=True)
+    return pack_each(np.hstack([Condensed.of(t).rows if q.is_wide else t for q, t in by_question]))
 
 
 def posteriors(context: RoutingContext, states: Sequence[ItemState]) -> Floats:

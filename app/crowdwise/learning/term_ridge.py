@@ -1,0 +1,87 @@
+"""Ridge regression on term weights, for many classes at once.
+
+This is scikit-learn's `Ridge(solver="sparse_cg")`, which reads the whole matrix for each class in
+turn. Reading it for a group of classes is several times quicker.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import row_norms
+
+from crowdwise.core.arrays import Floats, Ints
+from crowdwise.learning.encoding import Matrix
+from crowdwise.learning.model_file import Pruned
+
+_PENALTY, _TOLERANCE = 0.5, 1e-2
+_CLASSES_AT_ONCE = 80
+# With more weights than the first, one for each term and class, only the second are kept.
+MOST_WEIGHTS, _WEIGHTS_KEPT = 3_000_000, 1_000_000
+
+
+def in_folds(
+    matrix: Matrix, targets: Floats, weights: Floats, fold: Ints
+) -> tuple[Floats | Pruned, Floats]:
+    """The mean of the folds' models (terms, C), and each row's held-out prediction (rows, C)."""
+    shape, held_out = (matrix.shape[1], targets.shape[1]), np.zeros_like(targets)
+    root, reach = np.sqrt(weights.astype(np.float32)), row_norms(matrix.T.tocsr())
+    # In a large project, half of the terms are in none of these rows.
+    used = np.flatnonzero(reach)
+    matrix, reach = matrix[:, used], reach[used]
+    folds = [fold != left_out for left_out in np.unique(fold)]
+    designs = [sparse.diags_array(root[kept]).tocsr() @ matrix[kept] for kept in folds]
+    is_pruned, parts = shape[0] * shape[1] > MOST_WEIGHTS, []
+    for start in range(0, shape[1], _CLASSES_AT_ONCE):
+        classes = slice(start, start + _CLASSES_AT_ONCE)
+        weighted = targets[:, classes].astype(np.float32) * root[:, None]
+        mean = np.zeros((len(used), weighted.shape[1]), np.float32)
+        for kept, design in zip(folds, designs, strict=True):
+            fitted = _solve(design, weighted[kept], by_rows=shape[0] > design.shape[0])
+            held_out[~kept, classes] = matrix[~kept] @ fitted
+            mean += fitted
+        mean /= len(folds)
+        if is_pruned:
+            _keep_strongest(mean, reach, _WEIGHTS_KEPT // shape[1])
+        parts.append(sparse.coo_matrix(mean))
+    found = sparse.hstack(parts)
+    whole = sparse.csr_matrix((found.data, (used[found.row], found.col)), shape)
+    if not is_pruned:
+        return whole.toarray(), held_out
+    return Pruned(whole.data, whole.indices.astype(np.int16), whole.indptr, shape[1]), held_out
+
+
+def _keep_strongest(weights: Floats, reach: Floats, count: int) -> None:
+    """Leaves each class the `count` weights that move the training rows most."""
+    for column in weights.T if count < len(weights) else ():
+        column[np.argpartition(-np.abs(column) * reach, count)[count:]] = 0
+
+
+def _solve(design: Matrix, targets: Floats, *, by_rows: bool) -> Floats:
+    """The unknowns are the rows' or the terms'. targets (rows, C) → (terms, C)."""
+    turned = design.T
+    if by_rows:
+        return np.asarray(turned @ _conjugate_gradients(lambda x: design @ (turned @ x), targets))
+    return _conjugate_gradients(lambda x: turned @ (design @ x), turned @ targets)
+
+
+def _conjugate_gradients(gram: Callable[[Floats], Floats], targets: Floats) -> Floats:
+    """Solves gram(x) + penalty × x = targets. Each column stops when it is close enough."""
+    residual = np.array(targets.T, order="C")
+    solution, direction = np.zeros_like(residual), residual.copy()
+    squared = np.vecdot(residual, residual)
+    enough, going = _TOLERANCE * np.sqrt(squared), np.arange(len(residual))
+    while (unfinished := np.sqrt(squared) > enough[going]).any():
+        if not unfinished.all():
+            going, residual, direction, squared = (
+                each[unfinished] for each in (going, residual, direction, squared)
+            )
+        image = _PENALTY * direction
+        image += gram(direction.T).T
+        step = (squared / np.vecdot(direction, image))[:, None]
+        solution[going] += step * direction
+        residual -= step * image
+        before, squared = squared, np.vecdot(residual, residual)
+        direction *= (squared / before)[:, None]
+        direction += residual
+    return solution.T
