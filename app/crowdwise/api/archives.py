@@ -10,7 +10,7 @@ from crowdwise.api.problems import UPLOAD_LIMIT
 from crowdwise.formats.archive import reader
 from crowdwise.schemas.common import Name, Request
 from crowdwise.schemas.jobs import Job
-from crowdwise.services.common import jobs
+from crowdwise.services.common import jobs, uploads
 from crowdwise.services.transfer import archives, restores
 
 router = APIRouter(tags=["archives"], route_class=GuardedRoute)
@@ -44,7 +44,7 @@ def restore_archive(
     # Opening is enough to refuse a foreign, newer or oversized file at once.
     with reader.opened(file):
         file.seek(0)
-    with store.write() as db:
-        job_id = restores.request(db, file, form.name, seed)
+    with uploads.stored(store, file) as upload_id, store.write() as db:
+        job_id = restores.request(db, upload_id, form.name, seed)
         jobs.belongs_to(db, job_id, caller.manager_id)
         return jobs.get(db, job_id)

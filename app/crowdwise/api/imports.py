@@ -9,7 +9,7 @@ from crowdwise.api.problems import UPLOAD_LIMIT, documented
 from crowdwise.schemas.common import Page, Request
 from crowdwise.schemas.imports import ImportOptions, PastImport
 from crowdwise.schemas.jobs import Job
-from crowdwise.services.common import jobs, lookup
+from crowdwise.services.common import jobs, lookup, uploads
 from crowdwise.services.transfer import import_history, import_undo, imports
 
 router = APIRouter(tags=["imports"], route_class=GuardedRoute)
@@ -34,11 +34,10 @@ UploadForm = Annotated[Upload, Form(media_type="multipart/form-data")]
 def _start(
     store: Store, kind: str, project_id: int | None, form: Upload, manager_id: int | None = None
 ) -> Job:
-    with store.write() as db:
+    with uploads.stored(store, form.file.file) as upload_id, store.write() as db:
         if project_id is not None:
             lookup.project(db, project_id)
-        file = form.file
-        job_id = imports.request(db, kind, project_id, file.file, file.filename, form.options)
+        job_id = imports.request(db, kind, project_id, upload_id, form.file.filename, form.options)
         jobs.belongs_to(db, job_id, manager_id)
         return jobs.get(db, job_id)
 

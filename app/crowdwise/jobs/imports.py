@@ -4,23 +4,29 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from sqlalchemy import Connection
+
 from crowdwise.db import rows
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Job, Project
-from crowdwise.errors import ConflictError, RefusalError
+from crowdwise.errors import RefusalError
 from crowdwise.formats.importing import picture_archive
 from crowdwise.formats.importing.class_names import UnknownLabelsError
 from crowdwise.formats.importing.intake import Intake
 from crowdwise.formats.importing.picture_archive import Delivery
 from crowdwise.formats.reading.doubts import UnclearError
+from crowdwise.jobs import steps
+from crowdwise.jobs.import_staging import Staging
 from crowdwise.questions.form import Form
 from crowdwise.schemas.imports import ImportOptions, Preview
 from crowdwise.services.common import jobs, lookup, uploads
-from crowdwise.services.transfer import comparison, import_history, imports, known_content
+from crowdwise.services.transfer import comparison, imports, known_content
 
 Report = Callable[[float], None]
 
-_READ = 0.4
+_READ, _STAGED = 0.35, 0.65
+# An import starts over when a request changes what it has checked.
+_TRIES = 10
 _UNKNOWN_SHOWN = 50
 
 
@@ -106,28 +112,60 @@ def _compared(
 
 def run_import(database: Database, job: Job, report: Report) -> None:
     assert job.project_id is not None
+    if job.cursor is not None:
+        _land(database, job, job.project_id, None, report)
+        return
+    for tries_left in reversed(range(_TRIES)):
+        try:
+            _land(
+                database, job, job.project_id, _stage(database, job, job.project_id, report), report
+            )
+        except RefusalError as refusal:
+            with database.read() as db:
+                outdated = imports.is_outdated(db, job.project_id)
+            if not (tries_left and (outdated or isinstance(refusal, imports.OutdatedError))):
+                raise
+        else:
+            return
+
+
+def _stage(database: Database, job: Job, project_id: int, report: Report) -> imports.Totals:
+    steps.repeat(database, job, lambda db: imports.begin(db, project_id, job.id))
     options = ImportOptions.model_validate(job.arguments["options"])
     with database.read() as db:
-        project = lookup.project(db, job.project_id)
+        project = lookup.project(db, project_id)
     if options.on_change != "refuse":
         options = _with_former_classes(options, project)
-    with _opened(
-        database, job, options, lookup.form(project), lambda done: report(_READ * done)
-    ) as delivery:
+    with _opened(database, job, options, lookup.form(project), _part(report, 0, _READ)) as delivery:
         intake, _ = _against_known_content(database, project, delivery.intake, options)
-        with database.write() as db:
-            before = lookup.project(db, project.id, lock=True)
-            imported = imports.add(
-                db,
-                project.id,
-                job.id,
-                replace(delivery, intake=intake),
-                options.on_change,
-                lambda done: report(_READ + (1 - _READ) * done),
-            )
-            if not jobs.succeed(db, job, imported.model_dump(mode="json")):
-                raise ConflictError("another worker has taken this job over")
-            import_history.record(db, before, job, imported)
+        staging = Staging(
+            database, job, project, replace(delivery, intake=intake), _part(report, _READ, _STAGED)
+        )
+        return staging.stage(options.on_change)
+
+
+def _land(
+    database: Database, job: Job, project_id: int, staged: imports.Totals | None, report: Report
+) -> None:
+    """With `staged`, it first passes the point of no return. A small file takes one transaction."""
+
+    def step(db: Connection) -> bool:
+        nonlocal staged
+        if staged:
+            imports.commit(db, project_id, job, staged)
+            staged = None
+        # The file goes first, which makes room for the rest.
+        if uploads.discard_some(db, job.id):
+            return True
+        if done := imports.take_step(db, project_id, job):
+            _part(report, _STAGED, 1)(done)
+        return done is not None
+
+    steps.repeat(database, job, step)
+
+
+def _part(report: Report, start: float, end: float) -> Report:
+    return lambda done: report(start + (end - start) * done)
 
 
 def _with_former_classes(options: ImportOptions, project: Project) -> ImportOptions:

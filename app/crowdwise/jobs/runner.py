@@ -19,6 +19,7 @@ from crowdwise.errors import RefusalError, one_line
 from crowdwise.jobs import imports, removals, restore
 from crowdwise.jobs.llm_calls import ask_models
 from crowdwise.jobs.llm_trial import try_model
+from crowdwise.jobs.sweep import sweep
 from crowdwise.jobs.webhook_delivery import deliver
 from crowdwise.services.common import events, jobs, worker_heartbeat
 from crowdwise.services.projects import deletion
@@ -47,6 +48,7 @@ _WORK: dict[str, Callable[[Database, Job, Callable[[float], None]], jobs.Later |
     events.KIND: deliver,
     "import": imports.run_import,
     "preview": imports.run_preview,
+    jobs.SWEEP: sweep,
     "restore": restore.run_restore,
     import_undo.KIND: removals.undo_import,
     deletion.KIND: removals.delete_project,

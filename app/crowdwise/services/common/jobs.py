@@ -18,11 +18,12 @@ from sqlalchemy.orm import aliased
 
 from crowdwise.db import rows
 from crowdwise.db.database import note_queued_job
-from crowdwise.db.tables import Job, Project, UploadChunk, now
+from crowdwise.db.tables import Job, Project, StagedImport, UploadChunk, now
 from crowdwise.errors import BusyError, ConflictError, NotFoundError
 from crowdwise.schemas import jobs as shapes
 from crowdwise.services.common import lanes, worker_heartbeat
 
+SWEEP = "sweep"
 HEARTBEAT = timedelta(seconds=3)
 # A running job with no heartbeat for this long counts as abandoned.
 SILENCE = timedelta(seconds=30)
@@ -65,6 +66,12 @@ def enqueue(db: Connection, project_id: int, kind: str) -> int:
     return _share_queued(db, project_id, kind, now()) or rows.create(
         db, Job, project_id=project_id, kind=kind, state="queued"
     )
+
+
+def sweep(db: Connection, after: timedelta | None = None) -> int:
+    """The id of a job that removes what ended jobs have left."""
+    note_queued_job(db)
+    return rows.create(db, Job, kind=SWEEP, state="queued", run_after=after and now() + after)
 
 
 def belongs_to(db: Connection, job_id: int, manager_id: int | None) -> None:
@@ -245,7 +252,11 @@ def _end(db: Connection, job: Job, **outcome: Any) -> bool:
     unfinished = _still_ours(job).where(Job.finished_at.is_(None))
     if not db.execute(unfinished.values(finished_at=now(), cursor=None, **outcome)).rowcount:
         return False
-    db.execute(delete(UploadChunk).where(UploadChunk.job_id == job.id))
+    # What would take long to remove is left to a sweep.
+    db.execute(delete(UploadChunk).filter_by(job_id=job.id, position=0))
+    left = exists().where(UploadChunk.job_id == job.id)
+    if db.scalar(select(left | exists().where(StagedImport.import_id == job.id))):
+        sweep(db)
     return True
 
 

@@ -42,11 +42,11 @@ def locking_query(which: ColumnElement[bool], *extra_columns: Any) -> Prepared[A
 
 
 _LOCKED_PROJECT: Prepared[Project] = locking_query(Project.id == bindparam("id"))
-_ITEM_IDS: Prepared[tuple[str, int]] = Prepared(
-    select(Item.name, Item.id).where(
-        Item.project_id == bindparam("project_id"), among(Item.name, "names"), ITEM_IS_SHOWN
-    )
+_NAMED_ITEMS = select(Item.name, Item.id).where(
+    Item.project_id == bindparam("project_id"), among(Item.name, "names")
 )
+_ITEM_IDS: Prepared[tuple[str, int]] = Prepared(_NAMED_ITEMS.where(ITEM_IS_SHOWN))
+_ALL_ITEM_IDS: Prepared[tuple[str, int]] = Prepared(_NAMED_ITEMS)
 
 
 def new_stamp() -> str:
@@ -131,10 +131,13 @@ def known_item_ids(db: Connection, project_id: int, names: list[str]) -> dict[st
     return dict(_ITEM_IDS.every(db, project_id=project_id, names=names))
 
 
-def item_ids(db: Connection, project_id: int, names: Iterable[str]) -> dict[str, int]:
+def item_ids(
+    db: Connection, project_id: int, names: Iterable[str], *, hidden_too: bool = False
+) -> dict[str, int]:
     """The row id for each name. Every name must be known."""
     wanted = list(dict.fromkeys(names))
-    found = known_item_ids(db, project_id, wanted)
+    query = _ALL_ITEM_IDS if hidden_too else _ITEM_IDS
+    found = dict(query.every(db, project_id=project_id, names=wanted))
     if unknown := [name for name in wanted if name not in found]:
         others = f" (nor {len(unknown) - 1} more of those given)" if unknown[1:] else ""
         raise InvalidError(f"project {project_id} has no item {unknown[0]!r}{others}")

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select, update
 
 from crowdwise.db import rows
-from crowdwise.db.tables import Item, Picture
+from crowdwise.db.tables import Item, Picture, StagedImport
 from crowdwise.formats.pictures.decoding import digest_of
+
+IS_SHOWN = ~exists().where(
+    StagedImport.id == Picture.project_id, StagedImport.import_id == Picture.import_id
+)
 
 
 def known(db: Connection, project_id: int, digests: Iterable[str]) -> set[str]:
-    query = select(Picture.digest).where(Picture.project_id == project_id)
+    query = select(Picture.digest).where(Picture.project_id == project_id, IS_SHOWN)
     return {
         digest
         for chunk in rows.chunks(list(digests))
@@ -23,7 +27,11 @@ def store(
 ) -> str:
     """The caller holds the project's lock, and has checked that this is a picture."""
     digest = digest_of(content)
-    if not known(db, project_id, [digest]):
+    same = (Picture.project_id == project_id) & (Picture.digest == digest)
+    if db.scalar(select(Picture.id).where(same)):
+        # It must not go if the import that brought it fails.
+        db.execute(update(Picture).where(same, ~IS_SHOWN).values(import_id=import_id))
+    else:
         fields = {"digest": digest, "media_type": media_type, "content": content}
         rows.create(db, Picture, project_id=project_id, import_id=import_id, **fields)
     return digest
@@ -31,7 +39,7 @@ def store(
 
 def find(db: Connection, project_id: int, digest: str) -> Picture | None:
     query = select(Picture).where(Picture.project_id == project_id, Picture.digest == digest)
-    return rows.first(db, query)
+    return rows.first(db, query.where(IS_SHOWN))
 
 
 def url_of(item: Item) -> str | None:

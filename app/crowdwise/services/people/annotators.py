@@ -23,7 +23,7 @@ from crowdwise.schemas.common import (
 )
 from crowdwise.services.accounts import log, tokens
 from crowdwise.services.accounts.rights import NONE, Rights
-from crowdwise.services.common import events, lookup
+from crowdwise.services.common import events, jobs, lookup
 from crowdwise.services.money import hourly
 from crowdwise.services.people import pauses, seats
 from crowdwise.services.proof import certificates
@@ -137,6 +137,8 @@ def update(
 
 
 def rename(db: Connection, annotator: Annotator, name: str) -> None:
+    # An import knows them by name.
+    jobs.require_whole(db, annotator.project_id)
     namesake = _named(db, annotator.project_id, name)
     if namesake and namesake.id != annotator.id:
         raise _name_taken(namesake)

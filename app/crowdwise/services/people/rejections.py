@@ -1,6 +1,6 @@
 """Rejecting one answer or all of a person's, with their pay or without, and reversing that."""
 
-from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, update
 
 from crowdwise.db import rows
 from crowdwise.db.tables import ANSWERS_BY_AUTHOR, Annotator, Answer
@@ -47,13 +47,6 @@ def reject_annotator(db: Connection, project_id: int, annotator_id: int, *, pay:
     annotators.roster_changed(db, project_id)
     changed = setting_aside.set_aside(db, project_id, _by(annotator_id), "annotator_rejected")
     return _settle(db, project_id, annotator_id, _paid_as_one(annotator_id), len(changed), pay=pay)
-
-
-def extend_to_new_answers(db: Connection, project_id: int) -> None:
-    """After an import, which may have brought more answers of someone who is rejected."""
-    rejected = select(Annotator.id).where(Annotator.project_id == project_id, Annotator.rejected)
-    for annotator_id in db.scalars(rejected).all():
-        setting_aside.set_aside(db, project_id, _by(annotator_id), "annotator_rejected")
 
 
 def reinstate_annotator(db: Connection, project_id: int, annotator_id: int) -> Reinstated:

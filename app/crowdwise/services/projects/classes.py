@@ -30,7 +30,7 @@ from crowdwise.db.tables import (
 )
 from crowdwise.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
 from crowdwise.questions.base import Question
-from crowdwise.services.common import lookup
+from crowdwise.services.common import lookup, staging
 from crowdwise.services.projects import imported_predictions
 from crowdwise.services.selection import assessment, retrains, routing_context, stages
 
@@ -86,6 +86,7 @@ def remove(db: Connection, project_id: int, name: str, asked: str | None = None)
 
 def _lock(db: Connection, project_id: int, asked: str | None) -> tuple[Project, Question]:
     project = lookup.project(db, project_id, lock=True)
+    staging.make_way(db, project_id)
     question = lookup.question(project, asked)
     if question.fixed_classes:
         raise ConflictError(

@@ -1,7 +1,7 @@
 """Predictions of the manager's own models. They are evidence for a retrain, and never answers."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ from crowdwise.questions.base import PLACES, Question
 from crowdwise.questions.form import Form
 from crowdwise.schemas import predictions as shapes
 from crowdwise.services.accounts import log
-from crowdwise.services.common import lookup
+from crowdwise.services.common import jobs, lookup
 from crowdwise.services.selection import pairs, retrains
 
 # Probabilities come rounded, often to two places.
@@ -41,24 +41,39 @@ class _Said(NamedTuple):
     probabilities: bytes | None
 
 
+class Predicted(NamedTuple):
+    item_id: int
+    question: int
+    said: _Said
+
+
 def add(db: Connection, project_id: int, batch: shapes.PredictionBatch) -> shapes.PredictionsAdded:
-    return store(db, project_id, batch.model, batch.predictions, "predictions.{}".format)
-
-
-def store(
-    db: Connection,
-    project_id: int,
-    model: str,
-    entries: Sequence[shapes.ImportedPrediction],
-    place: Callable[[int], str],
-    import_id: int | None = None,
-) -> shapes.PredictionsAdded:
-    project = lookup.project(db, project_id, lock=True)
-    if len({model, *_names(db, project_id)}) > shapes.MAX_MODELS:
-        raise TooLargeError(f"a project has at most {shapes.MAX_MODELS} imported models")
+    project, entries = lookup.project(db, project_id, lock=True), batch.predictions
+    check_room(db, project_id, [batch.model])
     item_ids = lookup.item_ids(db, project_id, (entry.item_id for entry in entries))
-    form = lookup.form(project)
-    # By item and question.
+    given = checked(lookup.form(project), entries, item_ids, "predictions.{}".format)
+    added, replaced = store(db, project_id, batch.model, given, None)
+    if added or replaced:
+        retrains.after_new_evidence(db, project_id)
+    repeated = len(entries) - added - replaced
+    return shapes.PredictionsAdded(added=added, replaced=replaced, duplicates=repeated)
+
+
+def check_room(db: Connection, project_id: int, models: Sequence[str]) -> None:
+    stored = _names(db, project_id)
+    if not set(models) <= set(stored):
+        # An import that is halfway may have been promised the last place.
+        jobs.require_whole(db, project_id)
+    if len({*models, *stored}) > shapes.MAX_MODELS:
+        raise TooLargeError(f"a project has at most {shapes.MAX_MODELS} imported models")
+
+
+def checked(
+    form: Form,
+    entries: Sequence[shapes.ImportedPrediction],
+    item_ids: Mapping[str, int],
+    place: Callable[[int], str],
+) -> list[Predicted]:
     given: dict[tuple[int, int], _Said] = {}
     for position, entry in enumerate(entries):
         question = _question(form, entry, place(position))
@@ -68,7 +83,18 @@ def store(
                 f"{place(position)}: item {entry.item_id!r} has two different predictions; "
                 "give each model its own name"
             )
+    return [Predicted(*key, said) for key, said in given.items()]
 
+
+def store(
+    db: Connection,
+    project_id: int,
+    model: str,
+    predictions: Sequence[Predicted],
+    import_id: int | None,
+) -> tuple[int, int]:
+    """How many were added, and how many replaced. The caller holds the project's lock."""
+    given = {(item_id, question): said for item_id, question, said in predictions}
     added = replaced = 0
     for chunk in rows.chunks(sorted(given)):
         stored = _ON_ITEMS.every(db, items=sorted({item_id for item_id, _ in chunk}))
@@ -92,10 +118,7 @@ def store(
         grown = sorted({item_id for item_id, _ in new})
         rows.change_many(db, ItemState, grown, {"imported_predictions": [counts[i] for i in grown]})
         added, replaced = added + len(new), replaced + len(changed)
-    if added or replaced:
-        retrains.after_new_evidence(db, project_id)
-    repeated = len(entries) - added - replaced
-    return shapes.PredictionsAdded(added=added, replaced=replaced, duplicates=repeated)
+    return added, replaced
 
 
 def _question(form: Form, entry: shapes.ImportedPrediction, place: str) -> Question:

@@ -36,7 +36,8 @@ def _check(db: Connection, project: Project, revisions: Sequence[Revision]) -> N
     digests = {each["picture"] for each in contents.values() if each["picture"]}
     form, stored_pictures = lookup.form(project), pictures.known(db, project.id, digests)
     for place, content in contents.items():
-        items.check_content(form, content, place, stored_pictures)
+        items.check_picture(content["picture"], place, stored_pictures)
+        items.check_candidates(form, content, place)
 
 
 def _once_each(revisions: Iterable[Revision]) -> dict[str, Revision]:

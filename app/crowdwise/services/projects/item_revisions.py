@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, select
 
 from crowdwise.db import rows
 from crowdwise.db.tables import Embedding, Item, ItemState, ItemTag, Project
-from crowdwise.questions.form import overlaid
+from crowdwise.questions.form import Form, overlaid
 from crowdwise.schemas.contents import TEXT_LISTS
 from crowdwise.schemas.items import ItemCreate
 from crowdwise.services.common import lookup
@@ -32,6 +32,11 @@ class Revision(NamedTuple):
     @property
     def adds_gold(self) -> bool:
         return "gold" in self.changes and self.before["gold"] is None
+
+    def becomes_gold(self, form: Form) -> bool:
+        """Whether the project's count of gold items grows."""
+        was = form.is_gold(self.before["gold"]) or self.before["withdrawn"]
+        return form.is_gold(self.changes.get("gold")) and not was
 
     @property
     def overwrites(self) -> bool:
@@ -87,8 +92,9 @@ def apply(
 ) -> None:
     project = lookup.project(db, project_id, lock=True)
     entries = [revision.entry for revision in revisions]
-    width = items.vector_width(project, entries, lambda position: revisions[position].place)
-    items.grow_project(db, project, [], entries, width)
+    growth = items.Growth(vector_width=project.vector_width)
+    growth.note(entries, lambda position: revisions[position].place)
+    growth.apply(db, project)
     by_id = {revision.before["id"]: revision for revision in revisions}
 
     def changed(field: str) -> dict[int, Any]:
@@ -125,13 +131,7 @@ def _note_gold(
     rows.change_alike(db, Item, ids, reviewed=False, reviewed_by=None)
     givers = [import_id if revision.adds_gold else None for revision in revisions]
     rows.change_many(db, Item, ids, {"gold_import_id": givers})
-    is_gold = lookup.form(project).is_gold
-    gained = [
-        each.before["id"]
-        for each in revisions
-        if is_gold(each.changes["gold"])
-        > (is_gold(each.before["gold"]) or each.before["withdrawn"])
-    ]
-    if gained:
+    form = lookup.form(project)
+    if gained := [each.before["id"] for each in revisions if each.becomes_gold(form)]:
         rows.change_alike(db, ItemState, gained, is_gold=True)
         rows.change(db, Project, project.id, add={"gold_count": len(gained)})

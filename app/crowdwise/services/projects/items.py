@@ -1,35 +1,33 @@
 """Adding items."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
-from typing import Any, NamedTuple, cast
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from crowdwise import buckets
 from crowdwise.db import bulk, rows
 from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared
-from crowdwise.db.tables import ITEM_IS_SHOWN, Item, ItemState, ItemTag, Project
+from crowdwise.db.tables import ALL_ITEMS_IN_ORDER, ITEM_IS_SHOWN, Item, ItemTag, Project
 from crowdwise.errors import ConflictError, InvalidError, TooLargeError
 from crowdwise.questions.form import Form
 from crowdwise.schemas.common import Added
 from crowdwise.schemas.items import MAX_FEATURES, ItemCreate
-from crowdwise.services.common import lookup, pictures
+from crowdwise.services.common import lookup, pictures, staging
+from crowdwise.services.projects import item_states
 from crowdwise.services.selection import (
-    assessment,
     llm_scheduling,
     pairs,
     retrains,
     routing_context,
 )
-from crowdwise.services.selection.beliefs import Beliefs
-from crowdwise.services.selection.routing_context import RoutingContext
 from crowdwise.services.work import boot
 from crowdwise.settings import Settings
 
@@ -37,6 +35,7 @@ from crowdwise.settings import Settings
 Place = Callable[[int], str]
 
 _LISTS = ("fields", "messages", "candidates")
+_ADDRESSES = ("image_url", "audio_url")
 CONTENT = (
     "text",
     "features",
@@ -47,128 +46,198 @@ CONTENT = (
     "audio_url",
     "text_format",
 )
-_FILLED = (*CONTENT, "extra")
+# How an entry's field is stored, where that is not as it is.
+_STORED: dict[str, Callable[[Any], Any] | None] = dict.fromkeys((*CONTENT, "extra")) | {
+    **dict.fromkeys(("features", "extra"), lambda named: named or None),
+    **dict.fromkeys(_LISTS, lambda parts: [each.model_dump() for each in parts] if parts else None),
+    "vector": lambda vector: vector and pairs.pack(np.array(vector)),
+    "text_format": lambda name: None if name == "plain" else name,
+}
 _NAMED: Prepared[Item] = Prepared(
     select(Item).where(
         Item.project_id == bindparam("project_id"), among(Item.name, "names"), ITEM_IS_SHOWN
     )
 )
+_LATEST: Prepared[int] = Prepared(
+    select(Item.id)
+    .where(Item.project_id == bindparam("project_id"), ALL_ITEMS_IN_ORDER)
+    .order_by(Item.id.desc())
+    .limit(bindparam("count"))
+)
+
+
+@dataclass
+class Growth:
+    """What new and changed items do to their project's row."""
+
+    item_count: int = 0
+    gold_count: int = 0
+    vector_width: int | None = None
+    lowest_priority: int = 0
+    features: dict[str, None] = field(default_factory=dict)
+    extras: dict[str, None] = field(default_factory=dict)
+    is_any: bool = False
+
+    def note(self, batch: Sequence[ItemCreate], place: Place, gold_count: int = 0) -> None:
+        self.is_any, self.gold_count = True, self.gold_count + gold_count
+        for position, entry in enumerate(batch):
+            if entry.vector:
+                self._note_width(len(entry.vector), place(position))
+        self.features = _all_names(self.features, (e.features for e in batch), "feature")
+        self.extras = _all_names(self.extras, (e.extra for e in batch), "extra")
+
+    def _note_width(self, width: int, place: str) -> None:
+        self.vector_width = self.vector_width or width
+        if width != self.vector_width:
+            raise InvalidError(
+                f"{place}: the vector has {width} numbers, "
+                f"where the project's others have {self.vector_width}"
+            )
+
+    def apply(self, db: Connection, project: Project) -> None:
+        if not self.is_any:
+            return
+        if project.vector_width and self.vector_width:
+            width, self.vector_width = self.vector_width, project.vector_width
+            self._note_width(width, "each new item")
+        rows.change(
+            db,
+            Project,
+            project.id,
+            add={"item_count": self.item_count, "gold_count": self.gold_count, "revision": 1},
+            feature_names=list(_all_names(project.feature_names, [self.features], "feature")),
+            extra_names=list(_all_names(project.extra_names, [self.extras], "extra")),
+            vector_width=project.vector_width or self.vector_width,
+            lowest_priority=min(project.lowest_priority, self.lowest_priority),
+            items_stamp=lookup.new_stamp(),
+        )
+
+
+class NewItems(NamedTuple):
+    """By column, and fit to be stored."""
+
+    columns: dict[str, list[Any]]
+    tags: list[list[str]]
+    states: item_states.Newcomers
 
 
 def add(
-    db: Connection,
-    project_id: int,
-    batch: Sequence[ItemCreate],
-    place: Place = "items.{}".format,
-    *,
-    fill_empty: bool = False,
-    import_id: int | None = None,
+    db: Connection, project_id: int, batch: Sequence[ItemCreate], place: Place = "items.{}".format
 ) -> Added:
-    """With `fill_empty`, an item that is only an id takes its content, and counts as added."""
     project = lookup.project(db, project_id, lock=True)
-    known = _stored_content(db, project_id, [entry.id for entry in batch])
-    stored_pictures = pictures.known(db, project_id, {e.picture for e in batch if e.picture})
-    width = vector_width(project, batch, place)
-    check_addresses(batch, place)
-    form = lookup.form(project)
-    new: list[ItemCreate] = []
-    filled: list[ItemCreate] = []
+    names = [entry.id for entry in batch]
+    known = {item.name: rows.as_dict(item) for item in named(db, project_id, names)}
+    first = {name: at for at, name in reversed(list(enumerate(names))) if name not in known}
+    positions = sorted(first.values())
+    entries, growth = [batch[at] for at in positions], Growth(vector_width=project.vector_width)
+    new = checked(project, entries, lambda at: place(positions[at]), growth)
+    form, stored = lookup.form(project), pictures.known(db, project_id, _digests(batch))
     for position, entry in enumerate(batch):
-        if known.get(entry.id, {}).get("erased"):
+        before = known.get(entry.id)
+        if before and before["erased"]:
             continue
-        content = content_of(form, entry, place(position))
-        check_content(form, content, place(position), stored_pictures)
-        if entry.id not in known:
-            known[entry.id] = content
-            new.append(entry)
-            continue
-        if fill_empty and is_empty(known[entry.id]) and not is_empty(content):
-            known[entry.id] |= {field: content[field] for field in _FILLED}
-            filled.append(entry)
-        # Sending an item again without the gold it has since been given is still a repeat.
-        compared = CONTENT if entry.gold is None else (*CONTENT, "gold")
-        if differing := [field for field in compared if known[entry.id][field] != content[field]]:
-            raise ConflictError(
-                f"{place(position)}: the id {entry.id!r} is already used by an item with "
-                f"different {' and '.join(differing)}; nothing was added"
-            )
-    if new or filled:
-        gold_count = sum(form.is_gold(known[entry.id]["gold"]) for entry in new)
-        grow_project(db, project, new, filled, width, gold_count)
-        _insert(db, project, new, known, import_id)
-        for entry in filled:
-            given = {field: known[entry.id][field] for field in _FILLED}
-            given["content_import_id"] = import_id
-            rows.change(db, Item, lookup.item(db, project_id, entry.id).id, **given)
+        check_picture(entry.picture, place(position), stored)
+        if first.get(entry.id) != position:
+            before = before or content_of(form, batch[first[entry.id]], "")
+            check_repeat(form, entry, place(position), before)
+    if entries:
+        _take_names(db, project_id, list(first))
+        growth.apply(db, project)
+        ids = insert(db, project_id, new, None)
+        item_states.reveal(db, routing_context.reload(db, project_id), ids, new.states)
         boot.reopen(db, project_id)
         retrains.after_change(db, project)
         llm_scheduling.schedule_calls(db, project_id)
-    added = len(new) + len(filled)
-    return Added(added=added, duplicates=len(batch) - added)
+    return Added(added=len(entries), duplicates=len(batch) - len(entries))
 
 
-def vector_width(project: Project, batch: Sequence[ItemCreate], place: Place) -> int | None:
-    width = project.vector_width or next((len(e.vector) for e in batch if e.vector), None)
-    for position, entry in enumerate(batch):
-        if entry.vector and len(entry.vector) != width:
-            raise InvalidError(
-                f"{place(position)}: the vector has {len(entry.vector)} numbers, "
-                f"where the project's others have {width}"
-            )
-    return width
+def _digests(batch: Sequence[ItemCreate]) -> set[str]:
+    return {entry.picture for entry in batch if entry.picture}
+
+
+def checked(
+    project: Project, batch: Sequence[ItemCreate], place: Place, growth: Growth
+) -> NewItems:
+    """Entries whose ids are new. They are counted in `growth`."""
+    form, columns = lookup.form(project), {"name": [entry.id for entry in batch]}
+    for name, convert in _STORED.items():
+        values = list(map(attrgetter(name), batch))
+        if values.count(None) < len(values):
+            columns[name] = list(map(convert, values)) if convert else values
+    if columns.keys() & _ADDRESSES:
+        check_addresses(batch, place)
+    if form.compares:
+        for position, entry in enumerate(batch):
+            check_candidates(form, stored_form(entry), place(position))
+    golds = [
+        None if entry.gold is None else form.gold(entry.gold, f"{place(position)}.gold")
+        for position, entry in enumerate(batch)
+    ]
+    states = item_states.Newcomers(
+        [entry.priority for entry in batch],
+        list(map(form.is_gold, golds)),
+        [item_states.shuffle_key(project.seed, entry.id) for entry in batch],
+    )
+    growth.note(batch, place, sum(states.is_gold))
+    growth.item_count += len(batch)
+    growth.lowest_priority = min([growth.lowest_priority, *states.priority])
+    with_gold: dict[str, list[Any]] = {"gold": golds} if any(golds) else {}
+    return NewItems(columns | with_gold, [entry.tags for entry in batch], states)
+
+
+def check_repeat(
+    form: Form, entry: ItemCreate, place: str, before: Mapping[str, Any], *, may_fill: bool = False
+) -> bool:
+    """With `may_fill`, an item that is only an id takes its content. Gives whether it does."""
+    content = content_of(form, entry, place)
+    check_candidates(form, content, place)
+    fills = may_fill and is_empty(before) and not is_empty(content)
+    # Sending an item again without the gold it has since been given is still a repeat.
+    compared = [*(() if fills else CONTENT), *(() if entry.gold is None else ["gold"])]
+    if differing := [name for name in compared if before[name] != content[name]]:
+        raise ConflictError(
+            f"{place}: the id {entry.id!r} is already used by an item with "
+            f"different {' and '.join(differing)}; nothing was added"
+        )
+    return fills
 
 
 def check_addresses(batch: Sequence[ItemCreate], place: Place) -> None:
     settings = cache(Settings)
-    for (position, entry), field in product(enumerate(batch), ("image_url", "audio_url")):
-        if buckets.holds(address := getattr(entry, field)):
+    for (position, entry), name in product(enumerate(batch), _ADDRESSES):
+        if buckets.holds(address := getattr(entry, name)):
             try:
                 buckets.check_allowed(address, settings())
             except InvalidError as error:
-                raise InvalidError(f"{place(position)}.{field}: {error}") from error
+                raise InvalidError(f"{place(position)}.{name}: {error}") from error
 
 
 def is_empty(content: Mapping[str, Any]) -> bool:
-    return not any(content[field] for field in CONTENT)
+    return not any(content[name] for name in CONTENT)
 
 
 def stored_form(entry: ItemCreate) -> dict[str, Any]:
+    given = vars(entry)
     return {
-        "text": entry.text,
-        "features": entry.features or None,
-        "image_url": entry.image_url,
-        "picture": entry.picture,
-        "vector": entry.vector and pairs.pack(np.array(entry.vector)),
-        "extra": entry.extra or None,
-        "fields": _plain(entry.fields),
-        "messages": _plain(entry.messages),
-        "candidates": _plain(entry.candidates),
-        "audio_url": entry.audio_url,
-        "text_format": None if entry.text_format == "plain" else entry.text_format,
+        name: convert(given[name]) if convert and given[name] is not None else given[name]
+        for name, convert in _STORED.items()
     }
-
-
-def _plain(parts: Sequence[BaseModel] | None) -> list[dict[str, Any]] | None:
-    return [part.model_dump() for part in parts] if parts else None
 
 
 def content_of(form: Form, entry: ItemCreate, place: str) -> dict[str, Any]:
     return stored_form(entry) | {"gold": form.gold(entry.gold, f"{place}.gold")}
 
 
-def check_content(
-    form: Form, content: Mapping[str, Any], place: str, stored_pictures: Container[str]
-) -> None:
-    if content["picture"] and content["picture"] not in stored_pictures:
-        raise InvalidError(f"{place}: this project has no picture {content['picture']}")
+def check_picture(digest: str | None, place: str, stored: Container[str]) -> None:
+    if digest and digest not in stored:
+        raise InvalidError(f"{place}: this project has no picture {digest}")
+
+
+def check_candidates(form: Form, content: Mapping[str, Any], place: str) -> None:
     if content["candidates"] or is_empty(content):
         return
     if asking := [each.name for each in form.questions if each.compares and each.required]:
         raise InvalidError(f"{place}: the question {asking[0]!r} needs the item's two candidates")
-
-
-def _stored_content(db: Connection, project_id: int, names: list[str]) -> dict[str, dict[str, Any]]:
-    return {item.name: rows.as_dict(item) for item in named(db, project_id, names)}
 
 
 def named(db: Connection, project_id: int, names: list[str]) -> list[Item]:
@@ -176,7 +245,9 @@ def named(db: Connection, project_id: int, names: list[str]) -> list[Item]:
     return _NAMED.every(db, project_id=project_id, names=names)
 
 
-def _all_names(known: list[str], more: Iterable[Iterable[str] | None], kind: str) -> list[str]:
+def _all_names(
+    known: Iterable[str], more: Iterable[Iterable[str] | None], kind: str
+) -> dict[str, None]:
     names = dict.fromkeys(known)
     for some in filter(None, more):
         names |= dict.fromkeys(some)
@@ -185,85 +256,36 @@ def _all_names(known: list[str], more: Iterable[Iterable[str] | None], kind: str
             f"these items would give the project {len(names):,} {kind} names, "
             f"and the limit is {MAX_FEATURES:,}"
         )
-    return list(names)
+    return names
 
 
-def grow_project(
-    db: Connection,
-    project: Project,
-    new: Sequence[ItemCreate],
-    filled: Sequence[ItemCreate],
-    width: int | None,
-    gold_count: int = 0,
-) -> None:
-    given = [*new, *filled]
-    rows.change(
-        db,
-        Project,
-        project.id,
-        add={"item_count": len(new), "gold_count": gold_count, "revision": 1},
-        feature_names=_all_names(project.feature_names, (e.features for e in given), "feature"),
-        extra_names=_all_names(project.extra_names, (e.extra for e in given), "extra"),
-        vector_width=width,
-        lowest_priority=min([project.lowest_priority, *(entry.priority for entry in new)]),
-        items_stamp=lookup.new_stamp(),
-    )
+def _take_names(db: Connection, project_id: int, names: list[str]) -> None:
+    """From the hidden items of an import. The caller has found that no shown item has them."""
+    query = select(Item.id).where(Item.project_id == project_id, among(Item.name, "names", names))
+    if hidden := db.scalars(query).all():
+        staging.make_way(db, project_id)
+        _remove(db, hidden)
 
 
-def _insert(
-    db: Connection,
-    project: Project,
-    new: Sequence[ItemCreate],
-    content: dict[str, dict[str, Any]],
-    import_id: int | None,
-) -> None:
-    names = [entry.id for entry in new]
-    contents = {field: [content[name][field] for name in names] for field in (*_FILLED, "gold")}
-    contents["import_id"] = [import_id] * len(new)
-    bulk.insert(db, Item, {"project_id": [project.id] * len(new), "name": names, **contents})
-    stored = select(Item.name, Item.id).where(Item.project_id == project.id)
-    ids = {row.name: row.id for row in db.execute(stored.where(among(Item.name, "names", names)))}
-    tag(db, {ids[entry.id]: entry.tags for entry in new})
-    context = routing_context.reload(db, project.id)
-    is_gold = map(context.form.is_gold, contents["gold"])
-    states = [
-        _NewState(ids[e.id], project.id, e.priority, gold, _shuffle_key(project.seed, e.id))
-        for e, gold in zip(new, is_gold, strict=True)
-    ]
-    _insert_states(db, context, states)
+def remove_staged(db: Connection, ids: Sequence[int], import_id: int) -> None:
+    """A request may have taken an item's name, and on SQLite its id too."""
+    theirs = select(Item.id).where(among(Item.id, "ids", ids), Item.import_id == import_id)
+    _remove(db, db.scalars(theirs).all())
 
 
-class _NewState(NamedTuple):
-    id: int
-    project_id: int
-    priority: int
-    is_gold: bool
-    shuffle_key: float
-    withdrawn: bool = False
-    predicted: bool = False
-    places_taken: int = 0
-    least_places: int = 0
-    open_tasks: int = 0
-    emphasis: float = 1
+def _remove(db: Connection, ids: Sequence[int]) -> None:
+    db.execute(delete(ItemTag).where(among(ItemTag.item_id, "ids", ids)))
+    db.execute(delete(Item).where(among(Item.id, "ids", ids)))
 
 
-def _insert_states(db: Connection, context: RoutingContext, states: list[_NewState]) -> None:
-    """Assessed before they are stored, which spares writing each row and its indexes twice."""
-    columns: dict[str, list[Any]] = defaultdict(list)
-    for some in rows.chunks(states, assessment.CHUNK_SIZE):
-        beliefs = [Beliefs.blank(each, len(some)) for each in context.each]
-        assessed = assessment.assess(db, context, cast(list[ItemState], some), beliefs)
-        for name, values in assessed.items():
-            columns[name] += values
-    if states:
-        given = dict(zip(_NewState._fields, zip(*states, strict=True), strict=True))
-        bulk.insert(db, ItemState, {**given, **columns})
-
-
-def _shuffle_key(seed: int, name: str) -> float:
-    """Depends on the id alone, so that the order of a file decides nothing."""
-    digest = hashlib.blake2b(f"{seed}:{name}".encode(), digest_size=6).digest()
-    return int.from_bytes(digest) / 2**48
+def insert(db: Connection, project_id: int, new: NewItems, import_id: int | None) -> list[int]:
+    """Under the lock. Gives their ids; they are hidden until they are revealed."""
+    count = len(new.tags)
+    shared = {"project_id": [project_id] * count, "import_id": [import_id] * count}
+    bulk.insert(db, Item, {**new.columns, **shared})
+    ids = _LATEST.scalars(db, project_id=project_id, count=count)[::-1]
+    tag(db, dict(zip(ids, new.tags, strict=True)))
+    return ids
 
 
 def tag(db: Connection, tags: dict[int, list[str]]) -> None:

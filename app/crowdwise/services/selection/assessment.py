@@ -56,10 +56,12 @@ def reassess(db: Connection, context: RoutingContext, item_ids: Sequence[int], *
     `also` are values to set in the same write.
     """
     for chunk in rows.chunks(item_ids, CHUNK_SIZE):
-        states = load_states(db, chunk)
+        # An item that an import has yet to reveal may have answers, and is assessed then.
+        if not (states := load_states(db, chunk)):
+            continue
         assessed = assess(db, context, states, Beliefs.of_each(context, states))
-        alike = {name: [value] * len(chunk) for name, value in also.items()}
-        rows.change_many(db, ItemState, chunk, assessed | alike)
+        alike = {name: [value] * len(states) for name, value in also.items()}
+        rows.change_many(db, ItemState, [state.id for state in states], assessed | alike)
 
 
 def after_answer(

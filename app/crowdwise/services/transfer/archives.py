@@ -18,7 +18,7 @@ from crowdwise.db.tables import (
     Project,
 )
 from crowdwise.formats.archive import layout, writer
-from crowdwise.services.common import jobs, lookup
+from crowdwise.services.common import jobs, lookup, pictures
 
 TABLES: dict[type[layout.Record], Any] = {
     layout.Project: Project,
@@ -79,6 +79,7 @@ def in_order(kind: type[layout.Record], project_id: int, *columns: Any) -> Selec
     owner: Any = _OWNERS.get(kind, table)
     query = query if owner is table else query.join(owner)
     query = query.where(ALL_ITEMS_IN_ORDER) if owner is Item else query
+    query = query.where(pictures.IS_SHOWN) if table is Picture else query
     order = getattr(table, "id", owner.id)
     return query.where(owner.project_id == project_id).order_by(order)
 

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, 
 from crowdwise.db import rows
 from crowdwise.db.tables import (
     ANSWERS_BY_AUTHOR,
+    ITEM_IS_SHOWN,
     TASK_IS_OPEN,
     Annotator,
     Answer,
@@ -26,7 +27,7 @@ from crowdwise.errors import ConflictError
 from crowdwise.schemas import annotators as shapes
 from crowdwise.schemas.common import written
 from crowdwise.services.accounts import log, persons
-from crowdwise.services.common import events, lookup
+from crowdwise.services.common import events, lookup, staging
 from crowdwise.services.people import annotators
 from crowdwise.services.projects import classes, item_changes, items
 from crowdwise.services.transfer import imports
@@ -71,6 +72,7 @@ def erase_person(
 def erase_items(db: Connection, project_id: int, names: list[str]) -> int:
     """Gives how many had not been erased before."""
     leases.lock_and_expire(db, project_id)
+    staging.make_way(db, project_id)
     item_changes.set_withdrawn(db, project_id, names, True)
     fresh = [item for item in items.named(db, project_id, names) if not item.erased]
     for chunk in rows.chunks(fresh):
@@ -94,7 +96,9 @@ def _erase_content(db: Connection, project_id: int, erased: Sequence[Item]) -> N
     db.execute(update(Item).where(Item.id.in_(ids)).values(erased=True, **blank))
     for table in (Embedding, ItemTag):
         db.execute(delete(table).where(table.item_id.in_(ids)))
-    shown = exists().where(Item.picture == Picture.digest, Item.project_id == project_id)
+    shown = exists().where(
+        Item.picture == Picture.digest, Item.project_id == project_id, ITEM_IS_SHOWN
+    )
     theirs = Picture.digest.in_({item.picture for item in erased if item.picture})
     db.execute(delete(Picture).where(Picture.project_id == project_id, theirs, ~shown))
     _erase_words(db, Answer.item_id.in_(ids), ItemFlag.item_id.in_(ids))

@@ -3,23 +3,23 @@
 from sqlalchemy import Connection, select
 
 from crowdwise.db import rows
-from crowdwise.db.tables import Import, Job, Project
+from crowdwise.db.tables import Import, Job
 from crowdwise.schemas.common import Page
 from crowdwise.schemas.imports import Imported, PastImport
 from crowdwise.services.common import lookup
 
 
-def record(db: Connection, before: Project, job: Job, imported: Imported) -> None:
+def record(db: Connection, project_id: int, job: Job, imported: Imported, gold: int) -> None:
     updated = imported.updated
     rows.create(
         db,
         Import,
         id=job.id,
-        project_id=before.id,
+        project_id=project_id,
         name=job.arguments["name"],
         items=imported.items.added,
         answers=imported.answers.added + (updated.answers.changed if updated else 0),
-        gold=lookup.project(db, before.id).gold_count - before.gold_count,
+        gold=gold,
         predictions=imported.predictions.added + imported.predictions.replaced,
         overwritten=imported.predictions.replaced + (updated.overwritten if updated else 0),
     )

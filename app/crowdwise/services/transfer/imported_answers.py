@@ -1,121 +1,165 @@
 """Answers got elsewhere. They cost nothing and take none of an item's places."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from crowdwise.db import rows
 from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared
-from crowdwise.db.tables import TASK_IS_OPEN, Annotator, Answer, Task, now
+from crowdwise.db.tables import TASK_IS_OPEN, Annotator, Answer, Project, Task, now
 from crowdwise.errors import ConflictError
-from crowdwise.questions.form import Filled
+from crowdwise.questions.form import Filled, Form
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.common import Added
 from crowdwise.services.common import lookup
-from crowdwise.services.people import rejections
 from crowdwise.services.projects.items import Place
 from crowdwise.services.selection import retrains
-from crowdwise.services.work import answers, leases
+from crowdwise.services.work import answers, leases, setting_aside
 
-_HISTORY: Prepared[Answer] = Prepared(select(Answer).where(among(Answer.item_id, "items")))
+_HISTORY: Prepared[Any] = Prepared(
+    select(Answer.id, Answer.item_id, Answer.annotator_id, Answer.codes, Answer.texts)
+    .add_columns(Answer.source, Answer.live, Answer.set_aside)
+    .where(among(Answer.item_id, "items"))
+)
+_HELD: Prepared[tuple[int, int]] = Prepared(
+    select(Task.item_id, Task.annotator_id).where(
+        Task.project_id == bindparam("project_id"), TASK_IS_OPEN, Task.expires_at > bindparam("now")
+    )
+)
+_NAMED: Prepared[Any] = Prepared(
+    select(Annotator.name, Annotator.id, Annotator.imported_count, Annotator.rejected).where(
+        Annotator.project_id == bindparam("project_id"), among(Annotator.name, "names")
+    )
+)
+
+
+class Brought(NamedTuple):
+    item_id: int
+    annotator: str
+    label: Filled
+    answered_at: datetime | None
+
+
+class Sorted(NamedTuple):
+    """The rest of the batch are repeats."""
+
+    new: list[Brought]
+    copies: list[int]
+    """The ids of the knowledge base's answers that give way to new ones."""
+    conflicts: dict[int, Filled | None]
+    """By position, its author's other answer, or None for their open task."""
 
 
 def add(db: Connection, project_id: int, batch: Sequence[ImportedAnswer]) -> Added:
-    importer = Importer(db, project_id)
-    added = importer.store(batch, "answers.{}".format)
-    importer.finish()
-    return added
+    project = leases.lock_and_expire(db, project_id).project
+    item_ids = lookup.item_ids(db, project_id, (entry.item_id for entry in batch))
+    found = checked(db, project, batch, item_ids, "answers.{}".format)
+    if found.new:
+        store(db, project, found, None)
+        retrains.after_change(db, project)
+    return Added(added=len(found.new), duplicates=len(batch) - len(found.new))
 
 
-class Importer:
-    """Takes answers in batches, and then writes each item's and annotator's row once.
-
-    PostgreSQL keeps every version of a row until the commit, and each later answer's foreign key
-    check would walk through them all.
-    """
-
-    def __init__(self, db: Connection, project_id: int, import_id: int | None = None) -> None:
-        self._db, self._project_id, self._import_id = db, project_id, import_id
-        self._answered: set[int] = set()
-        self._counts: Counter[int] = Counter()
-
-    def store(self, batch: Sequence[ImportedAnswer], place: Place) -> Added:
-        db, project_id = self._db, self._project_id
-        form = leases.lock_and_expire(db, project_id).form
-        item_ids = lookup.item_ids(db, project_id, (entry.item_id for entry in batch))
-        annotator_ids = _annotator_ids(
-            db, project_id, (e.annotator for e in batch), self._import_id
+def checked(
+    db: Connection,
+    project: Project,
+    batch: Sequence[ImportedAnswer],
+    item_ids: Mapping[str, int],
+    place: Place,
+) -> Sorted:
+    """As `sort`, but a conflict is refused."""
+    form = lookup.form(project)
+    brought = [
+        Brought(
+            item_ids[e.item_id], e.annotator, form.answer(e.given, f"{place(at)}."), e.answered_at
         )
-        history = _HISTORY.every(db, items=list(item_ids.values()))
-        stored = {(a.item_id, a.annotator_id): a for a in history if a.live}
-        # Sending a batch again is a repeat, even if some of it has been corrected since.
-        sent, dismissed = defaultdict(list), defaultdict(list)
-        for each in history:
-            if each.source == "import":
-                sent[each.item_id, each.annotator_id].append(answers.filled(each))
-            if each.set_aside:
-                dismissed[each.item_id, each.annotator_id].append(answers.filled(each))
-        labels = {
-            pair: answers.filled(a) for pair, a in stored.items() if a.source != "knowledge_base"
-        }
-        open_tasks = rows.every(db, select(Task).where(Task.project_id == project_id, TASK_IS_OPEN))
-        held = {(task.item_id, task.annotator_id) for task in open_tasks}
-
-        new: dict[tuple[int, int], tuple[Filled, datetime]] = {}
-        for position, entry in enumerate(batch):
-            pair = (item_ids[entry.item_id], annotator_ids[entry.annotator])
-            label = form.answer(entry.given, f"{place(position)}.")
-            who = f"{place(position)}: {entry.annotator!r}"
-            if label in dismissed.get(pair, ()):
-                continue
-            if pair in held:
-                raise ConflictError(f"{who} holds an open task on item {entry.item_id!r}")
-            if pair not in labels:
-                labels[pair], new[pair] = label, (label, entry.answered_at or now())
-            elif labels[pair] != label and label not in sent.get(pair, ()):
-                earlier = form.words(labels[pair])
-                raise ConflictError(f"{who} already answered item {entry.item_id!r} with {earlier}")
-
-        if new:
-            copies = [stored[pair].id for pair in new if pair in stored]
-            rows.change_alike(db, Answer, copies, live=False)
-            self._insert(new)
-        return Added(added=len(new), duplicates=len(batch) - len(new))
-
-    def finish(self) -> None:
-        if not self._answered:
-            return
-        project = lookup.project(self._db, self._project_id, lock=True)
-        for annotator_id, count in self._counts.items():
-            rows.change(self._db, Annotator, annotator_id, add={"imported_count": count})
-        answers.note_change(self._db, project, sorted(self._answered))
-        retrains.after_change(self._db, project)
-        rejections.extend_to_new_answers(self._db, project.id)
-
-    def _insert(self, labels: dict[tuple[int, int], tuple[Filled, datetime]]) -> None:
-        shared = {"project_id": self._project_id, "source": "import", "import_id": self._import_id}
-        new_rows = [
-            shared
-            | {"item_id": item_id, "annotator_id": annotator_id, "created_at": time}
-            | {"codes": label.codes, "texts": label.texts}
-            for (item_id, annotator_id), (label, time) in labels.items()
-        ]
-        rows.create_many(self._db, Answer, new_rows)
-        self._answered.update(item_id for item_id, _ in labels)
-        self._counts.update(annotator_id for _, annotator_id in labels)
+        for at, e in enumerate(batch)
+    ]
+    found = sort(db, project.id, brought)
+    for position, earlier in found.conflicts.items():
+        raise ConflictError(f"{place(position)}: {_conflict(form, batch[position], earlier)}")
+    return found
 
 
-def _annotator_ids(
-    db: Connection, project_id: int, names: Iterable[str], import_id: int | None
-) -> dict[str, int]:
-    query = select(Annotator.name, Annotator.id).where(Annotator.project_id == project_id)
-    known = {row.name: row.id for row in db.execute(query)}
-    for name in names:
-        if name not in known:
-            known[name] = rows.create(
-                db, Annotator, project_id=project_id, name=name, imported=True, import_id=import_id
-            )
-    return known
+def _conflict(form: Form, entry: ImportedAnswer, earlier: Filled | None) -> str:
+    if earlier is None:
+        return f"{entry.annotator!r} holds an open task on item {entry.item_id!r}"
+    return f"{entry.annotator!r} already answered item {entry.item_id!r} with {form.words(earlier)}"
+
+
+def sort(db: Connection, project_id: int, batch: Sequence[Brought]) -> Sorted:
+    names = {each.id: each.name for each in _authors(db, project_id, batch).values()}
+    held = {(i, names.get(who)) for i, who in _HELD.every(db, project_id=project_id, now=now())}
+    # Sending a batch again is a repeat, even if some of it has been corrected since.
+    sent, dismissed, copies, labels = defaultdict(list), defaultdict(list), {}, {}
+    for each in _HISTORY.every(db, items=list({entry.item_id for entry in batch})):
+        pair, label = (each.item_id, names.get(each.annotator_id)), answers.filled(each)
+        if each.source == "import":
+            sent[pair].append(label)
+        if each.set_aside:
+            dismissed[pair].append(label)
+        if each.live and each.source == "knowledge_base":
+            copies[pair] = each.id
+        elif each.live:
+            labels[pair] = label
+
+    found = Sorted([], [], {})
+    for position, entry in enumerate(batch):
+        pair, label = (entry.item_id, entry.annotator), entry.label
+        if label in dismissed.get(pair, ()):
+            continue
+        if pair in held:
+            found.conflicts[position] = None
+        elif pair not in labels:
+            labels[pair] = label
+            found.new.append(entry)
+            found.copies.extend([copies[pair]] if pair in copies else ())
+        elif labels[pair] != label and label not in sent.get(pair, ()):
+            found.conflicts[position] = labels[pair]
+    return found
+
+
+def store(db: Connection, project: Project, found: Sorted, import_id: int | None) -> None:
+    """The caller holds the project's lock, and asks for a retrain."""
+    rows.change_alike(db, Answer, found.copies, live=False)
+    authors = _count_for_authors(db, project.id, found.new, import_id)
+    shared = {"project_id": project.id, "source": "import", "import_id": import_id}
+    moment = now()
+    new_rows = [
+        shared
+        | {"item_id": item_id, "annotator_id": authors[name].id, "created_at": time or moment}
+        | {"codes": label.codes, "texts": label.texts}
+        for item_id, name, label, time in found.new
+    ]
+    rows.create_many(db, Answer, new_rows)
+    item_ids = sorted({entry.item_id for entry in found.new})
+    answers.note_change(db, project, item_ids)
+    if rejected := [each.id for each in authors.values() if each.rejected]:
+        theirs = among(Answer.item_id, "items", item_ids) & Answer.annotator_id.in_(rejected)
+        setting_aside.set_aside(db, project.id, theirs, "annotator_rejected")
+
+
+def _authors(db: Connection, project_id: int, batch: Iterable[Brought]) -> dict[str, Any]:
+    names = list({entry.annotator for entry in batch})
+    return {row.name: row for row in _NAMED.every(db, project_id=project_id, names=names)}
+
+
+def _count_for_authors(
+    db: Connection, project_id: int, new: Sequence[Brought], import_id: int | None
+) -> dict[str, Any]:
+    """Gives them by name. Those who are unknown are recorded."""
+    counts, known = Counter(entry.annotator for entry in new), _authors(db, project_id, new)
+    totals = [each.imported_count + counts[name] for name, each in known.items()]
+    rows.change_many(
+        db, Annotator, [each.id for each in known.values()], {"imported_count": totals}
+    )
+    shared = {"project_id": project_id, "imported": True, "import_id": import_id}
+    strangers = [
+        {"name": name, "imported_count": n} for name, n in counts.items() if name not in known
+    ]
+    rows.create_many(db, Annotator, [shared | each for each in strangers])
+    return _authors(db, project_id, new) if strangers else known

@@ -5,7 +5,7 @@ restore dies, what it stored is cleared.
 """
 
 from datetime import timedelta
-from typing import Any, BinaryIO
+from typing import Any
 
 from pydantic import ValidationError
 from sqlalchemy import ColumnElement, Connection, and_, delete, select, update
@@ -31,14 +31,15 @@ _PATIENCE = timedelta(minutes=5)
 _PROJECT_COUNTS = ("item_count", "gold_count", "answer_count")
 
 
-def request(db: Connection, file: BinaryIO, name: str | None, seed: bytes | None) -> int:
+def request(db: Connection, upload_id: int, name: str | None, seed: bytes | None) -> int:
     """The job's id. A repeat gives the same job, unless that has failed."""
     mark = seed and tokens.digest_of(seed.hex())
     unfailed = select(Job).where(Job.project_id.is_(None), Job.kind == KIND, Job.state != "failed")
     for job in rows.every(db, unfailed) if mark else ():
         if job.arguments.get("mark") == mark:
+            uploads.abandon(db, upload_id)
             return job.id
-    return uploads.enqueue(db, None, KIND, file, name=name, mark=mark)
+    return uploads.enqueue(db, None, KIND, upload_id, name=name, mark=mark)
 
 
 def begin(db: Connection, survey: Survey, name: str | None) -> int:
