@@ -1,16 +1,20 @@
 """Requests read a few rows by index, however many items the project has."""
 
 import sqlite3
+from contextlib import nullcontext
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import text
 
 from crowdwise.db import rows
-from crowdwise.db.tables import Task
+from crowdwise.db.tables import Job, Task
 from crowdwise.formats.importing.picture_archive import unpack
+from crowdwise.jobs.import_staging import Staging
 from crowdwise.schemas.imports import ImportOptions
 from crowdwise.schemas.items import ItemCreate
+from crowdwise.services.common import lookup
 from crowdwise.services.projects import items, labels
 from crowdwise.services.selection import candidates
 from crowdwise.services.transfer import imports
@@ -152,13 +156,25 @@ def test_adding_items_does_not_read_those_already_there(large):
 )
 def test_importing_a_file_does_not_read_what_is_already_there(large, table, tmp_path):
     efforts, silent = [], lambda _: None
+
+    def add(db, job, delivery):
+        # One transaction stands for all of the job's, so that their effort can be summed.
+        database = SimpleNamespace(
+            **dict.fromkeys(["read", "snapshot", "write"], lambda: nullcontext(db))
+        )
+        imports.begin(db, large.id, job.id)
+        staging = Staging(database, job, lookup.project(db, large.id), delivery, silent)
+        imports.commit(db, large.id, job, staging.stage("refuse"))
+        while imports.take_step(db, large.id, job):
+            pass
+
     with large.server.database.write() as db:
         for number in range(12):
             (tmp_path / "rows").write_text(table.format(number))
+            fields = {"project_id": large.id, "kind": "import", "arguments": {"name": "rows.csv"}}
+            job = rows.load(db, Job, rows.create(db, Job, state="running", **fields))
             with unpack(tmp_path / "rows", "rows.csv", ImportOptions(), None, silent) as found:
-                efforts.append(
-                    effort(db, imports.add, large.id, number, found, "refuse", silent)[1]
-                )
+                efforts.append(effort(db, add, job, found)[1])
     assert usual(efforts) < FEW
 
 

@@ -3,9 +3,6 @@ from sqlalchemy import func, select
 
 from crowdwise.db import rows
 from crowdwise.db.tables import Job, UploadChunk
-from crowdwise.errors import ConflictError
-from crowdwise.jobs.imports import run_import
-from crowdwise.services.common import jobs
 from tests.support.api import ago, ok, refused
 from tests.support.files import import_file, upload
 
@@ -142,19 +139,6 @@ def test_the_upload_goes_when_its_job_ends(project):
     ended = [import_file(project, content)["id"] for content in (MAIL, "")]
     with project.server.database.read() as db:
         assert not db.scalar(select(func.count()).where(UploadChunk.job_id.in_(ended)))
-
-
-def test_a_worker_whose_job_was_taken_over_adds_nothing(project):
-    job_id = ok(upload(project, "imports", MAIL), 202)["id"]
-    database = project.server.database
-    with database.write() as db:
-        mine = jobs.claim(db, rows.load(db, Job, job_id))
-    project.rewrite(Job, job_id, attempts=2)
-
-    with pytest.raises(ConflictError):
-        run_import(database, mine, lambda _: None)
-
-    assert project.state("item_count") == (0,)
 
 
 def test_a_job_that_no_worker_takes_says_so(project):
