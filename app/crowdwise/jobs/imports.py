@@ -136,10 +136,16 @@ def _stage(database: Database, job: Job, project_id: int, report: Report) -> imp
         project = lookup.project(db, project_id)
     if options.on_change != "refuse":
         options = _with_former_classes(options, project)
-    with _opened(database, job, options, lookup.form(project), _part(report, 0, _READ)) as delivery:
+    with _opened(
+        database, job, options, lookup.form(project), steps.part(report, 0, _READ)
+    ) as delivery:
         intake, _ = _against_known_content(database, project, delivery.intake, options)
         staging = Staging(
-            database, job, project, replace(delivery, intake=intake), _part(report, _READ, _STAGED)
+            database,
+            job,
+            project,
+            replace(delivery, intake=intake),
+            steps.part(report, _READ, _STAGED),
         )
         return staging.stage(options.on_change)
 
@@ -158,14 +164,10 @@ def _land(
         if uploads.discard_some(db, job.id):
             return True
         if done := imports.take_step(db, project_id, job):
-            _part(report, _STAGED, 1)(done)
+            steps.part(report, _STAGED, 1)(done)
         return done is not None
 
     steps.repeat(database, job, step)
-
-
-def _part(report: Report, start: float, end: float) -> Report:
-    return lambda done: report(start + (end - start) * done)
 
 
 def _with_former_classes(options: ImportOptions, project: Project) -> ImportOptions:

@@ -41,7 +41,7 @@ def restore_file(
 ) -> Restored:
     """With no `job` the file is the operator's own, and may be of any size."""
     with reader.opened(path, any_size=job is None) as archive:
-        survey = Survey(archive, _part(report, 0, _CHECKED))
+        survey = Survey(archive, steps.part(report, 0, _CHECKED))
         transaction = partial(steps.transaction, database, job) if job else database.write
         with transaction() as db:
             project_id = restores.begin(db, survey, name)
@@ -53,7 +53,7 @@ def restore_file(
                 yield db
 
         try:
-            copy = Copy(archive, survey, project_id, _part(report, _CHECKED, _STORED))
+            copy = Copy(archive, survey, project_id, steps.part(report, _CHECKED, _STORED))
             for store in copy.steps():
                 with step() as db:
                     store(db)
@@ -61,7 +61,7 @@ def restore_file(
                 if not certified_labels.match_digests(db, project_id):
                     raise reader.damaged("a certificate's labels do not match its digest")
             for item_ids, columns in _assessed(
-                database, project_id, copy.new_ids[layout.Item], _part(report, _STORED, 1)
+                database, project_id, copy.new_ids[layout.Item], steps.part(report, _STORED, 1)
             ):
                 with step() as db:
                     rows.change_many(db, ItemState, item_ids, columns)
@@ -78,10 +78,6 @@ def restore_file(
                 restores.abandon(db, project_id)
             raise
     return restored
-
-
-def _part(report: Callable[[float], None], start: float, end: float) -> Callable[[float], None]:
-    return lambda done: report(start + (end - start) * done)
 
 
 def _assessed(

@@ -94,6 +94,7 @@ def once(condition, action):
     return between, results
 
 
+@pytest.mark.slow
 def test_nothing_shows_before_the_point_of_no_return_and_claims_wait_after_it(in_use):
     project = in_use()
     database = project.server.database

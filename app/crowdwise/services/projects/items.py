@@ -281,7 +281,7 @@ def _remove(db: Connection, ids: Sequence[int]) -> None:
 def insert(db: Connection, project_id: int, new: NewItems, import_id: int | None) -> list[int]:
     """Under the lock. Gives their ids; they are hidden until they are revealed."""
     count = len(new.tags)
-    shared = {"project_id": [project_id] * count, "import_id": [import_id] * count}
+    shared: bulk.Columns = {"project_id": [project_id] * count, "import_id": [import_id] * count}
     bulk.insert(db, Item, {**new.columns, **shared})
     ids = _LATEST.scalars(db, project_id=project_id, count=count)[::-1]
     tag(db, dict(zip(ids, new.tags, strict=True)))
