@@ -10,8 +10,9 @@ from signal import SIGQUIT
 from urllib.parse import urlsplit
 
 import psycopg
+from sqlalchemy import Connection, text
 
-from tests.support.processes import find_program, free_port, running
+from tests.support.processes import find_program, free_port, running, wait_until
 
 _SETTINGS = [
     "listen_addresses=127.0.0.1",
@@ -98,3 +99,8 @@ def behind_pgbouncer(url: str) -> Iterator[str]:
             [program, "settings"], log, ready=lambda: "process up" in log.read_text(), **_OWNER
         ):
             yield url.replace(f":{direct.port}/", f":{port}/")
+
+
+def wait_for_a_waiter(db: Connection) -> None:
+    waiting = text("SELECT count(*) FROM pg_locks WHERE NOT granted")
+    wait_until(lambda: db.scalar(waiting), "a request to wait for the lock")

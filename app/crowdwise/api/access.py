@@ -86,7 +86,7 @@ async def _caller(request: Request) -> Caller:
 Anyone = Annotated[Caller, Depends(_caller)]
 
 
-async def _annotator_id(caller: Anyone) -> int:
+async def own_id(caller: Anyone) -> int:
     assert caller.annotator_id is not None, "the policy keeps this route to annotators"
     return caller.annotator_id
 
@@ -119,7 +119,7 @@ async def _seed(
     return hmac.digest(own.encode(), f"{request.url.path} {idempotency_key}".encode(), "sha256")
 
 
-OwnId = Annotated[int, Depends(_annotator_id)]
+OwnId = Annotated[int, Depends(own_id)]
 Paging = Annotated[Window, Depends(_window)]
 Seed = Annotated[bytes | None, Depends(_seed)]
 PublicUrl = Annotated[str, Depends(_public_url)]

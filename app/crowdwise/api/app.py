@@ -1,6 +1,6 @@
 from importlib.metadata import version
 
-from fastapi import APIRouter, FastAPI
+from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from crowdwise.api import (
@@ -76,11 +76,10 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     app.state.queues = Queues(database)
     problems.install(app)
 
-    api = APIRouter(prefix="/api/v1", responses=problems.documented(401, 403, 404, 413, 422, 503))
-    api.include_router(tasks.queued)
-    for resource in _RESOURCES:
-        api.include_router(resource.router)
-    app.include_router(api)
+    refusals = problems.documented(401, 403, 404, 413, 422, 503)
+    # Routers are tried in order, so the busiest comes first.
+    for router in (tasks.queued, *(resource.router for resource in _RESOURCES)):
+        app.include_router(router, prefix="/api/v1", responses=refusals)
     app.include_router(contents.links)
     monitoring.install(app)
     pages.install(app)

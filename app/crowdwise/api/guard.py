@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
-from fastapi import Depends, Request, Response
+from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
@@ -75,8 +75,8 @@ class GuardedRoute(OpenRoute):
     """FastAPI parses a body before it runs dependencies, and would do so for a stranger too."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        # Only for the OpenAPI description.
-        options["dependencies"] = [*(options.get("dependencies") or ()), Depends(access.bearer)]
+        # Described by hand, since a dependency would be run for every request too.
+        options["openapi_extra"] = {"security": [{access.bearer.scheme_name: []}]}
         super().__init__(*args, **options)
 
     async def _admit(self, request: Request) -> None:

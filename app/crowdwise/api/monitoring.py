@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.process_collector import ProcessCollector
@@ -12,7 +12,7 @@ from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from crowdwise.api.access import Store
+from crowdwise.api.access import Store, bearer
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.db import disk
@@ -73,7 +73,13 @@ def _broker_state(url: str | None) -> Literal["up", "down", "unused"]:
     return "up" if broker.is_reachable(url) else "down"
 
 
-@_guarded.get("/metrics", response_class=Response, responses=documented(401, 403, 503))
+@_guarded.get(
+    "/metrics",
+    response_class=Response,
+    responses=documented(401, 403, 503),
+    # One route must name the scheme, for the OpenAPI description to define it.
+    dependencies=[Depends(bearer)],
+)
 def metrics(request: Request) -> Response:
     """For Prometheus."""
     return Response(generate_latest(request.app.state.metrics), media_type=CONTENT_TYPE_LATEST)

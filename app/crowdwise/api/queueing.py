@@ -1,33 +1,39 @@
 """A project's tasks and answers wait for their turn here, and those that waited share a commit.
 
-They would wait for the project's lock anyway. In the database that costs CPU, and a project that
-is locked for long, as by an import, would use up the threads that other projects need.
+Python runs one thread at a time, so more transactions would only add round trips. And a project
+that is locked for long would use up the threads and connections that other projects need.
 """
 
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
-from typing import Annotated, Any, NamedTuple, TypeVar, TypeVarTuple
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 
 from cachetools import LRUCache
-from fastapi import Depends, Request, Response
+from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from sqlalchemy import Connection
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import IntegrityError, OperationalError
 from starlette.exceptions import HTTPException
 
 from crowdwise import policy
 from crowdwise.api.guard import GuardedRoute
+from crowdwise.db import locks
 from crowdwise.db.database import Database
 from crowdwise.errors import RefusalError
 from crowdwise.services.accounts import tokens
 from crowdwise.services.accounts.tokens import Caller
+from crowdwise.services.common.sharing import NotAloneError
+from crowdwise.services.work import side_by_side
 
 Given = TypeVarTuple("Given")
 Result = TypeVar("Result")
 
 # Limits latency: every call in a batch, and every other writer, waits for the whole batch.
 _MOST_IN_A_COMMIT = 8
+# Of one project, on PostgreSQL: one computes while the other waits for the database.
+_COMMITS_AT_ONCE = 2
 _ANNOTATORS_REMEMBERED = 10_000
 
 
@@ -41,9 +47,9 @@ class Queues:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.known_annotators: LRUCache[str, Caller] = LRUCache(_ANNOTATORS_REMEMBERED)
-        # Each project's waiting calls and the task that runs them. asyncio keeps only a weak
+        # Each project's waiting calls and the tasks that run them. asyncio keeps only a weak
         # reference to a task.
-        self._by_project: dict[int | None, tuple[list[_Call], asyncio.Task[None]]] = {}
+        self._by_project: dict[int | None, tuple[list[_Call], set[object]]] = {}
 
     async def write(
         self,
@@ -54,14 +60,14 @@ class Queues:
     ) -> Result:
         """Returns after the commit. `service` may be run, rolled back and run again."""
         reply: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
-        if project_id not in self._by_project:
-            self._by_project[project_id] = [], asyncio.create_task(self._serve(project_id))
-        waiting, _ = self._by_project[project_id]
+        waiting, servers = self._by_project.setdefault(project_id, ([], set()))
         waiting.append(_Call(caller, lambda db: service(db, *arguments), reply))
+        if len(servers) < (1 if self._database.is_sqlite else _COMMITS_AT_ONCE):
+            servers.add(asyncio.create_task(self._serve(project_id)))
         return await reply
 
     async def _serve(self, project_id: int | None) -> None:
-        waiting, _ = self._by_project[project_id]
+        waiting, servers = self._by_project[project_id]
         try:
             while calls := waiting[:_MOST_IN_A_COMMIT]:
                 del waiting[: len(calls)]
@@ -69,19 +75,42 @@ class Queues:
                 for call, outcome in zip(calls, outcomes, strict=True):
                     _resolve(call.reply, outcome)
         finally:
-            del self._by_project[project_id]
+            servers.remove(asyncio.current_task())
+            if not servers:
+                del self._by_project[project_id]
 
     def _commit(self, calls: Sequence[_Call]) -> list[object]:
         """Each call's result or error."""
         try:
-            with self._database.write() as db:
-                tokens.confirm(db, [call.caller for call in calls])
-                return [call.work(db) for call in calls]
+            return self._side_by_side(calls) or self._alone(calls)
         except Exception as error:
             if len(calls) == 1 or isinstance(error, OperationalError):
                 return [error] * len(calls)
         # One of them was refused, which must not undo the others.
         return [self._commit([call])[0] for call in calls]
+
+    def _side_by_side(self, calls: Sequence[_Call]) -> list[object] | None:
+        """None if they need the project's lock to themselves."""
+        project_id = calls[0].caller.project_id
+        annotator_ids = [call.caller.annotator_id for call in calls if call.caller.annotator_id]
+        if self._database.is_sqlite or project_id is None or len(annotator_ids) < len(calls):
+            return None
+        with (
+            suppress(NotAloneError, IntegrityError),
+            self._database.write(locks.sharing(project_id, annotator_ids)) as db,
+            side_by_side.working(db, project_id),
+        ):
+            return _run(db, calls)
+        return None
+
+    def _alone(self, calls: Sequence[_Call]) -> list[object]:
+        with self._database.write() as db:
+            return _run(db, calls)
+
+
+def _run(db: Connection, calls: Sequence[_Call]) -> list[object]:
+    tokens.confirm(db, [call.caller for call in calls])
+    return [call.work(db) for call in calls]
 
 
 def _resolve(reply: asyncio.Future[Any], outcome: object) -> None:
@@ -93,9 +122,9 @@ def _resolve(reply: asyncio.Future[Any], outcome: object) -> None:
         reply.set_result(outcome)
 
 
-async def _queues(request: Request) -> Queues:
-    queues: Queues = request.app.state.queues
-    return queues
+def of(request: Request) -> tuple[Queues, Caller]:
+    """As dependencies, these would take a twentieth of a request's time."""
+    return request.app.state.queues, request.state.caller
 
 
 class QueuedRoute(GuardedRoute):
@@ -131,6 +160,3 @@ class QueuedRoute(GuardedRoute):
 
 def _key(request: Request) -> str:
     return tokens.digest_of(request.headers.get("authorization", ""))
-
-
-InTurn = Annotated[Queues, Depends(_queues)]

@@ -1,9 +1,10 @@
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 
-from crowdwise.api.access import Anyone, HideIds, Id, OneItem, OwnId, Paging, Store
+from crowdwise.api import queueing
+from crowdwise.api.access import HideIds, Id, OneItem, OwnId, Paging, Store, own_id
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
-from crowdwise.api.queueing import InTurn, QueuedRoute
+from crowdwise.api.queueing import QueuedRoute
 from crowdwise.schemas.annotators import Me
 from crowdwise.schemas.answers import Answer, Choice
 from crowdwise.schemas.common import Page
@@ -18,14 +19,13 @@ queued = APIRouter(tags=["tasks"], route_class=QueuedRoute)
 
 
 @queued.post("/projects/{project_id}/next-task")
-async def next_task(
-    project_id: Id, caller: Anyone, queues: InTurn, hide_ids: HideIds = False
-) -> NextTask:
+async def next_task(project_id: Id, request: Request, hide_ids: HideIds = False) -> NextTask:
     """An annotator gets their open task, or else the best new one for them.
 
     For a manager the router picks the item and the annotator, and leases the task to that
     annotator, whose next call returns it.
     """
+    queues, caller = queueing.of(request)
     if caller.annotator_id is None:
         return await queues.write(caller, project_id, routing.assign, project_id)
     reply = await queues.write(caller, project_id, routing.pull, project_id, caller.annotator_id)
@@ -36,16 +36,12 @@ async def next_task(
 
 @queued.post("/tasks/{task_id}/answer", responses=documented(409))
 async def answer_task(
-    task_id: Id,
-    body: Choice,
-    caller: Anyone,
-    annotator_id: OwnId,
-    queues: InTurn,
-    hide_ids: HideIds = False,
+    task_id: Id, body: Choice, request: Request, hide_ids: HideIds = False
 ) -> Answer:
     """The same answer again changes nothing. A late one counts if money and a place remain."""
+    queues, caller = queueing.of(request)
     answer = await queues.write(
-        caller, caller.project_id, tasks.answer, task_id, annotator_id, body.given
+        caller, caller.project_id, tasks.answer, task_id, await own_id(caller), body.given
     )
     return answer.model_copy(update={"item_id": alias_for(task_id)}) if hide_ids else answer
 

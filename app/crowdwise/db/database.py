@@ -75,6 +75,7 @@ class Database:
             for engine in (self.engine, self._writing):
                 event.listen(engine, "connect", postgres.adapt_to_pooler)
                 event.listen(engine, "checkout", postgres.refuse_if_closed)
+                event.listen(engine, "rollback", postgres.roll_back)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -100,8 +101,8 @@ class Database:
             yield db
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """Commits on leaving, or rolls back on an error."""
+    def write(self, locking: str = "") -> Iterator[Connection]:
+        """Commits on leaving, or rolls back on an error. `locking` is from `locks.sharing`."""
         with self._writer_turn, self._giving_room_back(), self._writing.begin() as db:
             if self.is_sqlite:
                 # Locks at once: upgrading a read to a write fails without waiting if busy.
@@ -110,7 +111,7 @@ class Database:
             else:
                 # A writer that freezes, or whose machine vanishes, would keep its locks for hours.
                 stall = f"idle_in_transaction_session_timeout = '{STALL_SECONDS}s'"
-                postgres.begin(db, "READ COMMITTED", *_PLANNING, stall)
+                postgres.begin(db, "READ COMMITTED", *_PLANNING, stall, locking=locking)
             try:
                 yield db
             finally:

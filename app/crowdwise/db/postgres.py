@@ -23,9 +23,10 @@ TIMEOUTS = {
 }
 
 
-def begin(db: Connection, isolation: str, *settings: str) -> None:
-    """The settings last for this transaction, and share the round trip that begins it."""
+def begin(db: Connection, isolation: str, *settings: str, locking: str = "") -> None:
+    """The settings last for this transaction. They and the locks share its first round trip."""
     steps = [f"BEGIN ISOLATION LEVEL {isolation}", *(f"SET LOCAL {each}" for each in settings)]
+    steps.append(locking)
     driver: Any = db.connection.driver_connection
     if not db.in_transaction():
         db.begin()
@@ -33,6 +34,13 @@ def begin(db: Connection, isolation: str, *settings: str) -> None:
     if refusal := driver.pgconn.exec_("; ".join(steps).encode()).error_message:
         db.invalidate()
         raise OperationalError(None, None, ConnectionError(refusal.decode(errors="replace")))
+
+
+def roll_back(db: Connection) -> None:
+    """Ahead of psycopg, which would also drop every statement that it has prepared."""
+    driver: Any = None if db.invalidated else db.connection.driver_connection
+    if driver and driver.info.transaction_status.name in ("INTRANS", "INERROR"):
+        driver.pgconn.exec_(b"ROLLBACK")
 
 
 def adapt_to_pooler(connection: "psycopg.Connection[Any]", _: object) -> None:

@@ -72,6 +72,9 @@ class Prepared(Generic[Found]):
         self._statement = statement
         self._forms: dict[str, _Form] = {}
 
+    def changes(self, model: Any) -> bool:
+        return bool(self._statement.is_update and self._statement.table is model.__table__)
+
     def every(self, db: Connection, /, *beside: Write, **values: Any) -> list[Found]:
         with DriverErrors(db):
             return self._form(db).fetch(self._execute(db, values, beside))

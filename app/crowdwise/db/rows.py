@@ -110,10 +110,10 @@ def create_many(db: Connection, model: type[Base], rows: Sequence[dict[str, Any]
 
 @cache
 def _update(model: type[Base], counters: tuple[str, ...], names: tuple[str, ...]) -> Prepared[None]:
-    columns, new = _table(model).c, _parameters(model, (*counters, *names))
-    sums = {name: columns[name] + new[name] for name in counters}
+    columns = _table(model).c
+    sums = {name: columns[name] + bindparam(f"add_{name}") for name in counters}
     statement = update(_table(model)).where(columns.id == bindparam("row_id"))
-    return Prepared(statement.values(new | sums))
+    return Prepared(statement.values(_parameters(model, names) | sums))
 
 
 def changing(
@@ -121,7 +121,18 @@ def changing(
 ) -> Write:
     """Sets `values`, and adds `add` to whatever those columns hold."""
     add = add or {}
-    return _writing(_update(model, tuple(add), tuple(values)), {**add, **values}, row_id=row_id)
+    amounts = {f"add_{name}": amount for name, amount in add.items()}
+    return _writing(_update(model, tuple(add), tuple(values)), values, row_id=row_id, **amounts)
+
+
+def after(row: Record, change: Write) -> Record:
+    """A copy of a row, as a write from `changing` would leave it."""
+    changed = {}
+    for parameter, value in change.values.items():
+        how, _, name = parameter.partition("_")
+        if how != "row":
+            changed[name] = getattr(row, name) + value if how == "add" else value
+    return replaced(row, **changed)
 
 
 def change(

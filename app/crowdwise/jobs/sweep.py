@@ -6,9 +6,9 @@ from functools import partial
 from sqlalchemy import Connection, select
 
 from crowdwise.db.database import Database
-from crowdwise.db.tables import Job, Project, StagedImport, UploadChunk
+from crowdwise.db.tables import Job, StagedImport, UploadChunk
 from crowdwise.jobs import steps
-from crowdwise.services.common import uploads
+from crowdwise.services.common import lookup, uploads
 from crowdwise.services.transfer import imports
 
 _UNDER_WAY = select(Job.id).where(Job.state.in_(["queued", "running"]))
@@ -29,7 +29,7 @@ def sweep(database: Database, job: Job, _: Callable[[float], None]) -> None:
 
 
 def _discard_some(db: Connection, project_id: int) -> bool:
-    db.execute(select(Project.id).filter_by(id=project_id).with_for_update(key_share=True))
+    lookup.locked_project(db, project_id)
     # The project's next import may have cleared it away, and begun its own.
     given_up = db.scalar(_GIVEN_UP.filter_by(id=project_id))
     return bool(given_up) and imports.discard_some(db, project_id)

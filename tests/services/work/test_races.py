@@ -14,7 +14,7 @@ from crowdwise.services.common import lookup
 from crowdwise.services.projects import classes
 from tests.support.api import Project, at_once, ok, refused
 from tests.support.books import check_books
-from tests.support.processes import wait_until
+from tests.support.postgres import wait_for_a_waiter
 from tests.support.servers import serve, serve_in_thread
 
 
@@ -149,11 +149,6 @@ def test_an_acknowledged_answer_survives_a_kill(new_database_url, http, tmp_path
         assert project.listed("answers") == [answer]
         assert ok(annotator.answer(task)) == answer
         check_books(project)
-
-
-def wait_for_a_waiter(db):
-    waiting = text("SELECT count(*) FROM pg_locks WHERE NOT granted")
-    wait_until(lambda: db.scalar(waiting), "a request to wait for the lock")
 
 
 def test_a_correction_whose_answer_goes_while_it_waits_is_refused(http, new_postgres_url):

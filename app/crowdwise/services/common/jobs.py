@@ -16,12 +16,13 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import aliased
 
-from crowdwise.db import rows
+from crowdwise.db import locks, rows
 from crowdwise.db.database import note_queued_job
-from crowdwise.db.tables import Job, Project, StagedImport, UploadChunk, now
+from crowdwise.db.locks import Lock
+from crowdwise.db.tables import Job, StagedImport, UploadChunk, now
 from crowdwise.errors import BusyError, ConflictError, NotFoundError
 from crowdwise.schemas import jobs as shapes
-from crowdwise.services.common import lanes, worker_heartbeat
+from crowdwise.services.common import lanes, lookup, worker_heartbeat
 
 SWEEP = "sweep"
 HEARTBEAT = timedelta(seconds=3)
@@ -29,8 +30,6 @@ HEARTBEAT = timedelta(seconds=3)
 SILENCE = timedelta(seconds=30)
 MAX_ATTEMPTS = 3
 _RETRY_PAUSE = timedelta(seconds=2)
-# With a project's id, the key of an advisory lock.
-_CLAIMS = 1
 # Time for a worker that starts with the server to show itself.
 _GRACE = timedelta(seconds=10)
 _STALLED = (
@@ -76,12 +75,6 @@ def sweep(db: Connection, after: timedelta | None = None) -> int:
 
 def belongs_to(db: Connection, job_id: int, manager_id: int | None) -> None:
     rows.change(db, Job, job_id, manager_id=manager_id)
-
-
-def _lock_project(db: Connection, job: Job) -> None:
-    """Even a deleted one, which a job has yet to empty."""
-    its = select(Project.id).where(Project.id == job.project_id)
-    db.execute(its.with_for_update(key_share=True))
 
 
 def postpone(db: Connection, job: Job, later: Later) -> None:
@@ -174,9 +167,8 @@ def next_claimable(db: Connection, *wanted: ColumnElement[bool]) -> Job | None:
 
 def claim(db: Connection, job: Job) -> Job | None:
     """Marks a claimable job as running. None if it is someone else's just now, or was given up."""
-    if db.dialect.name != "sqlite":
-        # Keeps two jobs of a lane from being claimed at once. Only claims take this lock.
-        db.execute(select(func.pg_advisory_xact_lock(_CLAIMS, job.project_id or 0)))
+    # Keeps two jobs of a lane from being claimed at once. Only claims take this lock.
+    locks.take(db, Lock.CLAIMS, job.project_id or 0)
     same = _claimable().where(Job.id == job.id, Job.attempts == job.attempts)
     if rows.first(db, same.with_for_update(key_share=True, skip_locked=True)) is None:
         return None
@@ -195,7 +187,7 @@ def _still_ours(job: Job) -> Update:
 
 def hold(db: Connection, job: Job) -> None:
     """Locks the project, and keeps the job for this worker until the commit."""
-    _lock_project(db, job)
+    lookup.locked_project(db, job.project_id or 0)
     running = _still_ours(job).where(Job.state == "running")
     if not db.execute(running.values(heartbeat_at=now())).rowcount:
         raise ConflictError("another worker has taken this job over")

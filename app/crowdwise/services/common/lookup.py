@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, select
 
 from crowdwise.core.strategy import Strategy, preset
-from crowdwise.db import rows
+from crowdwise.db import locks, rows
 from crowdwise.db.lists import among
+from crowdwise.db.locks import Lock
 from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import (
     ITEM_IS_SHOWN,
@@ -28,20 +29,22 @@ from crowdwise.db.tables import (
 from crowdwise.errors import InvalidError, NotFoundError
 from crowdwise.questions.base import Question
 from crowdwise.questions.form import Form
+from crowdwise.services.common import sharing
 
 Owned = TypeVar("Owned", Annotator, Answer, Audit, Certificate, JoinLink, Payout, Webhook)
 
 
-def locking_query(which: ColumnElement[bool], *extra_columns: Any) -> Prepared[Any]:
-    """Selects a project and takes its lock.
+def locking_query(project_id: Any, *extra_columns: Any) -> Select[Any]:
+    """Selects a project, deleted or not, and takes its lock.
 
-    FOR NO KEY UPDATE excludes other writers without blocking foreign-key checks.
+    Locking the row too makes it show what was committed during the wait.
     """
-    query = select(Project, *extra_columns).where(which, ~Project.deleted)
-    return Prepared(query.with_for_update(key_share=True, of=Project))
+    query = select(Project, *extra_columns)
+    query = query.where(locks.taken(Lock.PROJECT, project_id), Project.id == project_id)
+    return query.with_for_update(key_share=True, of=Project)
 
 
-_LOCKED_PROJECT: Prepared[Project] = locking_query(Project.id == bindparam("id"))
+_LOCKED_PROJECT: Prepared[Project] = Prepared(locking_query(bindparam("id", type_=Project.id.type)))
 _NAMED_ITEMS = select(Item.name, Item.id).where(
     Item.project_id == bindparam("project_id"), among(Item.name, "names")
 )
@@ -58,17 +61,21 @@ def project(db: Connection, project_id: int, *, lock: bool = False) -> Project:
 
     It is the first lock that any writer takes, so there is no order of locks to get wrong.
     """
-    found = _LOCKED_PROJECT.first(db, id=project_id) if lock else rows.find(db, Project, project_id)
+    found = locked_project(db, project_id) if lock else rows.find(db, Project, project_id)
     if found is None or found.deleted:
         raise no_project(project_id)
     return found
 
 
+def locked_project(db: Connection, project_id: int) -> Project | None:
+    """Even a deleted one, which a job has yet to empty."""
+    sharing.require_alone(db)
+    return _LOCKED_PROJECT.first(db, id=project_id)
+
+
 def lock_feed(db: Connection, project_id: int) -> None:
     """Excludes other writers of the project's changed labels, and nobody else."""
-    if db.dialect.name != "sqlite":
-        # Negative, since migrations lock a positive number.
-        db.execute(select(func.pg_advisory_xact_lock(-project_id)))
+    locks.take(db, Lock.FEED, project_id)
 
 
 def no_project(project_id: int) -> NotFoundError:

@@ -26,6 +26,7 @@ from sqlalchemy import (
 from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import TASK_IS_OPEN, Eligibility, ItemState, Stage, Task
+from crowdwise.services.common import sharing
 from crowdwise.services.selection import pairs
 from crowdwise.services.selection.routing_context import RoutingContext
 
@@ -179,11 +180,13 @@ class ForAnnotator:
 
         Empty only if no item is open to them.
         """
-        if not (drawn := self._draw_from_shortlist()):
-            return _distinct(self._heads())
-        found = self._queries.heads_and_shortlisted.every(self._db, items=drawn, **self._values)
-        any_head = any(state.is_head for state in found)
-        return _distinct(found if any_head else [*found, *self._deeper()])
+        if drawn := self._draw_from_shortlist():
+            found = self._queries.heads_and_shortlisted.every(self._db, items=drawn, **self._values)
+            found += [] if any(state.is_head for state in found) else self._deeper()
+        else:
+            found = list(self._heads())
+        taken = share.taken if (share := sharing.of(self._db)) else ()
+        return [state for state in _distinct(found) if state.id not in taken]
 
     def next_gold(self) -> ItemState | None:
         """In the same order for everyone."""

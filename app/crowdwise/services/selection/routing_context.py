@@ -20,7 +20,7 @@ from crowdwise.db import rows, tables
 from crowdwise.db.tables import Annotator, ItemState, Project
 from crowdwise.questions.base import Question
 from crowdwise.questions.form import Form
-from crowdwise.services.common import lapses, lookup
+from crowdwise.services.common import lapses, lookup, sharing
 
 
 @dataclass(frozen=True)
@@ -267,6 +267,11 @@ def as_shown(db: Connection, project_id: int, question: str | None = None) -> Ro
     """For a reader: the money of lapsed leases counts as free."""
     context = of(db, lapses.project(db, project_id))
     return context if question is None else context.about(context.form.question(question))
+
+
+def shared(db: Connection) -> RoutingContext | None:
+    """None unless this transaction shares the project's lock."""
+    return (share := sharing.of(db)) and of(db, share.project)
 
 
 def reload(db: Connection, project_id: int) -> RoutingContext:

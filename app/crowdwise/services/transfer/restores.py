@@ -74,7 +74,7 @@ def _deletion(project_id: int) -> ColumnElement[bool]:
 
 def keep(db: Connection, project_id: int) -> None:
     """Comes first in each step. A worker claims the deletion under the same lock."""
-    db.execute(select(Project.id).filter_by(id=project_id).with_for_update(key_share=True))
+    lookup.locked_project(db, project_id)
     later = update(Job).where(_deletion(project_id)).values(run_after=now() + _PATIENCE)
     if not db.execute(later).rowcount:
         raise ConflictError("the restore stood still for so long that it was given up; start again")

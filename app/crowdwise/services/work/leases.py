@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, func, literal_column, select
@@ -13,7 +13,7 @@ from crowdwise.db.tables import TASK_IS_OPEN, Item, ItemState, Project, Task, no
 from crowdwise.errors import NotFoundError
 from crowdwise.schemas import tasks as shapes
 from crowdwise.schemas.common import from_millionths, in_seconds, optional_amount
-from crowdwise.services.common import lookup, media_links, pictures
+from crowdwise.services.common import lookup, media_links, pictures, sharing
 from crowdwise.services.money import budget, hourly
 from crowdwise.services.selection import assessment, routing_context, stages
 from crowdwise.services.selection.pair_scorer import Pick
@@ -37,21 +37,50 @@ _A_LAPSED_TASK = (
 _PROJECT_OF_TASK = select(Task.project_id).where(
     Task.id == bindparam("task_id"), Task.annotator_id == bindparam("annotator_id")
 )
-_BY_ID = lookup.locking_query(Project.id == bindparam("id"), _A_LAPSED_TASK)
-_BY_TASK = lookup.locking_query(Project.id == _PROJECT_OF_TASK.scalar_subquery(), _A_LAPSED_TASK)
+_ID: Any = bindparam("id", type_=Project.id.type)
+_UNLOCKED: Prepared[Any] = Prepared(select(Project, _A_LAPSED_TASK).where(Project.id == _ID))
+_BY_ID: Prepared[Any] = Prepared(lookup.locking_query(_ID, _A_LAPSED_TASK))
+_BY_TASK: Prepared[Any] = Prepared(
+    lookup.locking_query(_PROJECT_OF_TASK.scalar_subquery(), _A_LAPSED_TASK)
+)
+_CLAIMED: Prepared[Item] = Prepared(
+    select(Item)
+    .join(ItemState, ItemState.id == Item.id)
+    .where(
+        Item.id == bindparam("id"),
+        ItemState.places_taken == bindparam("places_taken"),
+        ItemState.open_tasks == bindparam("open_tasks"),
+    )
+    .with_for_update(key_share=True, of=ItemState, skip_locked=True)
+)
+
+
+class TakenError(sharing.NotAloneError):
+    """Another transaction has the item, or has changed it since it was picked."""
 
 
 def lock_and_expire(db: Connection, project_id: int) -> RoutingContext:
     """Locks the project and frees its lapsed leases, which is why expiry needs no worker."""
-    if project := _BY_ID.first(db, id=project_id, now=now()):
-        return _free_lapsed(db, project)
-    raise lookup.no_project(project_id)
+    sharing.require_alone(db)
+    project = _BY_ID.first(db, id=project_id, now=now())
+    if project is None or project.deleted:
+        raise lookup.no_project(project_id)
+    return _free_lapsed(db, project)
 
 
 def lock_and_expire_by_task(db: Connection, task_id: int, annotator_id: int) -> RoutingContext:
-    if project := _BY_TASK.first(db, task_id=task_id, annotator_id=annotator_id, now=now()):
-        return _free_lapsed(db, project)
-    raise NotFoundError(f"you have no task {task_id}")
+    project = _BY_TASK.first(db, task_id=task_id, annotator_id=annotator_id, now=now())
+    if project is None or project.deleted:
+        raise NotFoundError(f"you have no task {task_id}")
+    return _free_lapsed(db, project)
+
+
+def unless_any_lapsed(db: Connection, project_id: int) -> Project:
+    """For a transaction that shares the lock, and so cannot free them."""
+    project = _UNLOCKED.first(db, id=project_id, now=now())
+    if project is None or project.deleted or project.a_lapsed_task:
+        raise sharing.NotAloneError
+    return cast(Project, project)
 
 
 def _free_lapsed(db: Connection, project: Any) -> RoutingContext:
@@ -94,14 +123,14 @@ def grant(
     """`shown` is false for a task that a manager assigns, whose holder has yet to ask for it."""
     project, granted_at = context.project, now()
     annotator_id = int(context.roster.ids[pick.roster_index])
-    item = rows.load(db, Item, pick.state.id)
+    item = _claim(db, pick)
     terms = _terms(context, pick.roster_index)
     expires_at = granted_at + timedelta(seconds=project.lease_seconds)
     swapped = context.form.compares and _toss(context, pick)
     task_id = rows.create(
         db,
         Task,
-        *holding(context, pick.state, pick.why.purpose, terms.price),
+        *sharing.without_totals(db, holding(context, pick.state, pick.why.purpose, terms.price)),
         project_id=project.id,
         item_id=pick.state.id,
         annotator_id=annotator_id,
@@ -119,6 +148,19 @@ def grant(
         expires_at=expires_at,
     )
     return _show(task_id, annotator_id, show_content(item, swapped=swapped), terms, expires_at)
+
+
+def _claim(db: Connection, pick: Pick) -> Item:
+    state, share = pick.state, sharing.of(db)
+    if share is None or pick.why.purpose == "gold_check":
+        return rows.load(db, Item, state.id)
+    seen = {"id": state.id, "places_taken": state.places_taken, "open_tasks": state.open_tasks}
+    if item := _CLAIMED.first(db, **seen):
+        return item
+    if state.id in share.taken:
+        raise sharing.NotAloneError
+    share.taken.add(state.id)
+    raise TakenError
 
 
 def _toss(context: RoutingContext, pick: Pick) -> bool:

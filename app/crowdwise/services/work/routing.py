@@ -1,6 +1,7 @@
 """`next-task`: who may be given work now, and why not when nobody may."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -23,7 +24,7 @@ from crowdwise.schemas.tasks import (
 )
 from crowdwise.schemas.tasks import Task as ShownTask
 from crowdwise.services.accounts import tokens
-from crowdwise.services.common import events, lapses
+from crowdwise.services.common import events, lapses, sharing
 from crowdwise.services.money import budget, quotas
 from crowdwise.services.selection import (
     assessment,
@@ -60,7 +61,7 @@ _SEEN_SINCE: Prepared[int] = Prepared(
 
 def pull(db: Connection, project_id: int, annotator_id: int, slot: int = 0) -> NextTask:
     """An annotator asks for work. Only a language model has more than one slot."""
-    context = leases.lock_and_expire(db, project_id)
+    context = routing_context.shared(db) or leases.lock_and_expire(db, project_id)
     seen = rows.changing(Annotator, annotator_id, last_seen_at=now())
     [annotator] = _CALLER.every(db, seen, id=annotator_id)
     if annotator.removed:
@@ -68,7 +69,9 @@ def pull(db: Connection, project_id: int, annotator_id: int, slot: int = 0) -> N
     held = leases.held_by(db, annotator_id) if annotator.holds_any else []
     if annotator.arrived_at is None:
         rows.change(db, Annotator, annotator_id, arrived_at=now())
-    reply = _conclude(db, context, _serve(db, context, annotator, held, slot), annotator_id)
+    reply = _conclude(
+        db, context, _serve_past_others(db, context, annotator, held, slot), annotator_id
+    )
     if isinstance(reply, Wait) and reply.reason in _FOR_OPEN_TASKS:
         reply.come_back_at = leases.last_ends_at(db, project_id)
         # A recruit comes once, and needs their code. Open tasks seldom come back.
@@ -88,6 +91,18 @@ def _note_passing_over(db: Connection, annotator: Annotator, reply: NextTask) ->
     rows.change(db, Annotator, annotator.id, waiting_since=now() if sent_home or waits else None)
     if sent_home and not annotator.llm:
         rows.change(db, Project, annotator.project_id, sent_home_at=now())
+
+
+def _serve_past_others(
+    db: Connection, context: RoutingContext, annotator: Annotator, held: Sequence[Task], slot: int
+) -> NextTask:
+    while True:
+        with suppress(leases.TakenError):
+            reply = _serve(db, context, annotator, held, slot)
+            if not isinstance(reply, TaskOffered):
+                # That there is no work can be said only when no other transaction is under way.
+                sharing.require_alone(db)
+            return reply
 
 
 def _serve(

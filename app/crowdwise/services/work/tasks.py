@@ -13,7 +13,7 @@ from crowdwise.schemas import answers as answer_shapes
 from crowdwise.schemas.common import Page, from_millionths, in_seconds
 from crowdwise.schemas.tasks import Skipped, TaskRecord
 from crowdwise.services.accounts import tokens
-from crowdwise.services.common import lapses, lookup
+from crowdwise.services.common import lapses, lookup, sharing
 from crowdwise.services.money import budget, hourly, ledger, quotas
 from crowdwise.services.selection import assessment, retrains, routing_context
 from crowdwise.services.selection.routing_context import RoutingContext
@@ -23,17 +23,21 @@ _TASK_IN_FULL: Prepared[Any] = Prepared(
     select(Task, Annotator, ItemState)
     .join(Annotator, Annotator.id == Task.annotator_id)
     .join(ItemState, ItemState.id == Task.item_id)
-    .where(Task.id == bindparam("id"))
+    .where(Task.id == bindparam("id"), Task.annotator_id == bindparam("annotator_id"))
+    .with_for_update(key_share=True, of=ItemState, skip_locked=True)
 )
 
 
 def _lock_and_load(
     db: Connection, task_id: int, annotator_id: int
 ) -> tuple[RoutingContext, Task, Annotator, ItemState]:
-    context = leases.lock_and_expire_by_task(db, task_id, annotator_id)
+    context = routing_context.shared(db) or leases.lock_and_expire_by_task(
+        db, task_id, annotator_id
+    )
     # Read after locking: a duplicate request or a removal may have committed during the wait.
-    [found] = _TASK_IN_FULL.every(db, id=task_id)
-    task, annotator, state = rows.split(found, Task, Annotator, ItemState)
+    if not (found := _TASK_IN_FULL.every(db, id=task_id, annotator_id=annotator_id)):
+        sharing.require_alone(db)
+    task, annotator, state = rows.split(found[0], Task, Annotator, ItemState)
     if annotator.removed:
         raise UnauthenticatedError(tokens.REVOKED)
     return context, task, annotator, state
@@ -60,6 +64,7 @@ def answer(
     took = timing.stop(task, annotator)
     cost = min(took.cost if cost is None else cost, task.price)
     if task.state == "expired":
+        sharing.require_alone(db)
         # Its cost is known by now, so it need reserve no more than that.
         task = rows.replaced(task, price=cost)
         _renew(db, context, task, annotator)
@@ -69,11 +74,12 @@ def answer(
 
     times: dict[str, Any] = {"milliseconds": took.elapsed, "paid_milliseconds": took.paid}
     next_price = hourly.price_after(annotator, took.counted)
+    paid = ledger.payment(project, task, annotator, cost, add=took.totals(), next_price=next_price)
     answer_id = rows.create(
         db,
         Answer,
         rows.changing(Task, task_id, state="answered", price=cost, **times),
-        *ledger.payment(project, task, annotator, cost, add=took.totals(), next_price=next_price),
+        *sharing.without_totals(db, paid),
         project_id=project.id,
         item_id=task.item_id,
         annotator_id=annotator_id,
@@ -83,7 +89,10 @@ def answer(
         source="annotator",
         task_id=task_id,
     )
-    budget.announce_spending(db, project, cost)
+    if share := sharing.of(db):
+        share.answered.append(state.id)
+    else:
+        budget.announce_spending(db, project, cost)
     retrains.after_answer(db, project)
     closed_tasks = int(task.purpose != "gold_check")
     assessed = assessment.after_answer(db, context, state, closed_tasks=closed_tasks)
