@@ -19,7 +19,7 @@ from sqlalchemy.orm import aliased
 from crowdwise.db import locks, rows
 from crowdwise.db.database import note_queued_job
 from crowdwise.db.locks import Lock
-from crowdwise.db.tables import Job, StagedImport, UploadChunk, now
+from crowdwise.db.tables import Job, Project, StagedImport, UploadChunk, now
 from crowdwise.errors import BusyError, ConflictError, NotFoundError
 from crowdwise.schemas import jobs as shapes
 from crowdwise.services.common import lanes, lookup, worker_heartbeat
