@@ -8,17 +8,17 @@ from urllib.parse import urlsplit
 
 import pytest
 import redis
-from sqlalchemy import select, update
+from sqlalchemy import select
 
 from crowdwise.db import rows
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Checkpoint, ItemState, Job
 from crowdwise.jobs import broker, publish, snapshot
 from crowdwise.learning import bayesian_training
-from crowdwise.services.common import jobs
 from tests.faults.crowd import RETRAIN_EVERY, busy_project
 from tests.faults.stack import WORKERS, whole_stack
-from tests.support.api import Caller, Project, ago, connect, ok, refused
+from tests.support.api import Caller, Project, connect, ok, refused
+from tests.support.kills import skip_the_silence
 from tests.support.processes import free_port, kill_with_children, wait_until
 from tests.support.servers import is_healthy, serve
 
@@ -40,13 +40,6 @@ def crowd(stack):
 def running_jobs(database, project):
     with database.read() as db:
         return rows.every(db, select(Job).filter_by(state="running", project_id=project.id))
-
-
-def skip_the_silence(database):
-    """Spares the wait after which a job counts as abandoned. One test below sits it out."""
-    with database.write() as db:
-        silent = ago(jobs.SILENCE.total_seconds())
-        db.execute(update(Job).where(Job.state == "running").values(heartbeat_at=silent))
 
 
 def test_an_api_process_is_killed_in_mid_answer(stack, crowd):

@@ -60,6 +60,8 @@ def list_imports(project_id: Id, window: Paging, store: Store) -> Page[PastImpor
 )
 def undo_import(project_id: Id, job_id: Id, store: Store) -> Job:
     """Starts a job that removes what the import added, so that its ids are free again."""
+    with store.snapshot() as db:
+        import_undo.check(db, project_id, job_id)
     with store.write() as db:
         return jobs.get(db, import_undo.request(db, project_id, job_id))
 

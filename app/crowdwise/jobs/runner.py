@@ -16,10 +16,12 @@ from crowdwise.db import disk
 from crowdwise.db.database import UNAVAILABLE, Database
 from crowdwise.db.tables import Job
 from crowdwise.errors import RefusalError, one_line
-from crowdwise.jobs import imports, removals, restore
+from crowdwise.jobs import imports, restore
+from crowdwise.jobs.deletion import delete_project
 from crowdwise.jobs.llm_calls import ask_models
 from crowdwise.jobs.llm_trial import try_model
 from crowdwise.jobs.sweep import sweep
+from crowdwise.jobs.undo import undo_import
 from crowdwise.jobs.webhook_delivery import deliver
 from crowdwise.services.common import events, jobs, worker_heartbeat
 from crowdwise.services.projects import deletion
@@ -50,8 +52,8 @@ _WORK: dict[str, Callable[[Database, Job, Callable[[float], None]], jobs.Later |
     "preview": imports.run_preview,
     jobs.SWEEP: sweep,
     "restore": restore.run_restore,
-    import_undo.KIND: removals.undo_import,
-    deletion.KIND: removals.delete_project,
+    import_undo.KIND: undo_import,
+    deletion.KIND: delete_project,
     retrains.GOAL_REVIEW: lambda database, job, _: goal.review(database, job.project_id or 0),
     attempts.KIND: lambda database, job, _: rounds.advance(database, job.project_id or 0),
 }

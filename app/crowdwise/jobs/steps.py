@@ -5,9 +5,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import TypeVar
+from tempfile import TemporaryFile
+from typing import Any, TypeVar
 
-from sqlalchemy import Connection
+from pydantic_core import from_json, to_json
+from sqlalchemy import Connection, Select
 
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Job
@@ -53,11 +55,29 @@ def through(
     step: Callable[[Connection, list[Thing]], object],
 ) -> None:
     """Gives `step` as many at a time as it has just shown that it can take quickly."""
-    size, left = 1, iter(things)
-    while some := list(islice(left, size)):
+    size, quickest, left = 1.0, math.inf, iter(things)
+    while some := list(islice(left, int(size))):
         with transaction(database, job) as db:
             began = time.perf_counter()
             step(db, some)
             took = time.perf_counter() - began
-        # Never by less than a half, since a part of the time is the same for any number.
-        size = min(math.ceil(size * min(max(_SECONDS / took, 0.5), 4)), _MOST_AT_ONCE)
+        # Some of a step's time is the same for any number, and shrinking would not save it.
+        quickest = min(quickest, took)
+        size = min(max(size * min((quickest + _SECONDS) / took, 4), 1), _MOST_AT_ONCE)
+
+
+def spooled(
+    database: Database,
+    query: Select[*tuple[Any, ...]],
+    report: Callable[[float], None] = lambda _: None,
+) -> Iterator[list[Any]]:
+    """Rows of numbers and texts, by way of a file: an open read keeps deleted rows from going."""
+    with TemporaryFile() as file:
+        with database.read() as db:
+            for some in db.execute(query.execution_options(yield_per=_MOST_AT_ONCE)).partitions():
+                file.write(to_json(list(map(tuple, some))) + b"\n")
+        size = file.tell()
+        file.seek(0)
+        for line in file:
+            yield from from_json(line)
+            report(file.tell() / size)

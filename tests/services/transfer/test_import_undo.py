@@ -1,8 +1,10 @@
 import pytest
 from sqlalchemy import delete, func, select
 
+from crowdwise.api import guard
+from crowdwise.db import rows
 from crowdwise.db.tables import Import, Picture
-from crowdwise.services.transfer import import_undo
+from crowdwise.services.transfer import import_obstacles, import_undo, undone_rows
 from tests.support.api import ok, refused
 from tests.support.books import check_books
 from tests.support.effort import effort
@@ -186,12 +188,70 @@ def test_only_a_recorded_import_of_this_project_can_be_undone(project, new_proje
     assert refused(ask_to_undo(project, old), 409, "did not record")
 
 
-def test_the_work_of_an_undo_grows_only_with_the_file(new_project):
+def test_an_answer_bought_while_the_undo_checks_stops_it(project, monkeypatch):
+    items, annotator = added(project, WRONG), project.hire()
+    job, check = ok(ask_to_undo(project, items), 202), import_obstacles.check
+    monkeypatch.setattr(
+        import_obstacles, "check", lambda *given: (check(*given), annotator.label())
+    )
+    project.run_jobs()
+
+    job = ok(project.get(f"/jobs/{job['id']}"))
+    assert (job["state"], "answers were bought for 1" in job["error"]) == ("failed", True)
+    assert len(project.export("labels")) == 2
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("review", {"item_id": "2", "label": "ham"}),
+        ("answers", {"answers": [{"item_id": "2", "annotator": "a", "label": "ham"}]}),
+        ("predictions", {"model": "m", "predictions": [{"item_id": "2", "label": "ham"}]}),
+        ("audits", {"size": 2}),
+        ("certificates", {"target": 0.9}),
+        ("items", {"items": [{"id": "3", "extra": {"sender": "z"}}]}),
+    ],
+)
+def test_what_would_stand_in_the_way_waits_once_the_undo_checks(project, monkeypatch, path, body):
+    ok(ask_to_undo(project, added(project, WRONG)), 202)
+    replies = []
+    monkeypatch.setattr(guard, "PAUSES", ())
+    monkeypatch.setattr(
+        import_obstacles, "check", lambda *_: replies.append(project.post(path, **body))
+    )
+    project.run_jobs()
+
+    assert refused(*replies, 503, "undo_import")
+
+
+def test_past_its_point_of_no_return_nobody_gets_its_items_or_pay_for_them(project, monkeypatch):
+    project.add({"id": "kept", "text": "Lunch?"})
+    wrong = added(project, "id,text\n1,Wrong\n2,Also wrong\n3,And this\n")
+    holder, late, newcomer, other = team = [project.hire() for _ in range(4)]
+    for annotator, item_id in zip(team, ["1", "2", "3", "kept"], strict=True):
+        ok(project.limit(annotator, [item_id]))
+    held, lapsed, seen, later = holder.take(), late.take(), [], import_undo.items_after
+    project.lapse(lapsed)
+
+    def meanwhile(*given):
+        seen.extend([holder.answer(held).status_code, late.answer(lapsed).status_code])
+        seen.extend([newcomer.hears(), other.label()["item_id"]])
+        return later(*given)
+
+    monkeypatch.setattr(import_undo, "items_after", meanwhile)
+    undo(project, wrong)
+
+    assert seen == [409, 409, "wait paused", "kept"]
+    assert project.state("item_count", "spent", "reserved") == (1, "1.00", "0.00")
+
+
+def test_the_work_of_a_step_does_not_grow_with_the_project(new_project):
     def work_for(count):
         project = new_project()
         lines = "".join(f"{n},Text {n},{who},ham\n" for n in range(count) for who in "ab")
         job_id = added(project, f"item,text,annotator,label\n{lines}")
         with project.server.database.write() as db:
-            return effort(db, import_undo.undo, project.id, job_id)[1]
+            some = db.scalars(import_undo.items_after(project.id, 0).limit(10)).all()
+            return effort(db, undone_rows.remove_from, rows.load(db, Import, job_id), some)[1]
 
-    assert work_for(1200) < 6 * work_for(300)
+    assert work_for(1200) < 1.5 * work_for(100)

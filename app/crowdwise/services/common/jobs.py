@@ -37,7 +37,7 @@ _STALLED = (
     "(see `crowdwise worker` and /ready)"
 )
 _DUE_AT = func.coalesce(Job.run_after, Job.created_at)
-DELETION = "delete"
+DELETION, UNDO = "delete", "undo_import"
 # The other jobs of a deleted project have nothing left to finish.
 _MUST_FINISH = (Job.kind == DELETION) | (
     Job.cursor.is_not(None) & ~exists().where(Project.id == Job.project_id, Project.deleted)
@@ -193,8 +193,8 @@ def hold(db: Connection, job: Job) -> None:
         raise ConflictError("another worker has taken this job over")
 
 
-def go_on_from(db: Connection, job: Job, cursor: dict[str, Any]) -> None:
-    """The first call is the job's point of no return: it is then tried until it succeeds."""
+def go_on_from(db: Connection, job: Job, cursor: dict[str, Any] | None) -> None:
+    """While it has a cursor, a job cannot fail: it is tried until it succeeds."""
     rows.change(db, Job, job.id, cursor=cursor)
 
 
@@ -202,10 +202,10 @@ def _must_finish(db: Connection, job: Job) -> bool:
     return db.scalar(select(Job.id).where(Job.id == job.id, _MUST_FINISH)) is not None
 
 
-def require_whole(db: Connection, project_id: int) -> None:
+def require_whole(db: Connection, project_id: int, kind: str | None = None) -> None:
     """For whatever must not meet half of a job's change, in a snapshot or under the lock."""
     halfway = select(Job).filter_by(state="running", project_id=project_id).where(_MUST_FINISH)
-    if job := rows.first(db, halfway):
+    if job := rows.first(db, halfway.filter_by(kind=kind) if kind else halfway):
         raise BusyError(
             f"job {job.id} ({job.kind}) is changing this project; try again when it has ended"
         )

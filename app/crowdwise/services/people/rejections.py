@@ -8,7 +8,7 @@ from crowdwise.errors import ConflictError
 from crowdwise.schemas.answers import Reinstated, Rejected
 from crowdwise.schemas.common import from_millionths, written
 from crowdwise.services.accounts import log
-from crowdwise.services.common import events, lookup
+from crowdwise.services.common import events, jobs, lookup
 from crowdwise.services.money import ledger
 from crowdwise.services.people import annotators
 from crowdwise.services.selection import llm_scheduling
@@ -26,6 +26,7 @@ def reject_answer(db: Connection, project_id: int, answer_id: int, *, pay: bool)
 
 def reinstate_answer(db: Connection, project_id: int, answer_id: int) -> Reinstated:
     answer = _answer(db, project_id, answer_id)
+    jobs.require_whole(db, project_id, jobs.UNDO)
     author = rows.load(db, Annotator, answer.annotator_id)
     if author.rejected:
         raise ConflictError(f"all answers of {author.name!r} are rejected; reverse that first")
@@ -52,6 +53,7 @@ def reject_annotator(db: Connection, project_id: int, annotator_id: int, *, pay:
 def reinstate_annotator(db: Connection, project_id: int, annotator_id: int) -> Reinstated:
     """They stay paused, since they may have been before."""
     project = leases.lock_and_expire(db, project_id).project
+    jobs.require_whole(db, project_id, jobs.UNDO)
     annotator = lookup.annotator(db, project_id, annotator_id)
     repaid = ledger.repay(db, project, annotator_id, _paid_as_one(annotator_id))
     paused = annotator.paused and not annotator.imported

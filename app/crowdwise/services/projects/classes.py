@@ -33,6 +33,7 @@ from crowdwise.questions.base import Question
 from crowdwise.services.common import lookup, staging
 from crowdwise.services.projects import imported_predictions
 from crowdwise.services.selection import assessment, retrains, routing_context, stages
+from crowdwise.services.selection.routing_context import RoutingContext
 
 
 def add(db: Connection, project_id: int, name: str, asked: str | None = None) -> None:
@@ -187,23 +188,24 @@ def _store(
 
 def start_over(db: Connection, project: Project) -> None:
     """When nothing learned can be kept: it has a column for each class, and words of each item."""
-    forget_models(db, project)
+    drop_plan(db, project)
+    unlearn(db, routing_context.reload(db, project.id), ItemState.project_id == project.id)
     retrains.request(db, project.id)
 
 
-def forget_models(db: Connection, project: Project) -> None:
-    """Until the next retrain, labels rest on the answers alone."""
+def drop_plan(db: Connection, project: Project) -> None:
     db.execute(delete(StoredPlan).where(StoredPlan.id == project.id))
     # Counting this revision as trained stops a retrain that is under way from publishing.
     revision = project.revision + 1
     rows.change(
         db, Project, project.id, revision=revision, trained_revision=revision, plan_stamp=None
     )
-    theirs = ItemState.project_id == project.id
-    unlearned = update(ItemState).where(theirs).values(prior=None, posterior=None, codes=None)
-    db.execute(unlearned.values(predicted=False, confidence=0, confidences=None))
 
-    answered = select(ItemState.id).where(theirs, ANSWERS_ON_ITEM > 0)
-    context = routing_context.reload(db, project.id)
+
+def unlearn(db: Connection, context: RoutingContext, which: ColumnElement[bool]) -> None:
+    """Until the next retrain, these items' labels rest on their answers alone."""
+    unlearned = update(ItemState).where(which).values(prior=None, posterior=None, codes=None)
+    db.execute(unlearned.values(predicted=False, confidence=0, confidences=None))
+    answered = select(ItemState.id).where(which, ANSWERS_ON_ITEM > 0)
     assessment.reassess(db, context, sorted(db.scalars(answered)))
-    stages.Rule(context).restage_all(db)
+    stages.Rule(context).restage(db, which)

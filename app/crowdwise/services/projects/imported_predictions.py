@@ -49,6 +49,7 @@ class Predicted(NamedTuple):
 
 def add(db: Connection, project_id: int, batch: shapes.PredictionBatch) -> shapes.PredictionsAdded:
     project, entries = lookup.project(db, project_id, lock=True), batch.predictions
+    jobs.require_whole(db, project_id, jobs.UNDO)
     check_room(db, project_id, [batch.model])
     item_ids = lookup.item_ids(db, project_id, (entry.item_id for entry in entries))
     given = checked(lookup.form(project), entries, item_ids, "predictions.{}".format)
@@ -154,15 +155,15 @@ def _whole(question: Question, given: dict[str, float], place: str) -> Floats:
 
 def remove(db: Connection, project_id: int, model: str) -> None:
     lookup.project(db, project_id, lock=True)
-    if not remove_where(db, project_id, ImportedPrediction.model == model):
+    theirs = ImportedPrediction.project_id == project_id
+    if not remove_where(db, theirs & (ImportedPrediction.model == model)):
         raise NotFoundError(f"project {project_id} has no predictions of a model named {model!r}")
     log.record(db, project_id, "predictions.deleted", model=model)
     retrains.after_new_evidence(db, project_id)
 
 
-def remove_where(db: Connection, project_id: int, which: ColumnElement[bool]) -> int:
+def remove_where(db: Connection, theirs: ColumnElement[bool]) -> int:
     table = ImportedPrediction
-    theirs = (table.project_id == project_id) & which
     lost = select(func.count()).where(table.item_id == ItemState.id, theirs).scalar_subquery()
     its_items = update(ItemState).where(ItemState.id.in_(select(table.item_id).where(theirs)))
     db.execute(its_items.values(imported_predictions=ItemState.imported_predictions - lost))

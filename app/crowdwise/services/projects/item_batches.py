@@ -8,7 +8,7 @@ from crowdwise.db.tables import Project
 from crowdwise.errors import ConflictError
 from crowdwise.schemas.common import OnChange
 from crowdwise.schemas.items import ItemCreate, ItemsAdded
-from crowdwise.services.common import lookup, pictures
+from crowdwise.services.common import jobs, lookup, pictures
 from crowdwise.services.projects import item_revisions, items
 from crowdwise.services.projects.item_revisions import Revision
 
@@ -16,9 +16,10 @@ from crowdwise.services.projects.item_revisions import Revision
 def take(
     db: Connection, project_id: int, batch: Sequence[ItemCreate], on_change: OnChange
 ) -> ItemsAdded:
+    project = lookup.project(db, project_id, lock=True)
+    jobs.require_whole(db, project_id, jobs.UNDO)
     if on_change == "refuse":
         return ItemsAdded(**dict(items.add(db, project_id, batch)))
-    project = lookup.project(db, project_id, lock=True)
     places = [f"items.{position}" for position in range(len(batch))]
     known = _once_each(item_revisions.of_known(db, project, batch, places, with_extras=True))
     changed = [each for each in map(_with_emptied_fields, known.values()) if each.changes]

@@ -24,7 +24,7 @@ from crowdwise.questions.form import overlaid
 from crowdwise.schemas.items import ReviewDecision
 from crowdwise.schemas.questions import QuestionLabel
 from crowdwise.schemas.review import ReviewItem, ReviewQueue, ReviewReason, Vote
-from crowdwise.services.common import confidences, lookup
+from crowdwise.services.common import confidences, jobs, lookup
 from crowdwise.services.projects import item_changes, item_status
 from crowdwise.services.projects.provenance import Provenance
 from crowdwise.services.quality import flags
@@ -219,6 +219,7 @@ def decide(
 ) -> None:
     """`reviewer_id` is None for a manager. A reviewer may also change a decision of their own."""
     context = leases.lock_and_expire(db, project_id)
+    jobs.require_whole(db, project_id, jobs.UNDO)
     item = lookup.item(db, project_id, decision.item_id)
     place = "label" if decision.values is None else "values"
     if (decided := context.form.gold(decision.given, place)) is None:

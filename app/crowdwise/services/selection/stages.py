@@ -5,7 +5,7 @@ from functools import reduce
 from operator import and_
 from typing import Any
 
-from sqlalchemy import Connection, case, update
+from sqlalchemy import ColumnElement, Connection, case, update
 
 from crowdwise.core.pacing import NEVER_REACHED
 from crowdwise.core.strategy import EVERYONE
@@ -82,8 +82,11 @@ class Rule:
 
     def restage_all(self, db: Connection) -> int:
         """After a change in the settings that open and close items. Gives how many moved."""
+        return self.restage(db, ItemState.project_id == self._project_id)
+
+    def restage(self, db: Connection, which: ColumnElement[bool]) -> int:
         confidence = list(map(confidences.column, self._questions))
         cases = self._cases(ItemState, confidence, ItemState.human_answers, ANSWERS_ON_ITEM)
         stage = case(*cases, else_="explore")
-        misplaced = (ItemState.project_id == self._project_id) & (ItemState.stage != stage)
+        misplaced = which & (ItemState.stage != stage)
         return db.execute(update(ItemState).where(misplaced).values(stage=stage)).rowcount

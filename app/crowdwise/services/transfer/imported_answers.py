@@ -15,7 +15,7 @@ from crowdwise.errors import ConflictError
 from crowdwise.questions.form import Filled, Form
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.common import Added
-from crowdwise.services.common import lookup
+from crowdwise.services.common import jobs, lookup
 from crowdwise.services.projects.items import Place
 from crowdwise.services.selection import retrains
 from crowdwise.services.work import answers, leases, setting_aside
@@ -56,6 +56,7 @@ class Sorted(NamedTuple):
 
 def add(db: Connection, project_id: int, batch: Sequence[ImportedAnswer]) -> Added:
     project = leases.lock_and_expire(db, project_id).project
+    jobs.require_whole(db, project_id, jobs.UNDO)
     item_ids = lookup.item_ids(db, project_id, (entry.item_id for entry in batch))
     found = checked(db, project, batch, item_ids, "answers.{}".format)
     if found.new:

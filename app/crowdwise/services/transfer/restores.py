@@ -73,8 +73,7 @@ def _deletion(project_id: int) -> ColumnElement[bool]:
 
 
 def keep(db: Connection, project_id: int) -> None:
-    """Comes first in each step. A worker claims the deletion under the same lock."""
-    lookup.locked_project(db, project_id)
+    """Comes first in each step. The deletion cannot be claimed before the commit."""
     later = update(Job).where(_deletion(project_id)).values(run_after=now() + _PATIENCE)
     if not db.execute(later).rowcount:
         raise ConflictError("the restore stood still for so long that it was given up; start again")

@@ -1,16 +1,18 @@
 """A lease holds a task's price and one of its item's places, until it is paid or released."""
 
+import threading
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+from cachetools import LRUCache, cached
 from sqlalchemy import Connection, bindparam, func, literal_column, select
 
 from crowdwise.db import rows
 from crowdwise.db.prepared import Prepared, Write
-from crowdwise.db.tables import TASK_IS_OPEN, Item, ItemState, Project, Task, now
-from crowdwise.errors import NotFoundError
+from crowdwise.db.tables import TASK_IS_OPEN, Import, Item, ItemState, Project, Task, now
+from crowdwise.errors import BusyError, NotFoundError
 from crowdwise.schemas import tasks as shapes
 from crowdwise.schemas.common import from_millionths, in_seconds, optional_amount
 from crowdwise.services.common import lookup, media_links, pictures, sharing
@@ -124,6 +126,8 @@ def grant(
     project, granted_at = context.project, now()
     annotator_id = int(context.roster.ids[pick.roster_index])
     item = _claim(db, pick)
+    if is_being_undone(db, project, item):
+        raise BusyError("the item is of an import that is being undone")
     terms = _terms(context, pick.roster_index)
     expires_at = granted_at + timedelta(seconds=project.lease_seconds)
     swapped = context.form.compares and _toss(context, pick)
@@ -161,6 +165,16 @@ def _claim(db: Connection, pick: Pick) -> Item:
         raise sharing.NotAloneError
     share.taken.add(state.id)
     raise TakenError
+
+
+def is_being_undone(db: Connection, project: Project, item: Item) -> bool:
+    return not _undone_imports(db, project).isdisjoint((item.import_id, item.content_import_id))
+
+
+@cached(LRUCache(64), key=lambda _, project: project.items_stamp, lock=threading.Lock())
+def _undone_imports(db: Connection, project: Project) -> frozenset[int]:
+    undone = select(Import.id).filter_by(project_id=project.id).where(Import.undone_at.is_not(None))
+    return frozenset(db.scalars(undone))
 
 
 def _toss(context: RoutingContext, pick: Pick) -> bool:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import Connection, select
 
 from crowdwise.db import rows
-from crowdwise.db.tables import Annotator, Item, ItemState, Project, Task, now
+from crowdwise.db.tables import Annotator, Item, Project, Task, now
 from crowdwise.errors import RefusalError
 from crowdwise.questions.form import Filled, Given
 from crowdwise.schemas.language_models import LanguageModel
@@ -109,9 +109,9 @@ def _set_price(db: Connection, annotator: Annotator, price: int) -> None:
 
 def settle(db: Connection, call: Call, outcome: CallResult) -> None:
     result, model = outcome.result, call.question.model
-    leases.lock_and_expire(db, call.task.project_id)
+    project = leases.lock_and_expire(db, call.task.project_id).project
     rows.change(db, Annotator, call.task.annotator_id, add=(outcome.usage or Usage())._asdict())
-    task = _unless_undone(db, call.task)
+    task = _unless_undone(db, project, call.task)
     if task is None:
         if outcome.usage is not None:
             billed = llm_requests.cost(model, outcome.usage, call.task.price)
@@ -138,11 +138,13 @@ def settle(db: Connection, call: Call, outcome: CallResult) -> None:
         llm_faults.note(db, task, result, call.failures_before, barred)
 
 
-def _unless_undone(db: Connection, taken: Task) -> Task | None:
-    """Undoing an import takes away its items' states, then their tasks, whose ids SQLite reuses."""
+def _unless_undone(db: Connection, project: Project, taken: Task) -> Task | None:
+    """Undoing an import takes away its items' tasks, whose ids SQLite reuses."""
     task = rows.find(db, Task, taken.id)
     same = task and (task.annotator_id, task.created_at) == (taken.annotator_id, taken.created_at)
-    return task if same and rows.find(db, ItemState, taken.item_id) else None
+    if not same or leases.is_being_undone(db, project, rows.load(db, Item, taken.item_id)):
+        return None
+    return task
 
 
 def _answer(

@@ -1,8 +1,9 @@
 """`next-task`: who may be given work now, and why not when nobody may."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from crowdwise.core.arrays import Bools
 from crowdwise.db import rows
 from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import TASK_IS_OPEN, Annotator, Project, Task, now
-from crowdwise.errors import UnauthenticatedError
+from crowdwise.errors import BusyError, UnauthenticatedError
 from crowdwise.schemas.tasks import (
     Done,
     DoneDetail,
@@ -70,7 +71,7 @@ def pull(db: Connection, project_id: int, annotator_id: int, slot: int = 0) -> N
     if annotator.arrived_at is None:
         rows.change(db, Annotator, annotator_id, arrived_at=now())
     reply = _conclude(
-        db, context, _serve_past_others(db, context, annotator, held, slot), annotator_id
+        db, context, partial(_serve_past_others, db, context, annotator, held, slot), annotator_id
     )
     if isinstance(reply, Wait) and reply.reason in _FOR_OPEN_TASKS:
         reply.come_back_at = leases.last_ends_at(db, project_id)
@@ -212,7 +213,7 @@ def _competing_annotators(db: Connection, context: RoutingContext, caller: Annot
 def assign(db: Connection, project_id: int) -> NextTask:
     """A manager asks the router to pick the item and the annotator: the papers' loop."""
     context = leases.lock_and_expire(db, project_id)
-    return _conclude(db, context, _serve_anyone(db, context))
+    return _conclude(db, context, partial(_serve_anyone, db, context))
 
 
 def _serve_anyone(db: Connection, context: RoutingContext) -> NextTask:
@@ -332,8 +333,15 @@ def _out_of_items(db: Connection, context: RoutingContext) -> Done:
 
 
 def _conclude(
-    db: Connection, context: RoutingContext, reply: NextTask, annotator_id: int | None = None
+    db: Connection,
+    context: RoutingContext,
+    serve: Callable[[], NextTask],
+    annotator_id: int | None = None,
 ) -> NextTask:
+    try:
+        reply = serve()
+    except BusyError:
+        return _wait(context, "paused")
     if isinstance(reply, Done) and reply.come_back_at is None:
         project = context.project
         retrains.catch_up(db, project, annotator_id)
