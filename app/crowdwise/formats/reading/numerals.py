@@ -9,6 +9,7 @@ from crowdwise.formats.reading.spool import Chunks, Spool
 _TO_ASCII = str.maketrans("０１２３４５６７８９．－−", "0123456789.--")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_PLAIN = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
 _CODE = re.compile(r"0[0-9]+")
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -35,6 +36,9 @@ def numerals_among(cells: Iterable[object]) -> Chunks[str | None] | None:
         filled += cell is not None
         if not isinstance(cell, str):
             return None
+        if _PLAIN.fullmatch(cell):
+            found += 1
+            return cell
         if not _is_numeral(text := cell if cell.isascii() else cell.translate(_TO_ASCII)):
             words += 1
             return None
@@ -109,7 +113,7 @@ def _digits(grouped: re.Match[str]) -> str:
 
 
 def _number(cell: str, mark: str) -> int | float | None:
-    if _INTEGER.fullmatch(cell):
+    if "." not in cell and _INTEGER.fullmatch(cell):
         return int(cell)
     if mark == ",":
         cell = "" if "." in cell else cell.replace(",", ".")

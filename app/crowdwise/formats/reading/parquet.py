@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -45,16 +46,27 @@ def _records(path: Path, name: str, report: Report) -> Iterator[Record]:
     deltas = {c.path_in_schema for c in _chunks(metadata) if _DELTAS.intersection(c.encodings)}
     batch_size = min(_ROWS_IN_DELTA_BATCH if deltas else _ROWS_IN_BATCH, _rows_that_fit(metadata))
     size = done = 0
-    # Read as dictionaries, repeated values can be measured before they are copied.
-    with pq.ParquetFile(
-        path, read_dictionary=list(leaves - deltas), buffer_size=_BUFFER_BYTES, pre_buffer=False
-    ) as file:
+
+    def opened(as_dictionaries: set[str]) -> pq.ParquetFile:
+        wanted = list(as_dictionaries - deltas)
+        return pq.ParquetFile(
+            path,
+            metadata=metadata,
+            read_dictionary=wanted,
+            buffer_size=_BUFFER_BYTES,
+            pre_buffer=False,
+        )
+
+    # Read as dictionaries, repeated values can be measured before they are copied. But those grow
+    # through a row group, so a column of single values is read so only to find its longest.
+    with opened(leaves) as probe, opened(leaves - set(probe.schema_arrow.names)) as file:
         names = [INDEX_COLUMN if n == _PANDAS_INDEX else n for n in file.schema_arrow.names]
         if len(set(names)) < len(names):
             raise InvalidError(f"{name}: two columns have the same name")
         kinds = _hugging_face_kinds(file.schema_arrow)
         for group in range(metadata.num_row_groups):
-            for batch in file.iter_batches(batch_size, row_groups=[group], use_threads=False):
+            count = max(1, min(batch_size, _BATCH_BYTES // _longest_repeats(probe, group)))
+            for batch in file.iter_batches(count, row_groups=[group], use_threads=False):
                 size += sum(map(_unpacked_size, batch.columns))
                 limits.check_unpacked(name, size)
                 rows = zip(*map(_cells, batch.columns), strict=True)
@@ -62,6 +74,13 @@ def _records(path: Path, name: str, report: Report) -> Iterator[Record]:
                     yield spread(_named(dict(zip(names, row, strict=True)), kinds))
                 done += len(batch)
                 report(done / max(done, metadata.num_rows, 1))
+
+
+def _longest_repeats(file: pq.ParquetFile, group: int) -> int:
+    """The most bytes that a row can take from the dictionaries, which come whole with the first."""
+    first = islice(file.iter_batches(1, row_groups=[group], use_threads=False), 1)
+    columns = (c for batch in first for c in batch.columns if isinstance(c, pa.DictionaryArray))
+    return sum(pc.max(pc.binary_length(c.dictionary)).as_py() or 0 for c in columns) or 1
 
 
 def _rows_that_fit(metadata: pq.FileMetaData) -> int:
