@@ -6,9 +6,9 @@ from pathlib import Path
 from crowdwise.errors import InvalidError
 from crowdwise.formats.importing.intake import Intake
 from crowdwise.formats.importing.picture_archive import read_without_pictures
-from crowdwise.formats.reading.decoding import Report
 from crowdwise.formats.reading.doubts import Unsure
 from crowdwise.formats.reading.vocabulary import listed
+from crowdwise.progress import Report
 from crowdwise.questions.base import Question
 from crowdwise.questions.choice import Choice
 from crowdwise.questions.form import KINDS, Form, Given

@@ -1,6 +1,6 @@
 """Reads an uploaded file, and previews it or adds it to a project."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -17,12 +17,11 @@ from crowdwise.formats.importing.picture_archive import Delivery
 from crowdwise.formats.reading.doubts import UnclearError
 from crowdwise.jobs import steps
 from crowdwise.jobs.import_staging import Staging
+from crowdwise.progress import Report, part
 from crowdwise.questions.form import Form
 from crowdwise.schemas.imports import ImportOptions, Preview
 from crowdwise.services.common import jobs, lookup, uploads
 from crowdwise.services.transfer import comparison, imports, known_content
-
-Report = Callable[[float], None]
 
 _READ, _STAGED = 0.35, 0.65
 # An import starts over when a request changes what it has checked.
@@ -136,16 +135,14 @@ def _stage(database: Database, job: Job, project_id: int, report: Report) -> imp
         project = lookup.project(db, project_id)
     if options.on_change != "refuse":
         options = _with_former_classes(options, project)
-    with _opened(
-        database, job, options, lookup.form(project), steps.part(report, 0, _READ)
-    ) as delivery:
+    with _opened(database, job, options, lookup.form(project), part(report, 0, _READ)) as delivery:
         intake, _ = _against_known_content(database, project, delivery.intake, options)
         staging = Staging(
             database,
             job,
             project,
             replace(delivery, intake=intake),
-            steps.part(report, _READ, _STAGED),
+            part(report, _READ, _STAGED),
         )
         return staging.stage(options.on_change)
 
@@ -164,7 +161,7 @@ def _land(
         if uploads.discard_some(db, job.id):
             return True
         if done := imports.take_step(db, project_id, job):
-            steps.part(report, _STAGED, 1)(done)
+            part(report, _STAGED, 1)(done)
         return done is not None
 
     steps.repeat(database, job, step)

@@ -14,6 +14,7 @@ from crowdwise.db.tables import ItemState, Job, Project
 from crowdwise.formats.archive import layout, reader
 from crowdwise.formats.archive.check import Survey
 from crowdwise.jobs import steps
+from crowdwise.progress import part
 from crowdwise.schemas.archives import Restored
 from crowdwise.services.common import jobs, uploads
 from crowdwise.services.proof import certified_labels
@@ -41,7 +42,7 @@ def restore_file(
 ) -> Restored:
     """With no `job` the file is the operator's own, and may be of any size."""
     with reader.opened(path, any_size=job is None) as archive:
-        survey = Survey(archive, steps.part(report, 0, _CHECKED))
+        survey = Survey(archive, part(report, 0, _CHECKED))
         transaction = partial(steps.transaction, database, job) if job else database.write
         with transaction() as db:
             project_id = restores.begin(db, survey, name)
@@ -53,7 +54,7 @@ def restore_file(
                 yield db
 
         try:
-            copy = Copy(archive, survey, project_id, steps.part(report, _CHECKED, _STORED))
+            copy = Copy(archive, survey, project_id, part(report, _CHECKED, _STORED))
             for store in copy.steps():
                 with step() as db:
                     store(db)
@@ -61,7 +62,7 @@ def restore_file(
                 if not certified_labels.match_digests(db, project_id):
                     raise reader.damaged("a certificate's labels do not match its digest")
             for item_ids, columns in _assessed(
-                database, project_id, copy.new_ids[layout.Item], steps.part(report, _STORED, 1)
+                database, project_id, copy.new_ids[layout.Item], part(report, _STORED, 1)
             ):
                 with step() as db:
                     rows.change_many(db, ItemState, item_ids, columns)

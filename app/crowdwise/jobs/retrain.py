@@ -1,6 +1,5 @@
 """The job that learns from a project's answers. It is postponed while texts remain to encode."""
 
-from collections.abc import Callable
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
@@ -13,10 +12,9 @@ from crowdwise.jobs.text_turn import Turn
 from crowdwise.learning import stored_models, training
 from crowdwise.learning.embedding import AUTO, PIXELS, TFIDF, Encoders
 from crowdwise.learning.training_data import TrainingData, TrainingResult
+from crowdwise.progress import Report
 from crowdwise.services.common import jobs, lookup
 from crowdwise.services.proof import goal
-
-Report = Callable[[float], None]
 
 _ENCODED = 0.8
 _TRAINED = 0.8

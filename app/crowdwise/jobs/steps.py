@@ -29,11 +29,6 @@ def transaction(database: Database, job: Job) -> Iterator[Connection]:
         yield db
 
 
-def part(report: Callable[[float], None], start: float, end: float) -> Callable[[float], None]:
-    """Reports the progress of one part of a job as that of the whole."""
-    return lambda done: report(start + (end - start) * done)
-
-
 def repeat(database: Database, job: Job, step: Callable[[Connection], object]) -> None:
     """Until `step` gives something false. Quick steps share a transaction.
 

@@ -13,10 +13,10 @@ from crowdwise.formats.importing.entries import Entries, Fields, checked
 from crowdwise.formats.importing.layouts.column_plan import ColumnPlan
 from crowdwise.formats.importing.question_values import by_row
 from crowdwise.formats.importing.times import read_times
-from crowdwise.formats.reading.decoding import Report
 from crowdwise.formats.reading.groups import Groups
 from crowdwise.formats.reading.spool import Chunks, Spool
 from crowdwise.formats.reading.vocabulary import ANSWER_TIME, folded, listed
+from crowdwise.progress import Report
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.questions import Value
 

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from crowdwise.errors import InvalidError
-from crowdwise.formats.reading.decoding import Report
 from crowdwise.formats.reading.spool import Chunks, Spool
+from crowdwise.progress import Report
 from crowdwise.schemas.common import first_cause
 
 Entry = TypeVar("Entry", bound=BaseModel)

@@ -27,12 +27,12 @@ from crowdwise.formats.importing.prediction_rows import Model, build_predictions
 from crowdwise.formats.importing.proposal import propose
 from crowdwise.formats.importing.question_values import by_row, read_values
 from crowdwise.formats.importing.suggestions import advice, suggest
-from crowdwise.formats.reading.decoding import Report
 from crowdwise.formats.reading.doubts import UnclearError, Unsure, doubts_among
 from crowdwise.formats.reading.grid import Cell, cell_text, is_blank
 from crowdwise.formats.reading.groups import Groups
 from crowdwise.formats.reading.spool import Chunks, Spool
 from crowdwise.formats.reading.tables import Table, load_table
+from crowdwise.progress import Report, part
 from crowdwise.questions.choice import Choice
 from crowdwise.questions.form import Form
 from crowdwise.schemas.answers import ImportedAnswer
@@ -159,7 +159,7 @@ def read(
 
     `check` may refuse a reading. If the layout that was recognised fails, a plainer one is tried.
     """
-    table = load_table(path, name, options, _part(report, 0, 0.3))
+    table = load_table(path, name, options, part(report, 0, 0.3))
     proposed = _proposed(table, options) if form is None else []
 
     def take(plan: ColumnPlan, read_for: Form | None = form) -> Intake:
@@ -183,10 +183,6 @@ def read(
             if (plain := choose(table, options, form, plainly=True)) != plan:
                 return _noting(take(plain), "The file was read as a plain table", error)
         raise
-
-
-def _part(report: Report, start: float, end: float) -> Report:
-    return lambda done: report(start + (end - start) * done)
 
 
 def _proposed(table: Table, options: ImportOptions) -> list[Question]:
@@ -235,8 +231,8 @@ def _take(
     whole, plan = plan, without_answer_details(plan, same_id, rows)
     golds = [column for column in plan.columns("gold") if plan.questions.get(column) not in texts]
     rows.columns["gold"] = Spool(by_row(plan, labels, golds) if golds else ())
-    items = build_items(plan, ids, same_id, rows, _part(report, 0.5, 0.8))
-    answers = build_answers(plan, ids, same_id, labels, _part(report, 0.8, 1))
+    items = build_items(plan, ids, same_id, rows, part(report, 0.5, 0.8))
+    answers = build_answers(plan, ids, same_id, labels, part(report, 0.8, 1))
     notes = [*plan.table.notes, *plan.notes, *id_notes, *label_notes, *items.notes, *answers.notes]
     model = options.model or PurePath(name).stem.strip() or "model"
     models, model_notes = build_predictions(plan, ids, same_id, labels, model)

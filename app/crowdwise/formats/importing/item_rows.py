@@ -8,11 +8,11 @@ from crowdwise.formats.importing.entries import Entries, Fields, checked
 from crowdwise.formats.importing.item_fields import ItemFields, read_extras
 from crowdwise.formats.importing.layouts.column_plan import ColumnPlan, Roles, which_one
 from crowdwise.formats.importing.layouts.content_roles import ADDRESSES
-from crowdwise.formats.reading.decoding import Report
 from crowdwise.formats.reading.doubts import UnclearError
 from crowdwise.formats.reading.groups import Groups
 from crowdwise.formats.reading.spool import Chunks, Spool
 from crowdwise.formats.reading.vocabulary import NAMES, listed
+from crowdwise.progress import Report
 from crowdwise.schemas.items import ItemCreate
 
 

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile, ZipInfo
 
+from crowdwise import progress
 from crowdwise.errors import InvalidError
 from crowdwise.formats.importing import intake
 from crowdwise.formats.importing.intake import Intake
@@ -17,6 +18,7 @@ from crowdwise.formats.reading import limits, zips
 from crowdwise.formats.reading.groups import Groups
 from crowdwise.formats.reading.spool import Spool
 from crowdwise.formats.reading.vocabulary import listed
+from crowdwise.progress import Report
 from crowdwise.questions.form import Form
 from crowdwise.schemas.imports import ImportOptions
 from crowdwise.schemas.questions import Question
@@ -32,23 +34,25 @@ def read(
     tables: Mapping[str, ZipInfo],
     options: ImportOptions,
     form: Form | None,
+    report: Report,
 ) -> Intake:
     first, *others = tables
     if not others:
-        return _read_one(archive, tables[first], first, options, form)
+        return _read_one(archive, tables[first], first, options, form, report)
     too_many = InvalidError(
         f"{name} holds both {first} and {others[0]}; keep one table, or one for each annotator"
     )
     parts = []
-    for path, member in tables.items():
+    for at, (path, member) in enumerate(tables.items()):
         if not _is_empty(archive, member, path):
             own = options.model_copy(update={"annotator": PurePosixPath(path).stem[:200]})
-            parts.append(_read_one(archive, member, path, own, form))
+            share = progress.part(report, at / len(tables), (at + 1) / len(tables))
+            parts.append(_read_one(archive, member, path, own, form, share))
             limits.check_shape(name, sum(len(part.answers) for part in parts), 1)
     proposed = _joint_questions(parts)
     if proposed and options.detect_all:
         # One member's tags may never come two at a time.
-        found = read(archive, name, tables, options, intake.form_of(proposed))
+        found = read(archive, name, tables, options, intake.form_of(proposed), lambda done: None)
         return replace(found, proposed=proposed)
     if not parts or any(part.layout == "items" for part in parts):
         raise too_many
@@ -85,12 +89,13 @@ def _read_one(
     path: str,
     options: ImportOptions,
     form: Form | None,
+    report: Report,
 ) -> Intake:
     with TemporaryDirectory(prefix="crowdwise-table-") as folder:
         copy = Path(folder) / "table"
         with zips.reading(path), archive.open(member) as packed, copy.open("wb") as unpacked:
             shutil.copyfileobj(packed, unpacked)
-        return intake.read(copy, path, options, form)
+        return intake.read(copy, path, options, form, report)
 
 
 def _joined(parts: Sequence[Intake]) -> Intake:

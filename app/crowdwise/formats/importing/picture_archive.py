@@ -16,10 +16,10 @@ from crowdwise.formats.importing.entries import Fields, checked
 from crowdwise.formats.importing.intake import Intake
 from crowdwise.formats.pictures import decoding
 from crowdwise.formats.reading import zips
-from crowdwise.formats.reading.decoding import Report
 from crowdwise.formats.reading.doubts import UnclearError, Unsure
 from crowdwise.formats.reading.spool import Spool
 from crowdwise.formats.reading.vocabulary import listed
+from crowdwise.progress import Report, part
 from crowdwise.questions.form import Form
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.imports import ImportOptions, Preview
@@ -27,6 +27,8 @@ from crowdwise.schemas.items import ItemCreate
 
 _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet")
 _UNSHOWABLE = (".heic", ".heif", ".tif", ".tiff", ".svg")
+# Of the time, where there are pictures to check too.
+_TABLES_SHARE = 0.1
 _UPLOADED = re.compile(r".*/projects/[0-9]+/pictures/[0-9a-f]{64}")
 
 
@@ -69,8 +71,10 @@ def unpack(
         files = zips.files_in(archive, name)
         shown = [each for each in files if _suffix(each) in decoding.SUFFIXES]
         unshowable = [each for each in files if _suffix(each) in _UNSHOWABLE]
-        if tables := _tables(files):
-            found = member_files.read(archive, name, tables, options, form)
+        tables = _tables(files)
+        share = _TABLES_SHARE if tables and shown else float(bool(tables))
+        if tables:
+            found = member_files.read(archive, name, tables, options, form, part(report, 0, share))
             found = picture_names.resolve(found, shown, next(iter(tables)), unshowable)
         else:
             found = _one_item_each(sorted(shown + unshowable), name)
@@ -78,7 +82,7 @@ def unpack(
         if unused:
             note = f"{len(unused):,} file(s) in {name} were left out, such as {unused[0]}."
             found = found.with_note(note)
-        yield _with_pictures(found, archive, files, report)
+        yield _with_pictures(found, archive, files, part(report, share, 1))
 
 
 def read_without_pictures(
@@ -90,7 +94,7 @@ def read_without_pictures(
     with archive:
         if not (tables := _tables(zips.files_in(archive, str(path)))):
             raise InvalidError(f"{path} holds no table")
-        return member_files.read(archive, str(path), tables, options, form)
+        return member_files.read(archive, str(path), tables, options, form, report)
 
 
 def _tables(files: Mapping[str, ZipInfo]) -> dict[str, ZipInfo]:

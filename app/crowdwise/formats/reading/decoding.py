@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from crowdwise.errors import InvalidError
+from crowdwise.progress import Report
 
-Report = Callable[[float], None]
 Opener = Callable[[], BinaryIO]
 
 _BLOCK = 2**18

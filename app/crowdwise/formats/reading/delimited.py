@@ -10,13 +10,14 @@ from itertools import islice
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.reading import limits, stray_quotes
-from crowdwise.formats.reading.decoding import Report, Text
+from crowdwise.formats.reading.decoding import Text
 from crowdwise.formats.reading.first_row import names_a_list
 from crowdwise.formats.reading.grid import Grid, Row, is_plain_text, spooled
 from crowdwise.formats.reading.header import ROWS_SEARCHED, header_index, known_names
 from crowdwise.formats.reading.spool import Chunks
 from crowdwise.formats.reading.vocabulary import is_usual_heading
 from crowdwise.formats.writing.writers import _spreadsheet_cell
+from crowdwise.progress import Report
 from crowdwise.schemas.imports import ImportOptions
 
 _SEPARATORS = ",\t;|"

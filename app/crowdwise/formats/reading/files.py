@@ -7,11 +7,12 @@ from pathlib import Path
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.reading import limits
-from crowdwise.formats.reading.decoding import Report, decode
+from crowdwise.formats.reading.decoding import decode
 from crowdwise.formats.reading.delimited import read_delimited
 from crowdwise.formats.reading.grid import Grid, Rows
 from crowdwise.formats.reading.header import split_header
 from crowdwise.formats.reading.records import looks_like_json, read_json
+from crowdwise.progress import Report
 from crowdwise.schemas.imports import ImportOptions
 
 _NOT_READ = {

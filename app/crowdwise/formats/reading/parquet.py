@@ -13,10 +13,10 @@ import pyarrow.parquet as pq
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.reading import limits
-from crowdwise.formats.reading.decoding import Report
 from crowdwise.formats.reading.grid import Cell, CodeName, Grid, is_blank
 from crowdwise.formats.reading.header import INDEX_COLUMN
 from crowdwise.formats.reading.records import Record, grid_of, spread
+from crowdwise.progress import Report
 
 _PANDAS_INDEX = "__index_level_0__"
 _ROWS_IN_BATCH = 10_000

@@ -11,11 +11,12 @@ from typing import Any
 
 from crowdwise.errors import InvalidError, RefusalError
 from crowdwise.formats.reading import limits
-from crowdwise.formats.reading.decoding import Report, Text
+from crowdwise.formats.reading.decoding import Text
 from crowdwise.formats.reading.grid import Cell, Grid, Row, without_nan
 from crowdwise.formats.reading.json_values import Values
 from crowdwise.formats.reading.spool import Spool
 from crowdwise.formats.reading.vocabulary import GROUPS, folded
+from crowdwise.progress import Report
 
 _START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{"\]])')
 _SURROGATE = re.compile(r"[\ud800-\udfff]")

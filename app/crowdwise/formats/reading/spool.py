@@ -21,7 +21,7 @@ _MOST_IN_CHUNK = 1000
 _CHUNK_BYTES = 2**18
 # Of all of a table's columns together, which are read side by side.
 _BLOCK_CELLS, _BLOCK_BYTES = 500_000, 2**22
-_FIRST_BATCH, _GROWTH = 16, 8
+_GROWTH = 16
 _UNWRITTEN_BYTES, _FILE_BYTES = 2**22, 2**27
 
 
@@ -137,7 +137,7 @@ def in_batches(
     values: Iterable[Value], keep: Callable[[list[Value]], int], most: int, size: int
 ) -> None:
     """`keep` returns a batch's size in bytes, by which the next is cut to about `size`."""
-    remaining, count = iter(values), min(_FIRST_BATCH, most)
+    remaining, count = iter(values), 1
     while batch := list(islice(remaining, count)):
         count = max(1, min(most, _GROWTH * count, size * count // keep(batch)))
 

@@ -9,12 +9,12 @@ from typing import TypeVar
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.reading import limits, numerals
-from crowdwise.formats.reading.decoding import Report
 from crowdwise.formats.reading.files import read_grid
 from crowdwise.formats.reading.grid import Cell, Row, Rows, cell_text, is_blank
 from crowdwise.formats.reading.header import INDEX_COLUMN
 from crowdwise.formats.reading.spool import Chunks, Spool
 from crowdwise.formats.reading.vocabulary import folded, listed
+from crowdwise.progress import Report
 from crowdwise.schemas.imports import ImportOptions
 
 Value = int | float | str | None

@@ -10,11 +10,11 @@ from zlib import error as zlib_error
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from crowdwise.errors import InvalidError
-from crowdwise.formats.reading.decoding import Report
 from crowdwise.formats.reading.grid import Cell, Grid, is_blank, spooled
 from crowdwise.formats.reading.header import ROWS_SEARCHED, known_names
 from crowdwise.formats.reading.vocabulary import folded, listed
 from crowdwise.formats.reading.workbook_size import check_size
+from crowdwise.progress import Report
 from crowdwise.schemas.imports import ImportOptions
 
 # zipfile raises RuntimeError for a password and for a compression that it lacks.
