@@ -1,6 +1,5 @@
 """Removes what a deleted project stored. It needs no cursor: what is left is still to do."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 
@@ -10,11 +9,12 @@ from sqlalchemy import func, select
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Job
 from crowdwise.jobs import steps
+from crowdwise.progress import Report, part
 from crowdwise.services.common import lookup
 from crowdwise.services.projects import deletion
 
 
-def delete_project(database: Database, job: Job, report: Callable[[float], None]) -> None:
+def delete_project(database: Database, job: Job, report: Report) -> None:
     assert job.project_id is not None
     with steps.transaction(database, job) as db:
         # A request that found the project just before it went may still be storing positions.
@@ -24,7 +24,7 @@ def delete_project(database: Database, job: Job, report: Callable[[float], None]
     with database.read() as db:
         counts = [db.scalar(select(func.count()).select_from(q.subquery())) or 0 for _, q in tables]
     ends = np.cumsum([0, *counts]) / max(sum(counts), 1)
-    left = steps.part(report, job.progress, 1)
+    left = part(report, job.progress, 1)
     for (table, keys), (start, end) in zip(tables, pairwise(ends.tolist()), strict=True):
-        found = steps.spooled(database, keys, steps.part(left, start, end))
+        found = steps.spooled(database, keys, part(left, start, end))
         steps.through(database, job, found, partial(deletion.remove, table))

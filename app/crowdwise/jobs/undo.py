@@ -4,7 +4,6 @@ From the first step on, a request that could raise another obstacle waits for th
 Annotators work on, so only what they were paid for is checked again at the point of no return.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -15,11 +14,12 @@ from crowdwise.db.database import Database
 from crowdwise.db.tables import Annotator, Import, Job, Picture
 from crowdwise.errors import RefusalError
 from crowdwise.jobs import steps
+from crowdwise.progress import Report, part
 from crowdwise.services.common import jobs
 from crowdwise.services.transfer import import_history, import_obstacles, import_undo, undone_rows
 
 
-def undo_import(database: Database, job: Job, report: Callable[[float], None]) -> None:
+def undo_import(database: Database, job: Job, report: Report) -> None:
     with database.read() as db:
         past = rows.load(db, Import, job.arguments["import_id"])
     if not past.undone_at:
@@ -32,7 +32,7 @@ def undo_import(database: Database, job: Job, report: Callable[[float], None]) -
     with database.read() as db:
         cursor = rows.load(db, Job, job.id).cursor or {}
     later = import_undo.items_after(past.project_id, cursor["after"])
-    left = steps.spooled(database, later, steps.part(report, job.progress, 0.99))
+    left = steps.spooled(database, later, part(report, job.progress, 0.99))
 
     def remove(db: Connection, item_ids: list[int]) -> None:
         undone_rows.remove_from(db, past, item_ids)
