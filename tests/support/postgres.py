@@ -46,10 +46,15 @@ class Cluster:
             return False
         return True
 
-    def new_database(self) -> str:
+    def new_database(self, tables_in: Path | None = None) -> str:
         name = f"test_{secrets.token_hex(6)}"
         with psycopg.connect(f"{self.url}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            if tables_in:
+                tables_in.mkdir()
+                if _OWNER:
+                    shutil.chown(tables_in, **_OWNER)
+                connection.execute(f"CREATE TABLESPACE {name} LOCATION '{tables_in}'")
+            connection.execute(f"CREATE DATABASE {name}" + f" TABLESPACE {name}" * bool(tables_in))
         return f"{self.url}/{name}"
 
 

@@ -34,10 +34,10 @@ def retrain(project_id: Id, store: Store) -> Job:
 def get_job(job_id: Id, store: Store) -> Job:
     with store.read() as db:
         job = jobs.get(db, job_id)
-        # A worker may not even be able to record this.
-        if not job.finished_at and disk.is_full(db):
-            job.warning = disk.FULL
-        return job
+    # A worker may not even be able to record this.
+    if not job.finished_at and store.disk_is_full():
+        job.warning = disk.FULL
+    return job
 
 
 @router.post(

@@ -16,7 +16,7 @@ from crowdwise.api.access import Store, bearer
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import documented
 from crowdwise.db import disk
-from crowdwise.db.database import Database, why_unavailable
+from crowdwise.db.database import Database
 from crowdwise.db.tables import Project
 from crowdwise.schemas.common import MILLIONTHS, Reply
 from crowdwise.services.common import jobs, lapses, worker_heartbeat
@@ -57,9 +57,9 @@ def ready(request: Request, response: Response, store: Store) -> Readiness:
     try:
         with store.read() as db:
             worker = "up" if worker_heartbeat.any_worker_alive(db) else "down"
-            cause = disk.FULL if disk.is_full(db) else None
+        cause = disk.FULL if store.disk_is_full() else None
     except SQLAlchemyError as error:
-        worker, cause = "unknown", why_unavailable(error)
+        worker, cause = "unknown", store.why_unavailable(error)
     response.status_code = 503 if cause else 200
     return Readiness(database="down" if cause else "up", broker=broker, worker=worker, cause=cause)
 

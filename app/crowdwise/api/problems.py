@@ -14,7 +14,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crowdwise import errors
 from crowdwise.db import disk
-from crowdwise.db.database import why_unavailable
 from crowdwise.schemas.common import Problem
 
 MEGABYTE = 1024 * 1024
@@ -124,7 +123,7 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(PoolTimeoutError)
     async def unavailable(_: Request, error: Exception) -> JSONResponse:
         log.error("The database is unavailable: %s", error)
-        return _problem(503, why_unavailable(error))
+        return _problem(503, app.state.database.why_unavailable(error))
 
     @app.exception_handler(OSError)
     async def out_of_room(_: Request, error: OSError) -> JSONResponse:

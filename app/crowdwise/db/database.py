@@ -1,6 +1,7 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import json
+import math
 import sqlite3
 import threading
 import time
@@ -20,6 +21,7 @@ from crowdwise.db.tables.codes import split_part
 UNAVAILABLE = (OperationalError, PoolTimeoutError)
 _JOB_QUEUED = "crowdwise_job_queued"
 _SQLITE_BUSY_SECONDS = 60
+_FULL_REMEMBERED_SECONDS = 3600
 _WRITERS_CACHE_KIB = 16_000
 STALL_SECONDS = 30
 # Every query here is written to follow an index. PostgreSQL's statistics lag behind a project that
@@ -34,16 +36,13 @@ def note_queued_job(db: Connection) -> None:
     db.info[_JOB_QUEUED] = True
 
 
-def why_unavailable(error: Exception) -> str:
-    return disk.lack_of_room(error) or "the database is unavailable; try again shortly"
-
-
 class Database:
     def __init__(self, url: str, *, durable: bool = True) -> None:
         """`durable=False` is for a throwaway SQLite file, which no other process writes to."""
         address = make_url(url)
         self.is_sqlite = address.get_backend_name() == "sqlite"
         self.on_job_queued: Callable[[], None] = lambda: None
+        self._found_full = -math.inf
         new_engine = partial(
             create_engine,
             address if self.is_sqlite else address.set(drivername="postgresql+psycopg"),
@@ -118,6 +117,21 @@ class Database:
                 queued = not db.invalidated and db.info.pop(_JOB_QUEUED, False)
         if queued:
             self.on_job_queued()
+
+    def disk_is_full(self) -> bool:
+        with self.read() as db:
+            full = disk.is_full(db)
+        self._found_full = time.monotonic() if full else -math.inf
+        return full
+
+    def why_unavailable(self, error: Exception) -> str:
+        if cause := disk.lack_of_room(error):
+            self._found_full = time.monotonic()
+            return cause
+        # PostgreSQL stops when it has no room for its log, and can then tell nobody why.
+        if time.monotonic() - self._found_full < _FULL_REMEMBERED_SECONDS:
+            return "the database is unavailable, and its disk was full before that"
+        return "the database is unavailable; try again shortly"
 
     @contextmanager
     def _giving_room_back(self) -> Iterator[None]:

@@ -29,7 +29,7 @@ def lack_of_room(error: BaseException | None) -> str | None:
 
 
 def is_full(db: Connection) -> bool:
-    """Tries a temporary file beside the tables, which takes no lock. Call it last in a read."""
+    """Tries a temporary file beside the tables, which takes no lock."""
     try:
         if db.dialect.name == "sqlite":
             with TemporaryFile(dir=Path(db.engine.url.database or "").parent) as probe:

@@ -3,10 +3,11 @@
 Each batch is committed, so a job that is started again goes on from where it stopped.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 
+from cachetools import TTLCache
 from sqlalchemy import Connection, delete, exists, select
 
 from crowdwise.core.arrays import Floats
@@ -32,6 +33,10 @@ _FETCHES_AT_ONCE = 8
 
 # A vector, or why there is none.
 Encoded = Floats | str
+Wait = Callable[[Collection[Future[bytes]]], object]
+
+# Fetches that a turn did not wait for, by project, digest and URL. The next turn takes them up.
+_fetches: TTLCache[tuple[int, str | None, str | None], Future[bytes]] = TTLCache(1000, 120)
 
 
 def pending(db: Connection, project_id: int, kind: str, encoder: str) -> Sequence[int]:
@@ -43,18 +48,27 @@ def pending(db: Connection, project_id: int, kind: str, encoder: str) -> Sequenc
 
 
 def in_batches(
-    database: Database, kind: str, encoder: str, item_ids: Sequence[int]
+    database: Database, kind: str, encoder: str, item_ids: Sequence[int], wait_for: Wait = wait
 ) -> Iterator[int]:
-    """Encodes as far as it is iterated, and yields how many items are stored."""
+    """Encodes as far as it is iterated, and yields how many items are stored.
+
+    It ends early if `wait_for` gives up on a picture.
+    """
     done = 0
     for batch in rows.chunks(item_ids, BATCH_SIZES[kind]):
         with database.read() as db:
             items = rows.every(db, select(Item).where(Item.id.in_(batch)))
-        encoded = _texts(encoder, items) if kind == "text" else _pictures(database, encoder, items)
-        with database.write() as db:
-            _store(db, cache_key(kind, encoder), items, encoded)
-        done += len(batch)
+        if kind == "text":
+            encoded = _texts(encoder, items)
+        else:
+            items, encoded = _pictures(database, encoder, items, wait_for)
+        if items:
+            with database.write() as db:
+                _store(db, cache_key(kind, encoder), items, encoded)
+        done += len(items)
         yield done
+        if len(items) < len(batch):
+            return
 
 
 def warnings(db: Connection, project_id: int, image_encoder: str) -> list[str]:
@@ -73,11 +87,24 @@ def _texts(encoder: str, items: Sequence[Item]) -> list[Encoded]:
     return list(embedding.of_texts(encoder, [whole_text(item) or "" for item in items]))
 
 
-def _pictures(database: Database, encoder: str, items: Sequence[Item]) -> list[Encoded]:
+def _pictures(
+    database: Database, encoder: str, items: Sequence[Item], wait_for: Wait
+) -> tuple[list[Item], list[Encoded]]:
+    """Those that have arrived."""
     load = partial(picture_sources.load, database, Settings().picture_hosts)
-    with ThreadPoolExecutor(_FETCHES_AT_ONCE) as threads:
-        loads = [threads.submit(load, i.project_id, i.picture, i.image_url) for i in items]
-        return [_picture(encoder, each.result) for each in loads]
+    sources = [(item.project_id, item.picture, item.image_url) for item in items]
+    threads = ThreadPoolExecutor(_FETCHES_AT_ONCE)
+    loads = [_fetches.pop(source, None) or threads.submit(load, *source) for source in sources]
+    threads.shutdown(wait=False)
+    wait_for(loads)
+    arrived, encoded = [], []
+    for item, source, each in zip(items, sources, loads, strict=True):
+        if each.done():
+            arrived.append(item)
+            encoded.append(_picture(encoder, each.result))
+        else:
+            _fetches[source] = each
+    return arrived, encoded
 
 
 def _picture(encoder: str, content: Callable[[], bytes]) -> Encoded:

@@ -1,4 +1,4 @@
-"""The job that learns from a project's answers. It is postponed while texts remain to encode."""
+"""The job that learns from a project's answers. It is postponed while items remain to encode."""
 
 from typing import Any
 
@@ -6,9 +6,8 @@ from threadpoolctl import ThreadpoolController
 
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Job, Project, now
-from crowdwise.errors import EncoderError
-from crowdwise.jobs import encode, publish, snapshot, text_turn
-from crowdwise.jobs.text_turn import Turn
+from crowdwise.jobs import encode, encoding_turn, publish, snapshot
+from crowdwise.jobs.encoding_turn import Turn
 from crowdwise.learning import stored_models, training
 from crowdwise.learning.embedding import AUTO, PIXELS, TFIDF, Encoders
 from crowdwise.learning.training_data import TrainingData, TrainingResult
@@ -34,17 +33,17 @@ def retrain(database: Database, job: Job, report: Report) -> jobs.Later | None:
         project = lookup.project(db, job.project_id)
     # One thread leaves the other cores to requests, and gives the same sums on any machine.
     with _threads.limit(limits=1):
-        turn = text_turn.take(database, job, project)
-        if turn.under_way:
-            return _meanwhile(database, job, project, turn)
+        turn = encoding_turn.take(database, job, project, "text", project.text_encoder)
+        image, pictures = _encode_pictures(database, job, project)
+        text = TFIDF if turn.failure or turn.under_way else project.text_encoder
+        if turn.under_way or pictures.under_way:
+            return _meanwhile(database, job, project, Encoders(text, image), turn, pictures)
         progress = _Progress(report)
-        progress.step(_ENCODED * turn.progress)
-        text = TFIDF if turn.failure else project.text_encoder
-        image, picture_failure = _encode_pictures(database, project, progress)
+        progress.step(_ENCODED * max(turn.progress, pictures.progress))
         in_use, warnings = _train(database, project.id, Encoders(text, image), progress)
         goal.review(database, project.id)
 
-    failures = [picture_failure]
+    failures = [pictures.failure]
     if turn.failure:
         in_use = "TF-IDF, because the sentence model cannot be used"
         if project.text_encoder == AUTO:
@@ -60,16 +59,17 @@ def retrain(database: Database, job: Job, report: Report) -> jobs.Later | None:
     return None
 
 
-def _meanwhile(database: Database, job: Job, project: Project, turn: Turn) -> jobs.Later:
+def _meanwhile(
+    database: Database, job: Job, project: Project, encoders: Encoders, texts: Turn, pictures: Turn
+) -> jobs.Later:
     """Routing goes on learning who is good, as often as it would have."""
     if project.requested_revision > project.trained_revision or not project.plan_stamp:
-        unreported = _Progress(lambda _: None)
-        image, _ = _encode_pictures(database, project, unreported)
-        _train(database, project.id, Encoders(TFIDF, image), unreported)
+        _train(database, project.id, encoders, _Progress(lambda _: None))
         goal.review(database, project.id)
+    done = min(turn.progress for turn in (texts, pictures) if turn.under_way)
     with database.write() as db:
-        jobs.report(db, job, max(_ENCODED * turn.progress, job.progress, 0.01))
-    in_use = f"TF-IDF, while the sentence model {turn.under_way}"
+        jobs.report(db, job, max(_ENCODED * done, job.progress, 0.01))
+    in_use = texts.under_way and f"TF-IDF, while the sentence model {texts.under_way}"
     return jobs.Later(now(), _result(project, in_use, []))
 
 
@@ -99,24 +99,14 @@ def _stands_in(cause: object, encoder: str) -> str:
     return f"{cause}; {encoder!r} stands in for it"
 
 
-def _encode_pictures(
-    database: Database, project: Project, progress: _Progress
-) -> tuple[str, str | None]:
-    """The encoder to train with, and why if it is not the one asked for."""
-
-    def encode_with(encoder: str) -> str:
-        with database.read() as db:
-            item_ids = encode.pending(db, project.id, "picture", encoder)
-        report = progress.step(_ENCODED if item_ids else 0)
-        for done in encode.in_batches(database, "picture", encoder, item_ids):
-            report(done / len(item_ids))
-        return encoder
-
-    try:
-        return encode_with(project.image_encoder), None
-    except EncoderError as error:
-        # Routing must go on learning who is good, whatever became of the model.
-        return encode_with(PIXELS), _stands_in(error, PIXELS)
+def _encode_pictures(database: Database, job: Job, project: Project) -> tuple[str, Turn]:
+    """Also the encoder to train with. The turn's failure says why, if it is not the project's."""
+    turn = encoding_turn.take(database, job, project, "picture", project.image_encoder)
+    if not turn.failure:
+        return project.image_encoder, turn
+    # Routing must go on learning who is good, whatever became of the model.
+    instead = encoding_turn.take(database, job, project, "picture", PIXELS)
+    return PIXELS, instead._replace(failure=_stands_in(turn.failure, PIXELS))
 
 
 def _train(

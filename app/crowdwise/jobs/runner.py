@@ -32,6 +32,8 @@ from crowdwise.services.work import llm_trials
 
 # A quarter of a contested core. With less, those who wait for a job's lock would wait too long.
 _NICENESS = 5
+# One a second, until the job counts as abandoned anyway.
+_RECORDING_TRIES = jobs.SILENCE.seconds
 _ANY = true()
 _GIVEN_A_FILE = ("import", "preview", "restore")
 
@@ -98,11 +100,10 @@ def claim_next(
     while True:
         with database.read() as db:
             waiting = jobs.next_claimable(db, wanted, Job.id.not_in(passed))
-            if waiting is None:
-                return None
-            # Or a full disk would use up its attempts, and repeat calls that are paid for.
-            hopeless = waiting.attempts and disk.is_full(db)
-        if not hopeless:
+        if waiting is None:
+            return None
+        # Or a full disk would use up its attempts, and repeat calls that are paid for.
+        if not (waiting.attempts and database.disk_is_full()):
             with database.write() as db:
                 if job := jobs.claim(db, waiting):
                     return job
@@ -149,8 +150,7 @@ def _diagnose(job: Job, failure: Exception) -> tuple[str, bool]:
 
 
 def _record(database: Database, job: Job, outcome: Callable[[Connection, Job], object]) -> None:
-    """Tries until the job counts as abandoned anyway."""
-    for _ in range(jobs.SILENCE.seconds):
+    for _ in range(_RECORDING_TRIES):
         try:
             with database.write() as db:
                 outcome(db, job)

@@ -45,6 +45,15 @@ def runs_on_onnx(encoder: str) -> bool:
     return encoder == AUTO or (encoder == SENTENCE_MODEL and not neural_is_installed())
 
 
+def load(kind: str, encoder: str) -> None:
+    """Downloads a model that torch runs, if it must, and keeps it at hand."""
+    setting = "text_encoder" if kind == "text" else "image_encoder"
+    _require_neural(setting, encoder)
+    from crowdwise.learning import pretrained
+
+    pretrained.load(setting, encoder)
+
+
 def of_texts(encoder: str, texts: Sequence[str]) -> Floats:
     if runs_on_onnx(encoder):
         return minilm.embed(texts)

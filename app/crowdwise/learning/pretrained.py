@@ -18,6 +18,13 @@ from crowdwise.learning.minilm import MAX_CHARACTERS
 _MAX_ASPECT = 8
 # Tokenizers are not safe to share between threads.
 _turn = threading.Lock()
+# Nor is loading a model. That may wait on the network, so those at hand are used meanwhile.
+_loading = threading.Lock()
+
+
+def load(setting: str, name: str) -> None:
+    with _explained(setting, name):
+        (_sentence_model if setting == "text_encoder" else _image_model)(name)
 
 
 def embed_texts(name: str, texts: Sequence[str]) -> Floats:
@@ -42,14 +49,19 @@ def embed_picture(name: str, image: Image) -> Floats:
 
 @contextmanager
 def _using(setting: str, name: str) -> Iterator[None]:
-    with _turn, torch.no_grad():
+    with _turn, torch.no_grad(), _explained(setting, name):
         torch.set_num_threads(1)
-        try:
-            yield
-        # Hubs, files and model classes each fail in their own way.
-        except Exception as error:
-            cause = one_line(error)
-            raise EncoderError(f"{setting}: cannot use the model {name!r}: {cause}") from error
+        yield
+
+
+@contextmanager
+def _explained(setting: str, name: str) -> Iterator[None]:
+    try:
+        yield
+    # Hubs, files and model classes each fail in their own way.
+    except Exception as error:
+        cause = one_line(error)
+        raise EncoderError(f"{setting}: cannot use the model {name!r}: {cause}") from error
 
 
 @lru_cache(2)
@@ -57,7 +69,8 @@ def _sentence_model(name: str) -> Any:
     from sentence_transformers import SentenceTransformer
 
     _hide_progress_bars()
-    return SentenceTransformer(name, device="cpu", trust_remote_code=False)
+    with _loading:
+        return SentenceTransformer(name, device="cpu", trust_remote_code=False)
 
 
 @lru_cache(2)
@@ -65,8 +78,9 @@ def _image_model(name: str) -> tuple[Any, Any]:
     from transformers import AutoImageProcessor, AutoModel
 
     _hide_progress_bars()
-    processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
-    model = AutoModel.from_pretrained(name, trust_remote_code=False).float().eval()
+    with _loading:
+        processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+        model = AutoModel.from_pretrained(name, trust_remote_code=False).float().eval()
     return processor, getattr(model, "vision_model", model)
 
 

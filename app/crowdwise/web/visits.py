@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from sqlalchemy.exc import OperationalError
 
 from crowdwise import policy
-from crowdwise.db.database import Database, why_unavailable
+from crowdwise.db.database import Database
 from crowdwise.errors import ForbiddenError, InvalidError, NotFoundError, UnauthenticatedError
 from crowdwise.schemas.common import first_cause
 from crowdwise.services.accounts import sessions
@@ -58,7 +58,7 @@ class PageRoute(APIRoute):
             except ValidationError as error:
                 status, cause = 422, first_cause(error)
             except OperationalError as error:
-                status, cause = 503, why_unavailable(error)
+                status, cause = 503, store_of(request).why_unavailable(error)
             return render(request, "problem", status, cause=cause)
 
         return explained

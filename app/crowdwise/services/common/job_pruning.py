@@ -6,7 +6,7 @@ from sqlalchemy import delete, exists, func, select
 
 from crowdwise.db import rows
 from crowdwise.db.database import Database
-from crowdwise.db.tables import Import, Job, now
+from crowdwise.db.tables import Import, Job, UploadChunk, now
 
 KEPT = timedelta(days=7)
 _AT_ONCE = 500
@@ -17,8 +17,8 @@ def prune(database: Database) -> None:
     latest = select(func.max(Job.id)).group_by(
         Job.project_id, Job.kind, Job.state, Job.result.is_(None)
     )
-    recorded = exists().where(Import.id == Job.id)
-    old = select(Job.id).where(Job.finished_at < now() - KEPT, ~recorded)
+    needed = exists().where(Import.id == Job.id) | exists().where(UploadChunk.job_id == Job.id)
+    old = select(Job.id).where(Job.finished_at < now() - KEPT, ~needed)
     with database.snapshot() as db:
         job_ids = db.scalars(old.except_(latest)).all()
     for chunk in rows.chunks(job_ids, _AT_ONCE):

@@ -90,10 +90,10 @@ def due_for(seconds: float) -> ColumnElement[bool]:
     return now() - timedelta(seconds=seconds) >= _DUE_AT
 
 
-def others_waiting(db: Connection, job: Job) -> bool:
-    """Whether a job of another kind is due to compute, in any project."""
-    due = (Job.state == "queued") & lanes.COMPUTING & (Job.kind != job.kind) & due_for(0)
-    return bool(db.scalar(select(exists().where(due))))
+def others_waiting(db: Connection, job: Job, *wanted: ColumnElement[bool]) -> bool:
+    """Whether a job, of any project, could compute in this one's place."""
+    others = _claimable(besides=job.id).where(lanes.COMPUTING, Job.id != job.id, *wanted)
+    return bool(db.scalar(select(others.exists())))
 
 
 def computing_count(db: Connection) -> int:
@@ -149,11 +149,12 @@ def longest_wait(db: Connection) -> float:
     return max((now() - earliest).total_seconds(), 0) if earliest else 0
 
 
-def _claimable() -> Select[Job]:
-    """Jobs that are queued or abandoned, in lanes where none is running."""
+def _claimable(besides: int = 0) -> Select[Job]:
+    """Jobs that are queued or abandoned, in lanes where none is running `besides` that one."""
     other, silent_since = aliased(Job), now() - SILENCE
     lane_is_busy = exists().where(
         other.state == "running",
+        other.id != besides,
         lanes.shared_with(other),
         (other.heartbeat_at >= silent_since) | (other.cursor.is_not(None) & (other.id != Job.id)),
     )

@@ -1,17 +1,21 @@
 """Downloading and encoding in turns. The hub and its model are stand-ins."""
 
+import threading
+
 import numpy as np
 import pytest
 from huggingface_hub import constants
 from huggingface_hub.utils._xet_progress_reporting import XetDownloadProgressReporter
 
 from crowdwise.classifier import Classifier
-from crowdwise.jobs import encode, text_turn
+from crowdwise.errors import EncoderError
+from crowdwise.jobs import encode, encoding_turn, turn_clock
 from crowdwise.jobs.model_download import Download
 from crowdwise.jobs.runner import run_next
-from crowdwise.learning import minilm, model_file
+from crowdwise.learning import embedding, minilm, model_file
 from tests.support.api import ok
 from tests.support.contents import content, predict, teach
+from tests.support.files import picture
 from tests.support.hub import model_hub
 
 
@@ -23,7 +27,7 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(text_turn, "_download", Download())
+        monkeypatch.setattr(encoding_turn, "_download", Download())
         yield server
         server.answers.set()
         settle()
@@ -43,8 +47,8 @@ def read(monkeypatch, hub):
 
 
 def settle():
-    if text_turn._download._thread.is_alive():
-        text_turn._download._thread.join()
+    if encoding_turn._download._thread.is_alive():
+        encoding_turn._download._thread.join()
 
 
 def in_use(project):
@@ -69,7 +73,7 @@ def test_the_model_is_downloaded_once_and_only_for_texts(new_project, hub, read)
 
 def test_work_goes_on_while_the_texts_are_encoded(new_project, read, monkeypatch):
     minilm.download()
-    monkeypatch.setattr(text_turn, "TURN_SECONDS", 0)
+    monkeypatch.setattr(turn_clock, "TURN_SECONDS", 0)
     monkeypatch.setitem(encode.BATCH_SIZES, "text", 2)
     project = new_project(text_encoder="auto")
     teach(project, "text", 15)
@@ -105,13 +109,55 @@ def test_work_goes_on_while_the_texts_are_encoded(new_project, read, monkeypatch
 
 def test_a_silent_network_holds_up_no_training(new_project, hub, read, monkeypatch):
     hub.answers.clear()
-    monkeypatch.setattr(text_turn, "TURN_SECONDS", 0)
+    monkeypatch.setattr(turn_clock, "TURN_SECONDS", 0)
     project = new_project(text_encoder="auto")
     teach(project, "text")
     ok(project.post("retrain"), 202)
     run_next(project.server.database)
     assert in_use(project) == "TF-IDF, while the sentence model is being downloaded (0%)"
     assert predict(project, {"text": "win a prize"})[0]["label"] == "spam"
+
+
+def test_a_silent_picture_host_holds_up_no_training(new_project, new_endpoint, monkeypatch):
+    host, speak = new_endpoint(), threading.Event()
+    host.reply = lambda _: speak.wait(60) and (200, picture())
+    monkeypatch.setenv("CROWDWISE_PICTURE_HOSTS", host.name)
+    monkeypatch.setattr(turn_clock, "TURN_SECONDS", 3600)
+    waiting = new_project([{"id": "0", "image_url": host.url}], image_encoder="pixels")
+    other = new_project(items=1)
+    paths = [f"/jobs/{ok(each.post('retrain'), 202)['id']}" for each in (waiting, other)]
+
+    for _ in paths:
+        run_next(other.server.database)
+    assert [ok(other.get(path))["state"] for path in paths] == ["running", "succeeded"]
+    assert waiting.state("trained_at") != (None,)
+
+    speak.set()
+    waiting.run_jobs()
+    assert ok(other.get(paths[0]))["state"] == "succeeded"
+    assert (len(host.received), waiting.state("warnings")) == (1, ([],))
+
+
+def test_a_named_model_that_is_slow_to_come_holds_up_no_training(new_project, monkeypatch):
+    given_up = threading.Event()
+
+    def load(*_):
+        given_up.wait(60)
+        raise EncoderError("the hub is silent")
+
+    monkeypatch.setattr(embedding, "neural_is_installed", lambda: True)
+    monkeypatch.setattr(embedding, "load", load)
+    monkeypatch.setattr(turn_clock, "TURN_SECONDS", 0)
+    project = new_project(text_encoder="someone/slow")
+    teach(project, "text")
+    path = f"/jobs/{ok(project.post('retrain'), 202)['id']}"
+
+    run_next(project.server.database)
+    assert predict(project, {"text": "win a prize"})[0]["label"] == "spam"
+
+    given_up.set()
+    project.run_jobs()
+    assert ok(project.get(path))["error"] == "the hub is silent; 'tfidf' stands in for it"
 
 
 def test_with_no_network_the_project_says_so_works_on_and_recovers(new_project, hub, read):
