@@ -69,9 +69,10 @@ class Stack:
 
     def process_at_gate(self) -> str:
         """Waits for one, and gives its name."""
+        # A gate's key is one number, and the keys of crowdwise's own locks are two.
         query = (
-            "SELECT application_name FROM pg_stat_activity "
-            "WHERE wait_event = 'advisory' AND query NOT LIKE 'SELECT pg_advisory%'"
+            "SELECT application_name FROM pg_stat_activity JOIN pg_locks USING (pid) "
+            "WHERE locktype = 'advisory' AND objsubid = 1 AND NOT granted"
         )
         with self.connect(autocommit=True) as db:
             wait_until(lambda: db.execute(query).fetchone(), "a process to reach the gate")
