@@ -6,25 +6,30 @@ Checks read a snapshot, so the project's lock is held only to write.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
 from crowdwise.db import rows
 from crowdwise.db.database import Database
-from crowdwise.db.tables import Job, Project
+from crowdwise.db.tables import Item, Job, Project
 from crowdwise.errors import ConflictError, InvalidError
+from crowdwise.formats.importing import entries
+from crowdwise.formats.importing.entries import Fields
 from crowdwise.formats.importing.intake import Intake
 from crowdwise.formats.importing.picture_archive import Delivery
 from crowdwise.formats.importing.prediction_rows import Model
+from crowdwise.formats.reading.spool import Chunks
 from crowdwise.jobs import steps
+from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.common import Added, OnChange
 from crowdwise.schemas.imports import Imported
 from crowdwise.schemas.items import ItemCreate
 from crowdwise.schemas.predictions import PredictionsAdded
 from crowdwise.services.common import lookup, pictures
 from crowdwise.services.projects import imported_predictions, item_revisions, items
+from crowdwise.services.projects.items import Place
 from crowdwise.services.transfer import (
     comparison,
     import_steps,
@@ -35,11 +40,13 @@ from crowdwise.services.transfer import (
 
 Entry = TypeVar("Entry")
 
-# Rows in a step, for some 20 ms of work. Sizes are not set by the clock, since scores depend on
-# which items are assessed together, and the same seed must give the same choices.
-NEW_ITEMS, CHANGES = 1000, 250
-_BYTES = 1_000_000
-_PROBABILITIES = 50_000
+# The rows in a step of each kind, for some 20 ms of work. The clock does not set them, since scores
+# depend on which items are assessed together, and the same seed must give the same choices.
+NEW_ITEMS, NEW_ANSWERS, CHANGES = 1000, 500, 250
+_PROBABILITIES_IN_STEP = 100_000
+# A piece is checked and stored at once. It has up to a megabyte, from four of a spool's chunks.
+PIECE_ROWS, _PIECE_CHUNKS = 2000, 4
+_PICTURE_BYTES = 1_000_000
 
 
 class Staging:
@@ -54,7 +61,7 @@ class Staging:
         self._database, self._job, self._project, self._report = database, job, project, report
         self._delivery, self._form = delivery, lookup.form(project)
         self._totals = imports.Totals(items.Growth(vector_width=project.vector_width))
-        self._most = max(min(NEW_ITEMS, _PROBABILITIES // self._form.spans[-1].stop), 1)
+        self._most = max(_PROBABILITIES_IN_STEP // self._form.spans[-1].stop, 1)
         self._rows = self._done = 0
 
     def stage(self, on_change: OnChange) -> imports.Totals:
@@ -71,7 +78,7 @@ class Staging:
         else:
             imported = self._later_version(self._delivery.intake, update=on_change == "update")
         gold_count = self._totals.growth.gold_count
-        self._store(import_steps.Outcome(imported=imported, gold_count=gold_count))
+        self._store([import_steps.Outcome(imported=imported, gold_count=gold_count)])
         return self._totals
 
     def _later_version(self, intake: Intake, *, update: bool) -> Imported:
@@ -80,12 +87,14 @@ class Staging:
         gilded, with_extras = 0, intake.layout == "items"
         if update:
             self._rows = len(found.items) + len(found.answers) + _row_count(found.new)
-            entries = ((each.entry, each.place) for each in found.items)
-            for batch, places in self._pieces(entries, CHANGES, _weight):
-                gilded += self._changed_items(batch, places, with_extras, overwrite=True)
-            corrections = ((each.entry, each.place) for each in found.answers)
-            for answers, _ in self._pieces(corrections, CHANGES):
-                self._store(import_steps.ChangedAnswers(entries=answers))
+            for _, revisions in self._pieces(found.items):
+                changes = [(each.entry, each.place) for each in revisions]
+                gilded += self._changed_items(changes, with_extras=with_extras, overwrite=True)
+            for _, corrections in self._pieces(found.answers):
+                self._store(
+                    import_steps.ChangedAnswers(entries=[each.entry for each in some])
+                    for some in self._split(corrections, CHANGES)
+                )
         imported = self._new(found.new, may_repeat=False)
         imported.items.duplicates = found.same_items
         imported.answers.duplicates += found.same_answers
@@ -97,11 +106,14 @@ class Staging:
         self._rows = self._rows or _row_count(intake)
         ground_truths = intake.layout == "label-studio"
         repeats = repeated_items.Repeats(self._form, intake.has_content, ground_truths)
-        entries = zip(intake.items, intake.item_places, strict=True)
-        for batch, places in self._pieces(entries, self._most, _weight):
-            self._items(batch, places, repeats, may_repeat=may_repeat)
-        for some in self._pieces(zip(intake.answers, intake.answer_places, strict=True), CHANGES):
-            self._answers(*some)
+        for start, records in self._pieces(intake.items.records):
+            place = _placing(intake.item_places, start)
+            known = self._add_unknown(records, place, has_content=repeats.has_content)
+            if known and not may_repeat:
+                raise imports.OutdatedError
+            self._complete(records, place, known, repeats)
+        for start, batch in self._pieces(intake.answers):
+            self._answers(batch, _placing(intake.answer_places, start))
         for model in intake.models:
             self._predictions(model)
 
@@ -119,105 +131,111 @@ class Staging:
             notes=intake.notes,
         )
 
-    def _items(
-        self,
-        batch: list[ItemCreate],
-        places: list[str],
-        repeats: repeated_items.Repeats,
-        *,
-        may_repeat: bool,
-    ) -> None:
-        known = self._add_unknown(batch, places, has_content=repeats.has_content)
-        if known and not may_repeat:
-            raise imports.OutdatedError
-        completions = [
-            (completion, place)
-            for entry, place in zip(batch, places, strict=True)
-            if entry.id in known
-            and (completion := repeats.completion(entry, place, known[entry.id]))
-        ]
-        for some in rows.chunks(completions, min(CHANGES, self._most)):
-            entries, theirs = map(list, zip(*some, strict=True))
-            self._changed_items(entries, theirs, with_extras=True, overwrite=False)
-
     def _add_unknown(
-        self, batch: list[ItemCreate], places: list[str], *, has_content: bool
-    ) -> dict[str, Any]:
+        self, records: list[Fields], place: Place, *, has_content: bool
+    ) -> dict[str, Item]:
         """Gives the others' rows, by name."""
-        project, names = self._project, [entry.id for entry in batch]
+        project, given = self._project, entries.columns(ItemCreate, records)
         with self._database.snapshot() as db:
             stamp = lookup.project(db, project.id).items_stamp
-            known = {item.name: item for item in items.named(db, project.id, names)}
-        if known:
-            places = [place for name, place in zip(names, places, strict=True) if name not in known]
-            batch = [entry for entry in batch if entry.id not in known]
-        if not batch:
+            known = {item.name: item for item in items.named(db, project.id, given["id"])}
+        if not (fresh := [at for at, name in enumerate(given["id"]) if name not in known]):
             return known
+        given = {name: [values[at] for at in fresh] for name, values in given.items()}
         # Among items with content, a mistyped id would be an empty item that people are paid for.
         if not has_content and self._project_has_content:
             raise InvalidError(
-                f"{places[0]}: the project has no item {batch[0].id!r}, and the file gives it no "
-                "content; import the items first, or give a column the role text or feature"
+                f"{place(fresh[0])}: the project has no item {given['id'][0]!r}, and the file "
+                "gives it no content; import the items first, or give a column the role text or "
+                "feature"
             )
-        new = items.checked(project, batch, places.__getitem__, self._totals.growth)
-        self._pictures(batch)
+        new = items.checked(project, given, lambda at: place(fresh[at]), self._totals.growth)
+        self._pictures(given)
         with self._writing() as db:
-            if lookup.project(db, project.id).items_stamp != stamp and items.named(
-                db, project.id, [entry.id for entry in batch]
-            ):
+            has_changed = lookup.project(db, project.id).items_stamp != stamp
+            if has_changed and items.named(db, project.id, given["id"]):
                 raise imports.OutdatedError
             ids = items.insert(db, project.id, new, self._job.id)
-            step = import_steps.NewItems.model_construct(ids=ids, states=new.states)
-            imports.store(db, project.id, step, self._totals)
+            parts = zip(*(self._split(each, NEW_ITEMS) for each in (ids, *new.states)), strict=True)
+            reveals = (import_steps.NewItems(ids=some, states=states) for some, *states in parts)
+            imports.store(db, project.id, reveals, self._totals)
         return known
 
+    def _complete(
+        self,
+        records: list[Fields],
+        place: Place,
+        known: dict[str, Item],
+        repeats: repeated_items.Repeats,
+    ) -> None:
+        changes = []
+        for at, record in enumerate(records) if known else ():
+            if (item := known.get(record["id"])) and repeats.may_differ(record):
+                entry, where = ItemCreate.model_validate(record), place(at)
+                if completion := repeats.completion(entry, where, item):
+                    changes.append((completion, where))
+        if changes:
+            self._changed_items(changes, with_extras=True, overwrite=False)
+
     def _changed_items(
-        self, batch: list[ItemCreate], places: list[str], with_extras: bool, *, overwrite: bool
+        self, changes: list[tuple[ItemCreate, str]], *, with_extras: bool, overwrite: bool
     ) -> int:
         """Gives how many get their first gold."""
+        batch, places = zip(*changes, strict=True)
         with self._database.snapshot() as db:
             revisions = list(
                 item_revisions.of_known(db, self._project, batch, places, with_extras=with_extras)
             )
-        gained = sum(each.becomes_gold(self._form) for each in revisions)
-        self._totals.growth.note(batch, places.__getitem__, gold_count=gained)
-        self._pictures(batch)
-        self._store(
+        changed = [
             import_steps.ChangedItems(
-                entries=batch, with_extras=with_extras, overwrite=overwrite, gold_gained=gained
+                entries=[each.entry for each in some],
+                with_extras=with_extras,
+                overwrite=overwrite,
+                gold_gained=sum(each.becomes_gold(self._form) for each in some),
             )
-        )
+            for some in self._split(revisions, CHANGES)
+        ]
+        given, gained = items.by_field(batch), sum(each.gold_gained for each in changed)
+        self._totals.growth.note(given, places.__getitem__, gained)
+        self._pictures(given)
+        self._store(changed)
         return sum(each.adds_gold for each in revisions)
 
-    def _pictures(self, batch: Sequence[ItemCreate]) -> None:
-        if not (digests := dict.fromkeys(entry.picture for entry in batch if entry.picture)):
+    def _pictures(self, given: items.Given) -> None:
+        if not (digests := dict.fromkeys(filter(None, given.get("picture", ())))):
             return
         with self._database.read() as db:
             known = pictures.known(db, self._project.id, digests)
-        read = ((self._delivery.picture(each), each) for each in digests if each not in known)
-        for contents, theirs in _pieces(read, CHANGES, lambda picture: len(picture[0])):
+        unread = [each for each in reversed(digests) if each not in known]
+        while unread:
+            some, size = {}, 0
+            while unread and size < _PICTURE_BYTES and len(some) < CHANGES:
+                digest = unread.pop()
+                some[digest] = self._delivery.picture(digest)
+                size += len(some[digest][0])
             with self._writing() as db:
-                for content, media_type in contents:
+                for content, media_type in some.values():
                     pictures.store(db, self._project.id, content, media_type, self._job.id)
-                step = import_steps.Pictures(digests=theirs)
-                imports.store(db, self._project.id, step, self._totals)
+                step = import_steps.Pictures(digests=list(some))
+                imports.store(db, self._project.id, [step], self._totals)
 
-    def _answers(self, batch: list[Any], places: list[str]) -> None:
+    def _answers(self, batch: list[ImportedAnswer], place: Place) -> None:
         with self._database.snapshot() as db:
             ids = self._item_ids(db, batch)
-            found = imported_answers.checked(db, self._project, batch, ids, places.__getitem__)
-        if found.new:
-            self._store(import_steps.NewAnswers.model_construct(answers=found.new))
+            found = imported_answers.checked(db, self._project, batch, ids, place)
+        parts = self._split(found.new, NEW_ANSWERS)
+        self._store(import_steps.NewAnswers.model_construct(answers=some) for some in parts)
 
     def _predictions(self, model: Model) -> None:
         self._totals.models.append(model.name)
-        entries = zip(model.predictions, model.places, strict=True)
-        for batch, places in self._pieces(entries, NEW_ITEMS):
+        for start, batch in self._pieces(model.predictions):
             with self._database.snapshot() as db:
                 ids = self._item_ids(db, batch)
-            said = imported_predictions.checked(self._form, batch, ids, places.__getitem__)
+            place = _placing(model.places, start)
+            said = imported_predictions.checked(self._form, batch, ids, place)
             self._store(
-                import_steps.Predictions.model_construct(model=model.name, predictions=said)
+                import_steps.Predictions.model_construct(model=model.name, predictions=some)
+                for some in self._split(said, NEW_ANSWERS)
             )
 
     def _item_ids(self, db: Connection, batch: Iterable[Any]) -> dict[str, int]:
@@ -230,25 +248,27 @@ class Staging:
             return repeated_items.any_content(db, self._project.id)
 
     def _names_items_with_content(self, intake: Intake) -> bool:
-        names = [entry.id for entry in islice(intake.items, rows.IN_LIST_SIZE)]
+        names = intake.items.field("id")[: rows.IN_LIST_SIZE]
         with self._database.read() as db:
             some = items.named(db, self._project.id, names)
         return not all(items.is_empty(rows.as_dict(item)) for item in some)
 
-    def _pieces(
-        self,
-        entries: Iterable[tuple[Entry, str]],
-        size: int,
-        weight: Callable[[Entry], int] = lambda _: 0,
-    ) -> Iterator[tuple[list[Entry], list[str]]]:
-        for batch, places in _pieces(entries, min(size, self._most), weight):
-            yield batch, places
-            self._done += len(batch)
-            self._report(self._done / self._rows)
+    def _pieces(self, whole: Chunks[Entry]) -> Iterator[tuple[int, list[Entry]]]:
+        """Each with its first position."""
+        chunks, start = whole.chunks(), 0
+        while some := list(islice(chunks, _PIECE_CHUNKS)):
+            for piece in rows.chunks(list(chain.from_iterable(some)), PIECE_ROWS):
+                yield start, list(piece)
+                start, self._done = start + len(piece), self._done + len(piece)
+                self._report(self._done / self._rows)
 
-    def _store(self, step: import_steps.Step) -> None:
-        with self._writing() as db:
-            imports.store(db, self._project.id, step, self._totals)
+    def _split(self, values: Sequence[Entry], size: int) -> Iterable[Sequence[Entry]]:
+        return rows.chunks(values, min(size, self._most))
+
+    def _store(self, some: Iterable[import_steps.Step]) -> None:
+        if some := list(some):
+            with self._writing() as db:
+                imports.store(db, self._project.id, some, self._totals)
 
     @contextmanager
     def _writing(self) -> Iterator[Connection]:
@@ -264,23 +284,5 @@ def _row_count(intake: Intake) -> int:
     return len(intake.items) + len(intake.answers) + predictions
 
 
-def _pieces(
-    entries: Iterable[tuple[Entry, str]], size: int, weight: Callable[[Entry], int]
-) -> Iterator[tuple[list[Entry], list[str]]]:
-    batch, places, total = [], [], 0
-    for entry, place in entries:
-        batch.append(entry)
-        places.append(place)
-        total += weight(entry)
-        if len(batch) == size or total > _BYTES:
-            yield batch, places
-            batch, places, total = [], [], 0
-    if batch:
-        yield batch, places
-
-
-def _weight(entry: ItemCreate) -> int:
-    """Roughly its bytes."""
-    if entry.features or entry.extra or entry.fields or entry.messages or entry.candidates:
-        return len(entry.model_dump_json())
-    return len(entry.text or "") + 4 * len(entry.vector or ()) + 100 * len(entry.tags)
+def _placing(places: Sequence[str], start: int) -> Place:
+    return lambda position: places[start + position]

@@ -152,13 +152,15 @@ def _land(
 ) -> None:
     """With `staged`, it first passes the point of no return. A small file takes one transaction."""
 
+    has_file = True
+
     def step(db: Connection) -> bool:
-        nonlocal staged
+        nonlocal staged, has_file
         if staged:
             imports.commit(db, project_id, job, staged)
             staged = None
         # The file goes first, which makes room for the rest.
-        if uploads.discard_some(db, job.id):
+        if has_file := has_file and uploads.discard_some(db, job.id):
             return True
         if done := imports.take_step(db, project_id, job):
             part(report, _STAGED, 1)(done)

@@ -40,7 +40,7 @@ class Killed(BaseException):
 @pytest.fixture(autouse=True)
 def small_steps(monkeypatch):
     monkeypatch.setattr("crowdwise.jobs.steps._SECONDS", 0)
-    monkeypatch.setattr("crowdwise.jobs.import_staging.NEW_ITEMS", 2)
+    monkeypatch.setattr("crowdwise.jobs.import_staging.PIECE_ROWS", 2)
     monkeypatch.setattr("crowdwise.api.guard.PAUSES", ())
 
 
@@ -245,6 +245,20 @@ def test_classes_that_are_merged_meanwhile_make_it_read_the_file_again(new_proje
 
     assert ended(project, job_id)["state"] == "succeeded"
     assert [item["gold"] for item in project.listed("items")] == [None, None, "ham", None, "spam"]
+
+
+def test_a_certificate_that_starts_meanwhile_is_not_of_the_files_items(new_project):
+    project = new_project()
+    database, job_id = project.server.database, start(project, MAIL)
+
+    def certify():
+        project.add({"id": "own", "text": "Hello"})
+        return ok(project.post("certificates", target=0.9), 201)
+
+    run_watched(database, once(moment(project, job_id, False), certify)[0])
+
+    assert [item["id"] for item in project.listed("items")] == ["own", *"abcde"]
+    assert [each["item_count"] for each in project.listed("certificates")] == [1]
 
 
 def test_past_the_point_of_no_return_what_would_clash_waits_for_the_end(new_project, monkeypatch):

@@ -61,6 +61,15 @@ def checked(
     return Entries(validate, Spool(records, check=check))
 
 
+def columns(shape: type[BaseModel], records: list[Fields]) -> dict[str, list[Any]]:
+    """The values that their shapes would have, for the fields that any of them gives."""
+    given = {name: shape.model_fields[name].default for name in set(chain.from_iterable(records))}
+    return {
+        name: _column(shape, name).validate_python([each.get(name, usual) for each in records])
+        for name, usual in given.items()
+    }
+
+
 def _are_valid(shape: type[BaseModel], records: list[Fields]) -> bool:
     """A field at a time, which is ten times as quick as making the shapes."""
     try:

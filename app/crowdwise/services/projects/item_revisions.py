@@ -54,7 +54,7 @@ def of_known(
     with_extras: bool,
 ) -> Iterator[Revision]:
     """One for each entry whose id the project has, though it may have no changes."""
-    items.check_addresses(batch, places.__getitem__)
+    items.check_addresses(items.by_field(batch), places.__getitem__)
     stored = {item.name: item for item in items.named(db, project.id, [e.id for e in batch])}
     form, ids = lookup.form(project), [item.id for item in stored.values()]
     tags = items.tags_of(db, ids)
@@ -93,7 +93,7 @@ def apply(
     project = lookup.project(db, project_id, lock=True)
     entries = [revision.entry for revision in revisions]
     growth = items.Growth(vector_width=project.vector_width)
-    growth.note(entries, lambda position: revisions[position].place)
+    growth.note(items.by_field(entries), lambda position: revisions[position].place)
     growth.apply(db, project)
     by_id = {revision.before["id"]: revision for revision in revisions}
 

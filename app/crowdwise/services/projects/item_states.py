@@ -1,24 +1,31 @@
 """Giving stored items their states, which is when anyone first sees them."""
 
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
 from typing import NamedTuple, cast
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from crowdwise.db import bulk, rows
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import ImportedPrediction, ItemState
 from crowdwise.services.selection import assessment
 from crowdwise.services.selection.beliefs import Beliefs
 from crowdwise.services.selection.routing_context import RoutingContext
 
+_PREDICTIONS: Prepared[tuple[int, int]] = Prepared(
+    select(ImportedPrediction.item_id, func.count())
+    .where(ImportedPrediction.item_id.between(bindparam("first"), bindparam("last")))
+    .group_by(ImportedPrediction.item_id)
+)
+
 
 class Newcomers(NamedTuple):
     """The columns of their states that no assessment gives."""
 
-    priority: Sequence[int]
-    is_gold: Sequence[bool]
-    shuffle_key: Sequence[float]
+    priority: list[int]
+    is_gold: list[bool]
+    shuffle_key: list[float]
 
 
 class _NewState(NamedTuple):
@@ -34,10 +41,10 @@ class _NewState(NamedTuple):
     emphasis: float = 1
 
 
-def shuffle_key(seed: int, name: str) -> float:
-    """Depends on the id alone, so that the order of a file decides nothing."""
-    digest = hashlib.blake2b(f"{seed}:{name}".encode(), digest_size=6).digest()
-    return int.from_bytes(digest) / 2**48
+def shuffle_keys(seed: int, names: Iterable[str]) -> list[float]:
+    """Each depends on the id alone, so that the order of a file decides nothing."""
+    digests = (blake2b(f"{seed}:{name}".encode(), digest_size=6).digest() for name in names)
+    return [int.from_bytes(digest) / 2**48 for digest in digests]
 
 
 def reveal(db: Connection, context: RoutingContext, ids: Sequence[int], new: Newcomers) -> None:
@@ -58,7 +65,5 @@ def reveal(db: Connection, context: RoutingContext, ids: Sequence[int], new: New
 
 
 def _prediction_counts(db: Connection, ids: Sequence[int]) -> list[int]:
-    item_id = ImportedPrediction.item_id
-    query = select(item_id, func.count()).where(item_id.between(ids[0], ids[-1])).group_by(item_id)
-    counts = {row[0]: row[1] for row in db.execute(query)}
+    counts = dict(_PREDICTIONS.every(db, first=ids[0], last=ids[-1]))
     return [counts.get(each, 0) for each in ids]

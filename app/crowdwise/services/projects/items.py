@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import product
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -34,8 +33,10 @@ from crowdwise.settings import Settings
 # Names an entry of a batch in a message, by its position.
 Place = Callable[[int], str]
 
+# Entries by field. One that none of them gives may be left out.
+Given = Mapping[str, Sequence[Any]]
+
 _LISTS = ("fields", "messages", "candidates")
-_ADDRESSES = ("image_url", "audio_url")
 CONTENT = (
     "text",
     "features",
@@ -78,13 +79,13 @@ class Growth:
     extras: dict[str, None] = field(default_factory=dict)
     is_any: bool = False
 
-    def note(self, batch: Sequence[ItemCreate], place: Place, gold_count: int = 0) -> None:
+    def note(self, given: Given, place: Place, gold_count: int = 0) -> None:
         self.is_any, self.gold_count = True, self.gold_count + gold_count
-        for position, entry in enumerate(batch):
-            if entry.vector:
-                self._note_width(len(entry.vector), place(position))
-        self.features = _all_names(self.features, (e.features for e in batch), "feature")
-        self.extras = _all_names(self.extras, (e.extra for e in batch), "extra")
+        for position, vector in enumerate(given.get("vector", ())):
+            if vector:
+                self._note_width(len(vector), place(position))
+        self.features = _all_names(self.features, given.get("features", ()), "feature")
+        self.extras = _all_names(self.extras, given.get("extra", ()), "extra")
 
     def _note_width(self, width: int, place: str) -> None:
         self.vector_width = self.vector_width or width
@@ -116,8 +117,8 @@ class Growth:
 class NewItems(NamedTuple):
     """By column, and fit to be stored."""
 
-    columns: dict[str, list[Any]]
-    tags: list[list[str]]
+    columns: bulk.Columns
+    tags: Sequence[list[str]]
     states: item_states.Newcomers
 
 
@@ -130,8 +131,11 @@ def add(
     first = {name: at for at, name in reversed(list(enumerate(names))) if name not in known}
     positions = sorted(first.values())
     entries, growth = [batch[at] for at in positions], Growth(vector_width=project.vector_width)
-    new = checked(project, entries, lambda at: place(positions[at]), growth)
-    form, stored = lookup.form(project), pictures.known(db, project_id, _digests(batch))
+    new = checked(project, by_field(entries), lambda at: place(positions[at]), growth)
+    form, stored = (
+        lookup.form(project),
+        pictures.known(db, project_id, {e.picture for e in batch if e.picture}),
+    )
     for position, entry in enumerate(batch):
         before = known.get(entry.id)
         if before and before["erased"]:
@@ -151,38 +155,31 @@ def add(
     return Added(added=len(entries), duplicates=len(batch) - len(entries))
 
 
-def _digests(batch: Sequence[ItemCreate]) -> set[str]:
-    return {entry.picture for entry in batch if entry.picture}
+def by_field(batch: Sequence[ItemCreate]) -> Given:
+    return {name: list(map(attrgetter(name), batch)) for name in ItemCreate.model_fields}
 
 
-def checked(
-    project: Project, batch: Sequence[ItemCreate], place: Place, growth: Growth
-) -> NewItems:
+def checked(project: Project, given: Given, place: Place, growth: Growth) -> NewItems:
     """Entries whose ids are new. They are counted in `growth`."""
-    form, columns = lookup.form(project), {"name": [entry.id for entry in batch]}
-    for name, convert in _STORED.items():
-        values = list(map(attrgetter(name), batch))
-        if values.count(None) < len(values):
-            columns[name] = list(map(convert, values)) if convert else values
-    if columns.keys() & _ADDRESSES:
-        check_addresses(batch, place)
-    if form.compares:
-        for position, entry in enumerate(batch):
-            check_candidates(form, stored_form(entry), place(position))
+    form, names = lookup.form(project), given["id"]
+    check_addresses(given, place)
+    stored = {name: _stored(name, given[name]) for name in _STORED if name in given}
+    for position in range(len(names)) if form.compares else ():
+        content = dict.fromkeys(CONTENT) | {name: each[position] for name, each in stored.items()}
+        check_candidates(form, content, place(position))
     golds = [
-        None if entry.gold is None else form.gold(entry.gold, f"{place(position)}.gold")
-        for position, entry in enumerate(batch)
+        None if gold is None else form.gold(gold, f"{place(position)}.gold")
+        for position, gold in enumerate(given.get("gold") or [None] * len(names))
     ]
     states = item_states.Newcomers(
-        [entry.priority for entry in batch],
-        list(map(form.is_gold, golds)),
-        [item_states.shuffle_key(project.seed, entry.id) for entry in batch],
+        list(given.get("priority") or [0] * len(names)),
+        [gold is not None and form.is_gold(gold) for gold in golds],
+        item_states.shuffle_keys(project.seed, names),
     )
-    growth.note(batch, place, sum(states.is_gold))
-    growth.item_count += len(batch)
+    growth.note(given, place, sum(states.is_gold))
+    growth.item_count += len(names)
     growth.lowest_priority = min([growth.lowest_priority, *states.priority])
-    with_gold: dict[str, list[Any]] = {"gold": golds} if any(golds) else {}
-    return NewItems(columns | with_gold, [entry.tags for entry in batch], states)
+    return NewItems({"name": names, "gold": golds, **stored}, given.get("tags", ()), states)
 
 
 def check_repeat(
@@ -202,18 +199,24 @@ def check_repeat(
     return fills
 
 
-def check_addresses(batch: Sequence[ItemCreate], place: Place) -> None:
+def check_addresses(given: Given, place: Place) -> None:
     settings = cache(Settings)
-    for (position, entry), name in product(enumerate(batch), _ADDRESSES):
-        if buckets.holds(address := getattr(entry, name)):
+    for name in ("image_url", "audio_url"):
+        for position, address in enumerate(given.get(name, ())):
             try:
-                buckets.check_allowed(address, settings())
+                if buckets.holds(address):
+                    buckets.check_allowed(address, settings())
             except InvalidError as error:
                 raise InvalidError(f"{place(position)}.{name}: {error}") from error
 
 
 def is_empty(content: Mapping[str, Any]) -> bool:
     return not any(content[name] for name in CONTENT)
+
+
+def _stored(name: str, values: Sequence[Any]) -> Sequence[Any]:
+    convert = _STORED[name]
+    return [None if x is None else convert(x) for x in values] if convert else values
 
 
 def stored_form(entry: ItemCreate) -> dict[str, Any]:
@@ -280,11 +283,11 @@ def _remove(db: Connection, ids: Sequence[int]) -> None:
 
 def insert(db: Connection, project_id: int, new: NewItems, import_id: int | None) -> list[int]:
     """Under the lock. Gives their ids; they are hidden until they are revealed."""
-    count = len(new.tags)
+    count = len(new.columns["name"])
     shared: bulk.Columns = {"project_id": [project_id] * count, "import_id": [import_id] * count}
     bulk.insert(db, Item, {**new.columns, **shared})
     ids = _LATEST.scalars(db, project_id=project_id, count=count)[::-1]
-    tag(db, dict(zip(ids, new.tags, strict=True)))
+    tag(db, {item_id: tags for item_id, tags in zip(ids, new.tags, strict=False) if tags})
     return ids
 
 

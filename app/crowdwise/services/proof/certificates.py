@@ -11,7 +11,7 @@ from crowdwise.db.tables.codes import code_in
 from crowdwise.errors import ConflictError
 from crowdwise.questions.base import Question
 from crowdwise.schemas.certificates import CertificateCreate, Panel
-from crowdwise.services.common import jobs, lookup
+from crowdwise.services.common import lookup, staging
 from crowdwise.services.proof import attempts, current_labels, estimates, rounds
 from crowdwise.services.quality import judging, verdicts
 from crowdwise.services.selection import retrains
@@ -22,7 +22,8 @@ _MANAGERS = "The project's managers"
 
 def start(db: Connection, project_id: int, body: CertificateCreate) -> int:
     project = leases.lock_and_expire(db, project_id).project
-    jobs.require_whole(db, project_id)
+    # Its items are told from later ones by their ids, and an import's are already given.
+    staging.make_way(db, project_id)
     _require_none_open(db, project_id)
     question = lookup.question(project, body.question)
     present = current_labels.of_project(project_id, question)

@@ -13,7 +13,7 @@ from crowdwise.schemas import audits as shapes
 from crowdwise.schemas.common import Page, format_money, from_millionths
 from crowdwise.schemas.tasks import TaskItem
 from crowdwise.services.accounts.tokens import Caller
-from crowdwise.services.common import jobs, lookup
+from crowdwise.services.common import lookup, staging
 from crowdwise.services.money import budget, ledger
 from crowdwise.services.quality import accuracy, audit_results, judging, verdicts
 from crowdwise.services.work import leases
@@ -24,7 +24,8 @@ _STREAM = 0xA0D17
 
 def draw(db: Connection, project_id: int, body: shapes.AuditCreate) -> shapes.Audit:
     project = leases.lock_and_expire(db, project_id).project
-    jobs.require_whole(db, project_id)
+    # Its items are told from later ones by their ids, and an import's are already given.
+    staging.make_way(db, project_id)
     question = lookup.question(project, body.question)
     price = judging.price(db, project_id, body.annotator_id, body.price)
     if open_for(db, project_id, body.annotator_id):

@@ -121,7 +121,7 @@ def assess(
     confidences = list(zip(*(part.confidence.tolist() for part in parts), strict=True))
     counts = (confidences, human.tolist(), answers.tolist())
     return {
-        "stage": list(map(stages.Rule(context).stage, states, *counts)),
+        "stage": stages.Rule(context).of_each(states, *counts),
         "posterior": pack(context.form, [part.posterior for part in parts]),
         "codes": list(map(form.packed, zip(*(part.codes for part in parts), strict=True))),
         "confidence": confidence.tolist(),

@@ -1,9 +1,9 @@
 """Which queue an item is in, if any: for one item in memory, or for a whole project in SQL."""
 
 from collections.abc import Sequence
-from functools import reduce
-from operator import and_
-from typing import Any
+from functools import cache, reduce
+from operator import and_, attrgetter
+from typing import Any, NamedTuple, cast
 
 from sqlalchemy import ColumnElement, Connection, case, update
 
@@ -24,6 +24,16 @@ def stopping_confidence(context: RoutingContext) -> float:
     if project.goal == "best_value" or (project.goal == "prove" and question.position):
         return min(target, context.plan.sure_enough)
     return min(target, project.proof_outlook["sure_enough"]) if project.proof_outlook else target
+
+
+class _Standing(NamedTuple):
+    """What the rule reads of a state."""
+
+    is_gold: bool
+    withdrawn: bool
+    places_taken: int
+    open_tasks: int
+    least_places: int
 
 
 class Rule:
@@ -74,6 +84,11 @@ class Rule:
             if holds:
                 return stage
         return "explore"
+
+    def of_each(self, states: Sequence[ItemState], *counts: Sequence[Any]) -> list[Stage]:
+        """`counts` has a column for each argument of `stage`. Most items of a batch are alike."""
+        stage = cache(lambda read, *rest: self.stage(cast(ItemState, _Standing(*read)), *rest))
+        return list(map(stage, map(attrgetter(*_Standing._fields), states), *counts))
 
     def once_leased(self, state: ItemState) -> Stage:
         answers = state.human_answers + state.model_answers + state.copied_answers

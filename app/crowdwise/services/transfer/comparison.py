@@ -30,8 +30,8 @@ _UNREADABLE = {"picture": "a picture", "vector": "a vector"}
 class Differences:
     new: Intake
     """The file without the items and answers that the project has, and with notes on those."""
-    items: Sequence[item_revisions.Revision] = ()
-    answers: Sequence[answer_revisions.Revision] = ()
+    items: Chunks[item_revisions.Revision] = field(default_factory=Spool)
+    answers: Chunks[answer_revisions.Revision] = field(default_factory=Spool)
     same_items: int = 0
     same_answers: int = 0
     kept_answers: int = 0

@@ -30,6 +30,10 @@ Counts = Counter[str]
 class _Step(BaseModel):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
+    @property
+    def row_count(self) -> int:
+        return sum(len(each) for each in vars(self).values() if isinstance(each, list))
+
     def take(self, db: Connection, context: RoutingContext, import_id: int) -> Counts:
         return Counter()
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
-from crowdwise.db import rows
+from crowdwise.db import bulk, rows
 from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import TASK_IS_OPEN, Annotator, Answer, Project, Task, now
@@ -74,12 +74,13 @@ def checked(
 ) -> Sorted:
     """As `sort`, but a conflict is refused."""
     form = lookup.form(project)
-    brought = [
-        Brought(
-            item_ids[e.item_id], e.annotator, form.answer(e.given, f"{place(at)}."), e.answered_at
-        )
-        for at, e in enumerate(batch)
-    ]
+    brought, labels = [], dict[str | None, Filled]()
+    for at, entry in enumerate(batch):
+        # Most files have a few labels over and over.
+        if entry.label is None or entry.label not in labels:
+            labels[entry.label] = form.answer(entry.given, f"{place(at)}.")
+        item_id, label = item_ids[entry.item_id], labels[entry.label]
+        brought.append(Brought(item_id, entry.annotator, label, entry.answered_at))
     found = sort(db, project.id, brought)
     for position, earlier in found.conflicts.items():
         raise ConflictError(f"{place(position)}: {_conflict(form, batch[position], earlier)}")
@@ -128,16 +129,17 @@ def store(db: Connection, project: Project, found: Sorted, import_id: int | None
     """The caller holds the project's lock, and asks for a retrain."""
     rows.change_alike(db, Answer, found.copies, live=False)
     authors = _count_for_authors(db, project.id, found.new, import_id)
+    (items, names, labels, times), moment = zip(*found.new, strict=True), now()
     shared = {"project_id": project.id, "source": "import", "import_id": import_id}
-    moment = now()
-    new_rows = [
-        shared
-        | {"item_id": item_id, "annotator_id": authors[name].id, "created_at": time or moment}
-        | {"codes": label.codes, "texts": label.texts}
-        for item_id, name, label, time in found.new
-    ]
-    rows.create_many(db, Answer, new_rows)
-    item_ids = sorted({entry.item_id for entry in found.new})
+    columns = {
+        "item_id": items,
+        "annotator_id": [authors[name].id for name in names],
+        "created_at": [time or moment for time in times],
+        **dict(zip(Filled._fields, zip(*labels, strict=True), strict=True)),
+        **{name: [value] * len(items) for name, value in shared.items()},
+    }
+    bulk.insert(db, Answer, columns)
+    item_ids = sorted(set(items))
     answers.note_change(db, project, item_ids)
     if rejected := [each.id for each in authors.values() if each.rejected]:
         theirs = among(Answer.item_id, "items", item_ids) & Answer.annotator_id.in_(rejected)

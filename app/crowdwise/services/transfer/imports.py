@@ -1,11 +1,13 @@
 """An import's course: staged out of sight, and then discarded, or committed and taken in steps."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, bindparam, delete, select
 
-from crowdwise.db import rows
+from crowdwise.db import disk, rows
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import ImportStep, Job, StagedImport
 from crowdwise.errors import ConflictError
 from crowdwise.schemas.imports import ImportOptions
@@ -20,6 +22,14 @@ IMPORT, PREVIEW = "import", "preview"
 _NAME_LENGTH = 200
 # New items are revealed after their answers are in, so that nobody is paid for what the file says.
 _LAST_OF_ALL = 2**40
+# At most, with its indexes.
+_ROW_BYTES = 300
+_ROOM_FOR_THE_LOG = 16 * 2**20
+_THEIRS = ImportStep.project_id == bindparam("project_id")
+_FIRST: Prepared[ImportStep] = Prepared(
+    select(ImportStep).where(_THEIRS).order_by(ImportStep.position).limit(1)
+)
+_TAKEN = delete(ImportStep).where(_THEIRS, ImportStep.position == bindparam("position"))
 
 
 class OutdatedError(ConflictError):
@@ -37,6 +47,8 @@ class Totals:
     growth: items.Growth = field(default_factory=items.Growth)
     models: list[str] = field(default_factory=list)
     steps: int = 0
+    room: int = 0
+    """The bytes that taking the steps will need."""
 
 
 def request(
@@ -67,11 +79,15 @@ def is_outdated(db: Connection, project_id: int) -> bool:
     return bool(staged and staged.outdated)
 
 
-def store(db: Connection, project_id: int, step: Step, totals: Totals) -> None:
-    totals.steps += 1
-    position = totals.steps + _LAST_OF_ALL * isinstance(step, NewItems | Outcome)
-    content = step.model_dump_json()
-    rows.creating(ImportStep, project_id=project_id, position=position, content=content).run(db)
+def store(db: Connection, project_id: int, steps: Iterable[Step], totals: Totals) -> None:
+    for step in steps:
+        totals.steps += 1
+        position = totals.steps + _LAST_OF_ALL * isinstance(step, NewItems | Outcome)
+        content = step.model_dump_json()
+        totals.room += len(content) + _ROW_BYTES * step.row_count
+        rows.creating(ImportStep, project_id=project_id, position=position, content=content).run(db)
+    # A disk that filled up after the point of no return would leave the import halfway.
+    disk.require_room(db, totals.room + min(4 * totals.room, _ROOM_FOR_THE_LOG))
 
 
 def discard_some(db: Connection, project_id: int) -> bool:
@@ -98,7 +114,7 @@ def commit(db: Connection, project_id: int, job: Job, totals: Totals) -> None:
 def take_step(db: Connection, project_id: int, job: Job) -> float | None:
     """The share of the steps that is done, or None when the job has ended."""
     context = leases.lock_and_expire(db, project_id)
-    counts = Counter(db.scalar(select(Job.cursor).filter_by(id=job.id)))
+    counts = Counter(rows.load(db, Job, job.id).cursor)
     step = _pop(db, project_id)
     assert step is not None
     if not isinstance(step, Outcome):
@@ -117,8 +133,7 @@ def take_step(db: Connection, project_id: int, job: Job) -> float | None:
 
 
 def _pop(db: Connection, project_id: int) -> Step | None:
-    theirs = select(ImportStep).filter_by(project_id=project_id)
-    if not (first := rows.first(db, theirs.order_by(ImportStep.position).limit(1))):
+    if not (first := _FIRST.first(db, project_id=project_id)):
         return None
-    db.execute(delete(ImportStep).filter_by(project_id=project_id, position=first.position))
+    db.execute(_TAKEN, {"project_id": project_id, "position": first.position})
     return STEP.validate_json(first.content)

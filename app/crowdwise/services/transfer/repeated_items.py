@@ -1,5 +1,6 @@
 """Items that a file names again. Unless it may update them, it can only give what they lack."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, exists, or_, select
@@ -37,6 +38,9 @@ class Repeats:
     gilded: int = 0
     _completed: _Places = field(default_factory=_Places)
     _disputed: _Places = field(default_factory=_Places)
+
+    def may_differ(self, record: Mapping[str, object]) -> bool:
+        return self.has_content or record.get("gold") is not None
 
     def completion(self, entry: ItemCreate, place: str, item: Item) -> ItemCreate | None:
         """The part of the entry that the item lacks."""
