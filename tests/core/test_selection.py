@@ -22,6 +22,18 @@ def test_worth_is_finite_and_positive_at_any_price(rule, prices, labels):
     assert (values > 0).all()
 
 
+@pytest.mark.parametrize("rule", get_args(AnnotatorSelection))
+def test_the_best_at_each_price_include_an_items_best_buy(rule):
+    rng, market = np.random.default_rng(0), Market(np.array([3.0, 1, 0, 3, 1]), 2, 0.9, 100, 0.1)
+    accuracy, allowed = rng.random((50, 5)), rng.random((50, 5)) < 0.4
+
+    def best(accuracy, allowed, market):
+        return (annotator_selection.worth(rule, accuracy, market) * allowed).max(axis=1).tolist()
+
+    fewer = annotator_selection.best_at_each_price(accuracy, allowed, market)
+    assert best(*fewer) == best(accuracy, allowed, market)
+
+
 def test_a_near_guesser_does_not_win_by_being_nearly_free():
     cheap, expert = worth("agb-gain", [0.6, 0.97], [1, 500], per_place=10)
     assert expert > cheap

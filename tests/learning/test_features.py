@@ -21,6 +21,13 @@ def test_numbers_are_standardised_and_categories_and_blanks_get_columns():
     ]
 
 
+def test_terms_are_weighted_as_scikit_learn_weighs_them():
+    texts = ["Win a PRIZE, a prize!", "", "lunch 你好", "a lunch unheard of"]
+    encoder = Encoder.fit([(text, None) for text in texts[:-1]])
+    matrix = encoder.transform([(text, None) for text in texts])
+    assert_allclose(matrix.toarray(), encoder.terms.transform(texts).toarray())
+
+
 def test_a_vocabulary_from_a_sample_covers_the_whole_file_and_its_few_texts():
     in_order = [("early word", None)] * 20_000 + [("late word", None)] * 1000
     mostly_blank = [(None, None)] * 100_000 + [("lone", None)]

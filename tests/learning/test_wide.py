@@ -79,7 +79,7 @@ def test_a_retrain_holds_no_table_of_every_item_or_annotator_by_class(monkeypatc
 
 
 @pytest.mark.parametrize("terms", [30, 300])
-def test_ridge_on_terms_is_scikit_learns(terms):
+def test_ridge_on_terms_is_scikit_learns(monkeypatch, terms):
     rng, fold = np.random.default_rng(0), np.arange(100) % 2
     matrix = sparse.random(100, terms, 0.05, "csr", np.float32, rng)
     targets, weights = rng.normal(size=(100, 3)).astype(np.float32), rng.uniform(0.1, 1, 100)
@@ -92,6 +92,9 @@ def test_ridge_on_terms_is_scikit_learns(terms):
     ]
     assert_allclose(fitted, np.mean(halves, axis=0), atol=1e-4)
     assert_allclose(held_out[fold == 0], matrix[fold == 0] @ halves[0], atol=1e-4)
+    monkeypatch.setattr(term_ridge, "_MANY_ROWS", 0)
+    monkeypatch.setattr(term_ridge, "_COMMON_TERMS", 20)
+    assert_allclose(term_ridge.in_folds(matrix, targets, weights, fold)[0], fitted, atol=0.03)
 
 
 def test_a_stored_posterior_keeps_its_likeliest_classes_and_earlier_whole_ones_still_open():

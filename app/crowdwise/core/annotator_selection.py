@@ -1,6 +1,6 @@
 """What each annotator is worth on an item, at their price."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -77,6 +77,19 @@ def worth(
             criterion = np.ones_like(accuracy)
     positive: Floats = np.maximum(criterion, _LEAST_WORTH * (1 + accuracy))
     return positive
+
+
+def best_at_each_price(
+    accuracy: Floats, allowed: Bools, market: Market
+) -> tuple[Floats, Bools, Market]:
+    """A crowd of one for each price, whose best `worth` on an item is that of the whole crowd.
+
+    Even a large crowd has few prices. accuracy, allowed (N, A) → (N, prices).
+    """
+    order = np.argsort(market.prices, kind="stable")
+    prices, starts = np.unique(market.prices[order], return_index=True)
+    best = np.maximum.reduceat(np.where(allowed, accuracy, -1).take(order, axis=1), starts, axis=1)
+    return np.maximum(best, 0), best >= 0, replace(market, prices=prices)
 
 
 def keep_last_place(allowed: Bools, accuracy: Floats, last_place: Bools) -> Bools:

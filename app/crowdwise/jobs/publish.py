@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection, select
 
 from crowdwise.core import item_tables, pacing, plan, shortlists
 from crowdwise.core.arrays import Bools, Floats, Ints
@@ -18,12 +18,14 @@ from crowdwise.core.papers import agb
 from crowdwise.core.plan import RoutingPlan
 from crowdwise.db import rows, tables
 from crowdwise.db.database import Database
+from crowdwise.db.lists import among
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import ItemState, Project, now
 from crowdwise.jobs import copies
 from crowdwise.jobs.snapshot import Snapshot
 from crowdwise.learning.predictor import Predictor
 from crowdwise.learning.training_data import TrainingData, TrainingResult
-from crowdwise.services.common import events, lookup
+from crowdwise.services.common import events, lookup, stored_plans
 from crowdwise.services.projects.predictions import CLASSIFIER_VERSION
 from crowdwise.services.quality import accuracy
 from crowdwise.services.selection import (
@@ -39,6 +41,15 @@ from crowdwise.services.work import leases
 
 # Annotators wait for at most one such write.
 _WRITTEN_AT_ONCE = 250
+
+# What a retrain replaces is not read. Any assessment changes `need`, so that shows one since.
+_REPLACED = {"plan_stamp", "prior", "profile", "predicted", "posterior", "codes", "confidence"}
+_REPLACED |= {"confidences", "disputed", "overruled", "score"}
+_STATES: Prepared[ItemState] = Prepared(
+    select(*(each for each in ItemState.__table__.c if each.key not in _REPLACED))
+    .where(among(ItemState.id, "items"))
+    .order_by(ItemState.id)
+)
 
 Columns = dict[str, list[Any]]
 # One for each question.
@@ -116,14 +127,13 @@ def _switch_plan(database: Database, snapshot: Snapshot, results: Results) -> st
     project_id = snapshot.project.id
     summaries = list(map(_summary, snapshot.data, results))
     plans = [_plan(snapshot, *each) for each in zip(snapshot.data, results, summaries, strict=True)]
-    stored = {
-        "id": project_id,
-        "arrays": plan.pack(plans),
-        "classifier": _classifier_file(snapshot, results),
-        "classifier_version": CLASSIFIER_VERSION,
-    }
     checkpoint = _checkpoint(snapshot, results[0], summaries[0])
     stamp, revision = lookup.new_stamp(), snapshot.project.revision
+    files: dict[tables.PlanFile, bytes | None] = {
+        "arrays": plan.pack(plans),
+        "classifier": _classifier_file(snapshot, results),
+    }
+    first_pieces = stored_plans.prepare(database, snapshot.project, stamp, files)
     with database.write() as db:
         before = routing_context.reload(db, project_id)
         if before.project.trained_revision > revision:
@@ -132,12 +142,12 @@ def _switch_plan(database: Database, snapshot: Snapshot, results: Results) -> st
         for annotator_id in before.roster.ids[before.useful & at_chance & ~before.roster.on_trial]:
             annotator = rows.load(db, tables.Annotator, int(annotator_id))
             events.annotator_paused(db, annotator, "at_chance")
-        db.execute(delete(tables.StoredPlan).where(tables.StoredPlan.id == project_id))
-        rows.create(db, tables.StoredPlan, **stored)
+        stored_plans.switch(db, project_id, **first_pieces, classifier_version=CLASSIFIER_VERSION)
         rows.change(
             db, Project, project_id, plan_stamp=stamp, trained_revision=revision, trained_at=now()
         )
         rows.create(db, tables.Checkpoint, **checkpoint)
+    stored_plans.sweep(database, snapshot.project, before.project.plan_stamp)
     return stamp
 
 
@@ -190,7 +200,7 @@ class _Chunk:
             earlier = routing_context.of(db, lookup.project(db, project_id))
             if earlier.project.plan_stamp != stamp:
                 return False
-            states = assessment.load_states(db, self._snapshot.item_ids[self._at].tolist())
+            states = _STATES.every(db, items=self._snapshot.item_ids[self._at].tolist())
             columns = self._assess(db, earlier, states, self._at)
         for start in range(0, len(states), _WRITTEN_AT_ONCE):
             part = slice(start, start + _WRITTEN_AT_ONCE)
@@ -213,7 +223,7 @@ class _Chunk:
     ) -> None:
         """`columns` hold for the items that are still as `seen`. The rest are assessed again."""
         item_ids, unchanged = self._snapshot.item_ids[at].tolist(), set(seen)
-        states = assessment.load_states(db, item_ids)
+        states = _STATES.every(db, items=item_ids)
         if stale := [row for row, state in enumerate(states) if state not in unchanged]:
             again = self._assess(db, context, [states[row] for row in stale], at[stale])
             for name, values in again.items():

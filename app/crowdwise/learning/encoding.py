@@ -3,11 +3,12 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, pairwise, repeat
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 
 from crowdwise.core.arrays import Bools, Floats
 from crowdwise.learning.embedding import Embeddings
@@ -146,13 +147,28 @@ class Encoder:
             blocks.append(centring.transform((embeddings or {}).get(kind), len(contents)))
         if self.terms is None:
             return np.hstack(blocks)
-        terms = self.terms.transform([text or "" for text, _ in contents])
+        terms = _weighted(self.terms, [text or "" for text, _ in contents])
         words = sparse.hstack([terms, *map(sparse.csr_matrix, blocks)], format="csr")
         if self.sentences is None:
             return words
         sentences = self.sentences.transform((embeddings or {}).get("text"), len(contents))
         has_more = self.table.width or self.embedded
         return Views(words, np.hstack([*blocks, sentences]) if has_more else sentences)
+
+
+def _weighted(terms: TfidfVectorizer, texts: Sequence[str]) -> Matrix:
+    """`terms.transform`, without its loop over every term in Python."""
+    tokenise, column_of, parts = terms.build_tokenizer(), terms.vocabulary_.get, []
+    for block in row_blocks(len(texts)):
+        tokens = [tokenise(text.lower()) for text in texts[block]]
+        found = [[*each, *map(" ".join, pairwise(each))] for each in tokens]
+        columns = np.fromiter(map(column_of, chain.from_iterable(found), repeat(-1)), np.int32)
+        rows, known = np.arange(len(found)).repeat(list(map(len, found))), columns >= 0
+        counts = np.ones(known.sum(), np.float32), (rows[known], columns[known])
+        parts.append(sparse.csr_matrix(counts, (len(found), len(terms.idf_))))
+    weigh = TfidfTransformer(sublinear_tf=True)
+    weigh.idf_ = terms.idf_
+    return weigh.transform(sparse.vstack(parts, format="csr"), copy=False)
 
 
 def _vectoriser(token: str, vocabulary: list[str] | None = None) -> TfidfVectorizer:

@@ -15,9 +15,13 @@ from crowdwise.learning.encoding import Matrix
 from crowdwise.learning.model_file import Pruned
 
 _PENALTY, _TOLERANCE = 0.5, 1e-2
-_CLASSES_AT_ONCE = 80
+_CLASSES_AT_ONCE = 40
+# With this many rows, the commonest terms are what slows the solver, so it is told of them.
+_MANY_ROWS, _COMMON_TERMS = 10_000, 300
 # With more weights than the first, one for each term and class, only the second are kept.
 MOST_WEIGHTS, _WEIGHTS_KEPT = 3_000_000, 1_000_000
+
+Product = Callable[[Floats], Floats]
 
 
 def in_folds(
@@ -31,13 +35,14 @@ def in_folds(
     matrix, reach = matrix[:, used], reach[used]
     folds = [fold != left_out for left_out in np.unique(fold)]
     designs = [sparse.diags_array(root[kept]).tocsr() @ matrix[kept] for kept in folds]
+    solvers = [_solver(design, by_rows=shape[0] > design.shape[0]) for design in designs]
     is_pruned, parts = shape[0] * shape[1] > MOST_WEIGHTS, []
     for start in range(0, shape[1], _CLASSES_AT_ONCE):
         classes = slice(start, start + _CLASSES_AT_ONCE)
         weighted = targets[:, classes].astype(np.float32) * root[:, None]
         mean = np.zeros((len(used), weighted.shape[1]), np.float32)
-        for kept, design in zip(folds, designs, strict=True):
-            fitted = _solve(design, weighted[kept], by_rows=shape[0] > design.shape[0])
+        for kept, solve in zip(folds, solvers, strict=True):
+            fitted = solve(weighted[kept])
             held_out[~kept, classes] = matrix[~kept] @ fitted
             mean += fitted
         mean /= len(folds)
@@ -57,31 +62,47 @@ def _keep_strongest(weights: Floats, reach: Floats, count: int) -> None:
         column[np.argpartition(-np.abs(column) * reach, count)[count:]] = 0
 
 
-def _solve(design: Matrix, targets: Floats, *, by_rows: bool) -> Floats:
-    """The unknowns are the rows' or the terms'. targets (rows, C) → (terms, C)."""
+def _solver(design: Matrix, *, by_rows: bool) -> Product:
+    """From targets (rows, C) to weights (terms, C). The unknowns are the rows' or the terms'."""
     turned = design.T
-    if by_rows:
-        return np.asarray(turned @ _conjugate_gradients(lambda x: design @ (turned @ x), targets))
-    return _conjugate_gradients(lambda x: turned @ (design @ x), turned @ targets)
+    if not by_rows:
+        return lambda y: _conjugate_gradients(lambda x: turned @ (design @ x), turned @ y)
+    nearly = _preconditioner(design) if design.shape[0] >= _MANY_ROWS else None
+    return lambda y: turned @ _conjugate_gradients(lambda x: design @ (turned @ x), y, nearly)
 
 
-def _conjugate_gradients(gram: Callable[[Floats], Floats], targets: Floats) -> Floats:
-    """Solves gram(x) + penalty × x = targets. Each column stops when it is close enough."""
+def _preconditioner(design: Matrix) -> Product:
+    """(F Fᵀ + d)⁻¹ by Woodbury's identity. F has the commonest terms, and d stands for the rest."""
+    lengths = row_norms(design.T.tocsr(), squared=True)
+    order = np.argsort(-lengths)
+    common = design[:, order[:_COMMON_TERMS]]
+    diagonal = _PENALTY + float(lengths[order[_COMMON_TERMS:]].sum()) / design.shape[0]
+    gram = (common.T @ common).toarray() + diagonal * np.eye(common.shape[1])
+    inverse = np.linalg.inv(gram).astype(np.float32)
+    return lambda x: (x - common @ (inverse @ (common.T @ x))) / diagonal
+
+
+def _conjugate_gradients(gram: Product, targets: Floats, nearly: Product | None = None) -> Floats:
+    """Solves gram(x) + penalty × x = targets. Each column stops when it is close enough.
+
+    `nearly` solves it roughly.
+    """
     residual = np.array(targets.T, order="C")
-    solution, direction = np.zeros_like(residual), residual.copy()
-    squared = np.vecdot(residual, residual)
-    enough, going = _TOLERANCE * np.sqrt(squared), np.arange(len(residual))
-    while (unfinished := np.sqrt(squared) > enough[going]).any():
+    solution, direction = np.zeros_like(residual), np.zeros_like(residual)
+    enough = _TOLERANCE * np.sqrt(np.vecdot(residual, residual))
+    going, before = np.arange(len(residual)), np.ones_like(enough)
+    while (unfinished := np.sqrt(np.vecdot(residual, residual)) > enough[going]).any():
         if not unfinished.all():
-            going, residual, direction, squared = (
-                each[unfinished] for each in (going, residual, direction, squared)
+            going, residual, direction, before = (
+                each[unfinished] for each in (going, residual, direction, before)
             )
+        rough = np.ascontiguousarray(nearly(residual.T).T) if nearly else residual
+        now = np.vecdot(residual, rough)
+        direction *= (now / before)[:, None]
+        direction += rough
         image = _PENALTY * direction
         image += gram(direction.T).T
-        step = (squared / np.vecdot(direction, image))[:, None]
+        step, before = (now / np.vecdot(direction, image))[:, None], now
         solution[going] += step * direction
         residual -= step * image
-        before, squared = squared, np.vecdot(residual, residual)
-        direction *= (squared / before)[:, None]
-        direction += residual
     return solution.T

@@ -1,10 +1,14 @@
+from collections import Counter
+
 import pytest
+from sqlalchemy import select
 
 from crowdwise.classifier import Classifier
 from crowdwise.cli.predicting import predictions_for
 from crowdwise.db import tables
 from crowdwise.jobs.runner import run_pending
 from crowdwise.schemas.imports import ImportOptions
+from crowdwise.services.common import stored_plans
 from tests.support.api import ok, refused
 from tests.support.questions import SEVERITY, TEAM, TOPICS, WHY
 
@@ -62,6 +66,24 @@ def test_the_classifier_labels_unanswered_items_that_have_content(trained):
 def test_features_that_the_classifier_cannot_use_are_refused(trained):
     assert refused(trained.post("predict", items=[{"features": {"X": 1}}]), 422, "'X'")
     assert refused(trained.post("predict", items=[{"features": {"x": "1"}}]), 422, "numbers")
+
+
+def test_a_plan_in_pieces_is_read_whole_and_leaves_none_behind(trained, server, monkeypatch):
+    def pieces():
+        with server.database.read() as db:
+            return Counter(db.scalars(select(tables.PlanPiece.stamp)))
+
+    whole = trained.get("classifier").content
+    monkeypatch.setattr(stored_plans, "PIECE_SIZE", len(whole) // 4)
+    trained.retrain()
+    first = pieces()
+    trained.retrain()
+
+    assert trained.get("classifier").content == whole
+    assert list(pieces().values()) == list(first.values()) > [2]
+    assert not pieces().keys() & first.keys()
+    ok(trained.post("classes", name="other"), 201)
+    assert not pieces()
 
 
 def test_a_classifier_from_another_version_is_trained_again(trained, server):

@@ -38,6 +38,7 @@ LEFT_OUT = {
     "jobs",
     "upload_chunks",
     "plans",
+    "plan_pieces",
     "embeddings",
     "worker_pulses",
     "site_addresses",

@@ -16,7 +16,8 @@ from tests.support.questions import TEAM, WHY
 
 
 def unpacked(content):
-    if not zipfile.is_zipfile(io.BytesIO(content)):
+    # The last piece of a large plan ends like a zip, and is not compressed.
+    if not (content.startswith(b"PK") and zipfile.is_zipfile(io.BytesIO(content))):
         return content
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         return b"".join(map(archive.read, archive.namelist()))

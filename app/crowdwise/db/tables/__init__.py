@@ -48,6 +48,8 @@ from crowdwise.db.tables.persons import Person, PersonalSession, Seat
 from crowdwise.db.tables.projects import (
     Checkpoint,
     PastInstructions,
+    PlanFile,
+    PlanPiece,
     Project,
     ProofOutlook,
     StoredPlan,
@@ -106,6 +108,8 @@ __all__ = [
     "Person",
     "PersonalSession",
     "Picture",
+    "PlanFile",
+    "PlanPiece",
     "Project",
     "ProofOutlook",
     "Seat",

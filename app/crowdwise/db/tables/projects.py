@@ -1,7 +1,7 @@
 """Projects, and what their retrains leave."""
 
 from datetime import datetime
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from sqlalchemy import (
     CheckConstraint,
@@ -141,6 +141,24 @@ class StoredPlan(Base):
     arrays: Mapped[bytes]
     classifier: Mapped[bytes | None]
     classifier_version: Mapped[str]
+
+
+PlanFile = Literal["arrays", "classifier"]
+
+
+class PlanPiece(Base):
+    """Of a plan's file, after the first piece, which is in the plan's own row."""
+
+    __tablename__ = "plan_pieces"
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId] = mapped_column(index=True)
+    # The project's, as the retrain saw it.
+    revision: Mapped[int]
+    stamp: Mapped[str]
+    file: Mapped[PlanFile]
+    position: Mapped[int]
+    content: Mapped[bytes]
 
 
 class Checkpoint(Base):

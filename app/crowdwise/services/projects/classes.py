@@ -7,7 +7,6 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     and_,
-    delete,
     func,
     select,
     update,
@@ -26,11 +25,10 @@ from crowdwise.db.tables import (
     Item,
     ItemState,
     Project,
-    StoredPlan,
 )
 from crowdwise.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
 from crowdwise.questions.base import Question
-from crowdwise.services.common import lookup, staging
+from crowdwise.services.common import lookup, staging, stored_plans
 from crowdwise.services.projects import imported_predictions
 from crowdwise.services.selection import assessment, retrains, routing_context, stages
 from crowdwise.services.selection.routing_context import RoutingContext
@@ -194,7 +192,7 @@ def start_over(db: Connection, project: Project) -> None:
 
 
 def drop_plan(db: Connection, project: Project) -> None:
-    db.execute(delete(StoredPlan).where(StoredPlan.id == project.id))
+    stored_plans.discard(db, project.id)
     # Counting this revision as trained stops a retrain that is under way from publishing.
     revision = project.revision + 1
     rows.change(

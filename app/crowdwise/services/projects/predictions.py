@@ -6,16 +6,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 from cachetools import LRUCache, cached
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
-from crowdwise.db import rows
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Project, StoredPlan
 from crowdwise.errors import ConflictError
 from crowdwise.formats.pictures.decoding import decode
 from crowdwise.learning import model_file
 from crowdwise.schemas.items import Content, Predictions
-from crowdwise.services.common import jobs, lookup, picture_sources
+from crowdwise.services.common import jobs, lookup, picture_sources, stored_plans
 from crowdwise.services.selection import retrains
 from crowdwise.settings import Settings
 
@@ -75,13 +74,13 @@ def _load(
 
 def _stored(db: Connection, project: Project) -> bytes | None:
     """None for one of another version."""
-    plan = rows.find(db, StoredPlan, project.id)
-    if plan is None or plan.classifier is None:
+    if (stored := stored_plans.read(db, project, "classifier")) is None:
         raise ConflictError(
             "there is no classifier yet: it needs items with text, features, pictures or vectors, "
             "answers or gold of at least two classes, and a finished retrain"
         )
-    return plan.classifier if plan.classifier_version == CLASSIFIER_VERSION else None
+    version = db.scalar(select(StoredPlan.classifier_version).filter_by(id=project.id))
+    return stored if version == CLASSIFIER_VERSION else None
 
 
 @cached(LRUCache(4), key=lambda _, project: project.plan_stamp, lock=threading.Lock())

@@ -162,6 +162,10 @@ def _score(context: RoutingContext, need: Floats, accuracy: Floats, allowed: Boo
     score = need
     if context.strategy.scores_pairs and allowed.any():
         rule, market = context.strategy.annotator_selection, context.market
+        if len(need) > 1:
+            accuracy, allowed, market = annotator_selection.best_at_each_price(
+                accuracy, allowed, market
+            )
         # The criterion's scale changes as labels come in. Dividing by a perfect annotator's value
         # keeps scores that were written at different times comparable.
         with_perfect = np.vstack([accuracy, np.ones_like(accuracy[0])])

@@ -7,6 +7,7 @@ import numpy as np
 
 from crowdwise.core import item_selection
 from crowdwise.core.arrays import Bools, Floats, Votes
+from crowdwise.core.skill import Verdict
 from crowdwise.db.tables import ItemState
 from crowdwise.questions.base import Question
 from crowdwise.services.selection import pairs
@@ -37,7 +38,7 @@ def of(
 ) -> Findings:
     context, question = beliefs.context, beliefs.context.question
     votes, shape = existing.votes(question), (len(states), question.variables)
-    verdict = beliefs.combine(votes)
+    verdict = _verdict(beliefs, votes, fitted)
     posterior = verdict.posterior.reshape(len(states), -1)
     if fitted is not None:
         posterior = np.where(fitted[:, None], beliefs.posterior, posterior)
@@ -73,6 +74,18 @@ def of(
         _disputed(votes, labels.size).reshape(shape).any(axis=1) & is_open,
         unbacked.reshape(shape).any(axis=1) & is_open,
     )
+
+
+def _verdict(beliefs: Beliefs, votes: Votes, fitted: Bools | None) -> Verdict:
+    """Where the posterior is all that is needed, that of `fitted` items is not worked out again."""
+    context, count = beliefs.context, beliefs.context.question.variables
+    if fitted is None or context.strategy.item_selection != "aad-posterior":
+        return beliefs.combine(votes)
+    posterior = beliefs.posterior.reshape(-1, context.class_count).copy()
+    if len(rows := np.flatnonzero(~fitted.repeat(count))):
+        others = Beliefs(context, *(each[~fitted] for each in beliefs[1:]))
+        posterior[rows] = others.combine(votes.about(rows, len(posterior))[0]).posterior
+    return Verdict(posterior, posterior)
 
 
 def _is_predicted(state: ItemState, question: Question) -> bool:

@@ -16,11 +16,11 @@ from crowdwise.core.papers import agb
 from crowdwise.core.plan import RoutingPlan
 from crowdwise.core.skill import Skill
 from crowdwise.core.strategy import Strategy
-from crowdwise.db import rows, tables
+from crowdwise.db import rows
 from crowdwise.db.tables import Annotator, ItemState, Project
 from crowdwise.questions.base import Question
 from crowdwise.questions.form import Form
-from crowdwise.services.common import lapses, lookup, sharing
+from crowdwise.services.common import lapses, lookup, sharing, stored_plans
 
 
 @dataclass(frozen=True)
@@ -104,9 +104,7 @@ def _stored_plans(db: Connection, project: Project, form: Form) -> list[RoutingP
         stamp, plans = _plans.get(project.id, (None, None))
     if stamp == project.plan_stamp:
         return plans
-    # The join keeps a reader who holds no lock from caching a newer plan under an older stamp.
-    query = select(tables.StoredPlan.arrays).join(Project).where(Project.id == project.id)
-    stored = db.scalar(query.where(Project.plan_stamp == project.plan_stamp))
+    stored = stored_plans.read(db, project, "arrays")
     plans = plan.unpack(stored, len(form.routed)) if stored else None
     with _plans_lock:
         _plans[project.id] = project.plan_stamp, plans

@@ -24,6 +24,7 @@ from crowdwise.services.work import answers as answer_service
 Entry = TypeVar("Entry")
 
 PAGE_SIZE = 1000
+_PROBABILITIES_IN_PAGE = 100_000
 
 
 def labels(database: Database, project_id: int, nested: bool = False) -> Table:
@@ -53,7 +54,9 @@ def crowd_kit(database: Database, project_id: int, question: str | None = None) 
 
 
 def present_items(db: Connection, project: Project) -> Iterator[Item]:
-    return (item for item in _all_pages(db, label_service.page, project) if not item.withdrawn)
+    size = min(_PROBABILITIES_IN_PAGE // lookup.form(project).spans[-1].stop, PAGE_SIZE)
+    items = _all_pages(db, label_service.page, project, size)
+    return (item for item in items if not item.withdrawn)
 
 
 def occasional_contents(db: Connection, project_id: int) -> list[str]:
@@ -68,11 +71,14 @@ def _live_answers(db: Connection, project: Project) -> Iterator[Answer]:
 
 
 def _all_pages(
-    db: Connection, read: Callable[[Connection, int, Window], Page[Entry]], project: Project
+    db: Connection,
+    read: Callable[[Connection, int, Window], Page[Entry]],
+    project: Project,
+    size: int = PAGE_SIZE,
 ) -> Iterator[Entry]:
     cursor: int | None = 0
     while cursor is not None:
-        page = read(db, project.id, Window(cursor, PAGE_SIZE))
+        page = read(db, project.id, Window(cursor, size))
         yield from page.results
         cursor = page.next_cursor
 
