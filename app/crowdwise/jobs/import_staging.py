@@ -208,7 +208,7 @@ class Staging:
             known = pictures.known(db, self._project.id, digests)
         unread = [each for each in reversed(digests) if each not in known]
         while unread:
-            some, size = {}, 0
+            some, size = dict[str, tuple[bytes, str]](), 0
             while unread and size < _PICTURE_BYTES and len(some) < CHANGES:
                 digest = unread.pop()
                 some[digest] = self._delivery.picture(digest)
@@ -262,8 +262,8 @@ class Staging:
                 start, self._done = start + len(piece), self._done + len(piece)
                 self._report(self._done / self._rows)
 
-    def _split(self, values: Sequence[Entry], size: int) -> Iterable[Sequence[Entry]]:
-        return rows.chunks(values, min(size, self._most))
+    def _split(self, values: Sequence[Entry], size: int) -> Iterator[list[Entry]]:
+        return map(list, rows.chunks(values, min(size, self._most)))
 
     def _store(self, some: Iterable[import_steps.Step]) -> None:
         if some := list(some):

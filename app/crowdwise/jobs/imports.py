@@ -110,19 +110,17 @@ def _compared(
 
 
 def run_import(database: Database, job: Job, report: Report) -> None:
-    assert job.project_id is not None
-    if job.cursor is not None:
-        _land(database, job, job.project_id, None, report)
-        return
+    project_id = job.project_id
+    assert project_id is not None
     for tries_left in reversed(range(_TRIES)):
         try:
-            _land(
-                database, job, job.project_id, _stage(database, job, job.project_id, report), report
-            )
-        except RefusalError as refusal:
+            staged = None if job.cursor else _stage(database, job, project_id, report)
+            _land(database, job, project_id, staged, report)
+        except Exception as error:
+            # Checks against classes that have changed can go wrong in any way.
             with database.read() as db:
-                outdated = imports.is_outdated(db, job.project_id)
-            if not (tries_left and (outdated or isinstance(refusal, imports.OutdatedError))):
+                outdated = imports.is_outdated(db, project_id)
+            if not (tries_left and (outdated or isinstance(error, imports.OutdatedError))):
                 raise
         else:
             return
@@ -137,21 +135,14 @@ def _stage(database: Database, job: Job, project_id: int, report: Report) -> imp
         options = _with_former_classes(options, project)
     with _opened(database, job, options, lookup.form(project), part(report, 0, _READ)) as delivery:
         intake, _ = _against_known_content(database, project, delivery.intake, options)
-        staging = Staging(
-            database,
-            job,
-            project,
-            replace(delivery, intake=intake),
-            part(report, _READ, _STAGED),
-        )
-        return staging.stage(options.on_change)
+        matched, staged = replace(delivery, intake=intake), part(report, _READ, _STAGED)
+        return Staging(database, job, project, matched, staged).stage(options.on_change)
 
 
 def _land(
     database: Database, job: Job, project_id: int, staged: imports.Totals | None, report: Report
 ) -> None:
     """With `staged`, it first passes the point of no return. A small file takes one transaction."""
-
     has_file = True
 
     def step(db: Connection) -> bool:

@@ -3,7 +3,9 @@
 import hashlib
 import io
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from threading import Event
 
 import pytest
 from sqlalchemy import func, select
@@ -263,16 +265,29 @@ def test_a_certificate_that_starts_meanwhile_is_not_of_the_files_items(new_proje
 
 def test_past_the_point_of_no_return_what_would_clash_waits_for_the_end(new_project, monkeypatch):
     project = new_project(classes=["junk", "spam", "ham"])
-    job_id = start(project, MAIL)
+    job_id, is_waiting = start(project, MAIL), Event()
+
+    class Pauses:
+        def __iter__(self):
+            while True:
+                yield 0.01
+                is_waiting.set()
 
     def clash():
-        assert refused(project.post("class-merges", name="junk", into="spam"), 503)
         assert refused(project.post("items", items=[{"id": "e", "text": "Five"}]), 503)
         project.add({"id": "f", "text": "Six"})
+        monkeypatch.setattr("crowdwise.api.guard.PAUSES", Pauses())
+        merging = thread.submit(project.post, "class-merges", name="junk", into="spam")
+        assert is_waiting.wait(60)
+        return merging
 
-    run_watched(project.server.database, once(moment(project, job_id, True), clash)[0])
+    with ThreadPoolExecutor(1) as thread:
+        between, merges = once(moment(project, job_id, True), clash)
+        run_watched(project.server.database, between)
 
-    assert [item["id"] for item in project.listed("items")] == [*"abcdef"]
+    ok(merges[0].result())
+    golds = [(item["id"], item["gold"]) for item in project.listed("items")]
+    assert golds == list(zip("abcdef", [None, None, "ham", None, "spam", None], strict=True))
     assert project.state("item_count") == (6,)
 
 

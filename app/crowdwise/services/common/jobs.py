@@ -39,7 +39,7 @@ _STALLED = (
 _DUE_AT = func.coalesce(Job.run_after, Job.created_at)
 DELETION, UNDO = "delete", "undo_import"
 # The other jobs of a deleted project have nothing left to finish.
-_MUST_FINISH = (Job.kind == DELETION) | (
+_MUST_FINISH = Job.kind.in_([DELETION, SWEEP]) | (
     Job.cursor.is_not(None) & ~exists().where(Project.id == Job.project_id, Project.deleted)
 )
 

@@ -35,8 +35,8 @@ _TAKEN = delete(ImportStep).where(_THEIRS, ImportStep.position == bindparam("pos
 class OutdatedError(ConflictError):
     def __init__(self) -> None:
         super().__init__(
-            "the project's items or questions kept changing while the file was checked, so nothing "
-            "was added; import it again"
+            "the project kept changing while the file was checked, so nothing was added; import it "
+            "again"
         )
 
 
