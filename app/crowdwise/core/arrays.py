@@ -110,6 +110,9 @@ def totals(group: Ints, amounts: Floats, group_count: int) -> Floats:
 
 def sum_by(group: Ints, rows: Floats, group_count: int) -> Floats:
     """Sums rows (V, D) that share a group (V,), giving (group_count, D)."""
+    if group_count == 1:
+        # An answer's own item, where numpy's cost for each call is all the cost.
+        return np.asarray(rows.sum(axis=0, dtype=float, keepdims=True))
     width = rows.shape[1]
     slots = (group[:, None] * width + np.arange(width)).ravel()
     return totals(slots, rows.ravel(), group_count * width).reshape(group_count, width)

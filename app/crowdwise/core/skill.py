@@ -6,6 +6,7 @@ stands for anyone the model has not seen.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -51,9 +52,13 @@ class Skill:
         return 0
 
     def columns(self, annotator_ids: Ints) -> Ints:
-        place = np.searchsorted(self.annotator_ids, annotator_ids)
-        known = np.append(self.annotator_ids, -1)[place] == annotator_ids
-        return np.where(known, place, len(self.annotator_ids))
+        place = self.annotator_ids.searchsorted(annotator_ids)
+        place[self._ids_and_nobody[place] != annotator_ids] = len(self.annotator_ids)
+        return place
+
+    @cached_property
+    def _ids_and_nobody(self) -> Ints:
+        return np.append(self.annotator_ids, -1)
 
     def local_accuracy(self, profiles: Floats, columns: Ints) -> Floats:
         """Each annotator's chance of being right on each item. → (N, len(columns))."""

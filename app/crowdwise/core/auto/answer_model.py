@@ -77,6 +77,10 @@ class Likelihood:
     hypotheses: Hypotheses = EVERY_CLASS
 
     @cached_property
+    def _guessing(self) -> Floats:
+        return _guessing(self.knowing)
+
+    @cached_property
     def _right(self) -> tuple[Ints, Ints, Floats | float]:
         """Where in (V, C) each answer is right, and whether it can be."""
         return np.arange(len(self.votes)), *self.hypotheses.of_answers(self.votes)
@@ -84,7 +88,7 @@ class Likelihood:
     @cached_property
     def _unlured(self) -> Floats:
         """Each answer's probability if it is not the lure, raised to its weight. → (2, V, C)."""
-        chances = _guessing(self.knowing).T[:, :, None] * self.guess
+        chances = self._guessing.T[:, :, None] * self.guess
         answer, right, named = self._right
         chances[:, answer, right] += self.knowing.T * named
         return self._weighted(chances)
@@ -92,7 +96,7 @@ class Likelihood:
     @cached_property
     def _lured(self) -> Floats:
         """The same for a hard item whose lure it is. → (V, C)."""
-        chances = _guessing(self.knowing)[:, 1:] * self.guess + _lured(self.knowing)[:, None]
+        chances = self._guessing[:, 1:] * self.guess + _lured(self.knowing)[:, None]
         answer, right, named = self._right
         chances[answer, right] += self.knowing[:, 1] * named
         return self._weighted(chances)

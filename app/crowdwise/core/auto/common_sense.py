@@ -24,21 +24,26 @@ def let_answers_stand(
     Among `ordered` classes the label is the median, and it may be any between two answers.
     posterior (N, C), checks (A + 1,) → (N, C).
     """
-    people = votes.where(~votes.copied & ~votes.by_model)
-    chosen = np.zeros(posterior.shape, dtype=bool)
-    chosen[people.item, people.label] = True
+    by_people = ~(votes.copied | votes.by_model)
+    item, chosen = votes.item[by_people], np.zeros(posterior.shape, dtype=bool)
+    chosen[item, votes.label[by_people]] = True
     if ordered:
         below, above = chosen.cumsum(axis=1) == 0, chosen[:, ::-1].cumsum(axis=1)[:, ::-1] == 0
         chosen = ~below & ~above
-    unchecked = np.bincount(people.item, checks[people.annotator] < FEWEST_CHECKS, len(posterior))
+    else:
+        said, rival = np.where(chosen, posterior, -1), _LEAD * (posterior * ~chosen).max(axis=1)
+        if not (behind := said.max(axis=1) < rival)[item].any():
+            return posterior
+    unchecked = np.bincount(
+        item, checks[votes.annotator[by_people]] < FEWEST_CHECKS, len(posterior)
+    )
     disproved = (unchecked == 0) & ((posterior * chosen).sum(axis=1) < OVERRULED_BELOW)
     stands = chosen.any(axis=1) & ~disproved
     if ordered:
         beyond = np.maximum((posterior * below).sum(axis=1), (posterior * above).sum(axis=1))
         lacking = np.maximum(2 * _LEAD * beyond - 1, 0) * stands
         return normalise(posterior + lacking[:, None] * normalise(posterior * chosen + 1e-300))
-    said, rival = np.where(chosen, posterior, -1), _LEAD * (posterior * ~chosen).max(axis=1)
-    lifted = np.flatnonzero(stands & (said.max(axis=1) < rival))
+    lifted = np.flatnonzero(stands & behind)
     standing = posterior.copy()
     standing[lifted, said[lifted].argmax(axis=1)] = rival[lifted]
     return normalise(standing)
