@@ -61,11 +61,10 @@ def restore_file(
             with database.read() as db:
                 if not certified_labels.match_digests(db, project_id):
                     raise reader.damaged("a certificate's labels do not match its digest")
-            for item_ids, columns in _assessed(
-                database, project_id, copy.new_ids[layout.Item], part(report, _STORED, 1)
-            ):
+            item_ids, rest = copy.new_ids[layout.Item], part(report, _STORED, 1)
+            for some, columns in _assessed(database, project_id, item_ids, rest):
                 with step() as db:
-                    rows.change_many(db, ItemState, item_ids, columns)
+                    rows.change_many(db, ItemState, some, columns)
             with step() as db:
                 # Read again, since their account may have ended meanwhile.
                 founder_id = rows.load(db, Job, job.id).manager_id if job else None

@@ -104,8 +104,10 @@ def test_an_items_content_is_erased_from_the_models_too_and_stays_erased(project
     ok(project.bring(("0", "a", "sales"), ("1", "a", "support"), ("3", "a", "support")), 201)
     project.retrain()
     assert holders(project, "xanadu") >= {"items", "item_tags", "answers", "plans", "classifier"}
+    assert (unasked := project.item("2"))["source"] == "model"
 
     assert ok(project.post("erasures", item_ids=["x", "y"])) == {"changed": 2}
+    assert project.item("2")["label"] == unasked["label"]
 
     assert holders(project, "xanadu") == set()
     assert refused(holder.answer(task, "sales"), 409, "cancelled")

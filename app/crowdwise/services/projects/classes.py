@@ -13,6 +13,7 @@ from sqlalchemy import (
 )
 
 from crowdwise.db import rows
+from crowdwise.db.lists import among
 from crowdwise.db.tables import (
     ANSWERS_ON_ITEM,
     ITEMS_IN_ORDER,
@@ -184,10 +185,15 @@ def _store(
     rows.change(db, Project, project.id, questions=form.stored(), class_descriptions=kept)
 
 
-def start_over(db: Connection, project: Project) -> None:
-    """When nothing learned can be kept: it has a column for each class, and words of each item."""
+def start_over(db: Connection, project: Project, only: Sequence[int] | None = None) -> None:
+    """Drops the models and asks for others. With `only`, other items keep their labels meanwhile.
+
+    After a change of classes none can, since all that was learned has a column for each.
+    """
     drop_plan(db, project)
-    unlearn(db, routing_context.reload(db, project.id), ItemState.project_id == project.id)
+    theirs = ItemState.project_id == project.id
+    which = theirs if only is None else among(ItemState.id, "ids", only)
+    unlearn(db, routing_context.reload(db, project.id), which)
     retrains.request(db, project.id)
 
 

@@ -1,6 +1,7 @@
 """What a manager may change about an item."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import Connection, delete, select
 
@@ -82,12 +83,15 @@ def set_withdrawn(db: Connection, project_id: int, names: list[str], withdrawn: 
     rows.change_alike(db, Item, list(is_gold), withdrawn=withdrawn)
     # A withdrawn gold item must not be handed out as a check.
     checks = [gold and not withdrawn for gold in is_gold.values()]
-    changes = {"is_gold": checks, "withdrawn": [withdrawn] * len(checks)}
+    changes: dict[str, list[Any]] = {"is_gold": checks, "withdrawn": [withdrawn] * len(checks)}
+    if withdrawn:
+        # Nothing else of theirs changes, so they need no reassessing until they are put back.
+        changes["stage"] = ["closed"] * len(checks)
     rows.change_many(db, ItemState, list(is_gold), changes)
     sign = -1 if withdrawn else 1
     counts = {"item_count": sign * len(is_gold), "gold_count": sign * sum(is_gold.values())}
     rows.change(db, Project, project_id, add=counts, items_stamp=lookup.new_stamp())
-    _note_change(db, project, sorted(is_gold))
+    _note_change(db, project, [] if withdrawn else sorted(is_gold))
     return len(is_gold)
 
 

@@ -83,7 +83,7 @@ def erase_items(db: Connection, project_id: int, names: list[str]) -> int:
         faulty = update(Annotator).filter_by(project_id=project_id)
         db.execute(faulty.where(Annotator.fault.is_not(None)).values(fault="its calls failed"))
         rows.change(db, Project, project_id, items_stamp=lookup.new_stamp())
-        classes.start_over(db, lookup.project(db, project_id))
+        classes.start_over(db, lookup.project(db, project_id), [item.id for item in fresh])
         log.record(db, project_id, "items.erased", item_ids=sorted(item.name for item in fresh))
     return len(fresh)
 
