@@ -20,8 +20,9 @@ from benchmarks.load.workload import Workload
 
 WORKLOADS = {
     "standard": (Workload(100_000), ours.measure),
-    "wide": (Workload(100_000, annotators=1_000, class_count=77), ours.measure),
-    "million": (Workload(1_000_000), ours.measure_against_small),
+    "wide": (Workload(100_000, annotators=1_000, class_count=77), ours.measure_width),
+    "catalogue": (Workload(100_000, annotators=1_000, class_count=1_000), ours.measure_width),
+    "million": (Workload(1_000_000), ours.measure_size),
 }
 
 

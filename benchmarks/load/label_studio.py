@@ -18,6 +18,7 @@ from benchmarks.load.measuring import (
     Cycle,
     Figures,
     Service,
+    cpu_seconds,
     drive_for,
     family,
 )
@@ -92,7 +93,8 @@ def filled(
             clients = [Connection(url, f"Token {token}") for token in tokens]
             project = _fill(url, clients[0], workload, files, figures)
             cycles = [_cycle(each, project, workload, n) for n, each in enumerate(clients)]
-            service = Service(lambda count: cycles[:count], [server.pid, cluster.process.pid])
+            pids = server.pid, cluster.process.pid
+            service = Service(lambda count: cycles[:count], lambda: cpu_seconds(family(*pids)))
             drive_for(5, service, CLIENTS)
             yield service
             # Forked processes share pages, which a sum of resident sizes would count many times.

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from http.client import HTTPConnection
 from itertools import chain
 from typing import Any, NamedTuple
@@ -43,9 +43,9 @@ def family(*pids: int) -> list[psutil.Process]:
     return [*parents, *(child for each in parents for child in each.children(recursive=True))]
 
 
-def _cpu_seconds(pids: Sequence[int]) -> float:
+def cpu_seconds(processes: Sequence[psutil.Process]) -> float:
     seconds = 0.0
-    for process in family(*pids):
+    for process in processes:
         # The time of a child that has ended is in its parent's figures.
         with suppress(psutil.NoSuchProcess):
             seconds += sum(process.cpu_times()[:4])
@@ -55,7 +55,9 @@ def _cpu_seconds(pids: Sequence[int]) -> float:
 class Service(NamedTuple):
     cycles: Callable[[int], list[Cycle]]
     """One for each of so many clients."""
-    pids: Sequence[int]
+    cpu_seconds: Callable[[], float]
+    paused: Callable[[], AbstractContextManager[object]] = nullcontext
+    """Stops its background work."""
 
 
 class Turn(NamedTuple):
@@ -75,11 +77,11 @@ def _repeat(cycle: Cycle, go_on: Callable[[], bool]) -> list[float]:
 
 def drive(service: Service, clients: int, go_on: Callable[[], bool]) -> Turn:
     """Each client has a thread, and repeats its cycle while `go_on()`."""
-    cpu, began = _cpu_seconds(service.pids), time.perf_counter()
+    cpu, began = service.cpu_seconds(), time.perf_counter()
     with ThreadPoolExecutor(clients) as threads:
         each = threads.map(lambda cycle: _repeat(cycle, go_on), service.cycles(clients))
         times = list(chain.from_iterable(each))
-    return Turn(times, time.perf_counter() - began, _cpu_seconds(service.pids) - cpu)
+    return Turn(times, time.perf_counter() - began, service.cpu_seconds() - cpu)
 
 
 def drive_for(seconds: float, service: Service, clients: int = 1) -> Turn:
@@ -100,10 +102,14 @@ def summary(name: str, *turns: Turn) -> Figures:
 
 def in_turns(services: Mapping[str, Service], clients: int, seconds: float = 3) -> Figures:
     """Short turns, since a machine's speed can drift by a third within minutes."""
-    rounds = [
-        [drive_for(seconds, service, clients) for service in services.values()]
-        for _ in range(TURNS)
-    ]
+
+    def turn(service: Service) -> Turn:
+        with ExitStack() as stack:
+            for pause in {other.paused for other in services.values()} - {service.paused}:
+                stack.enter_context(pause())
+            return drive_for(seconds, service, clients)
+
+    rounds = [list(map(turn, services.values())) for _ in range(TURNS)]
     load, figures = "1 client" if clients == 1 else f"{clients} clients", Figures()
     for name, turns in zip(services, zip(*rounds, strict=True), strict=True):
         figures |= summary(f"{name}, {load}", *turns)
@@ -111,15 +117,18 @@ def in_turns(services: Mapping[str, Service], clients: int, seconds: float = 3) 
 
 
 @contextmanager
-def watched(figures: Figures, name: str, processes: Sequence[psutil.Process]) -> Iterator[None]:
-    """Records the block's time, and the most memory that these processes held together."""
+def watched(
+    figures: Figures, name: str, processes: Callable[[], Sequence[psutil.Process]]
+) -> Iterator[None]:
+    """Records the block's time, and the most memory that one of these processes held."""
     ended, peak = threading.Event(), 0
 
     def sample() -> None:
         nonlocal peak
         while True:
-            peak = max(peak, sum(process.memory_info().rss for process in processes))
-            if ended.wait(0.05):
+            with suppress(psutil.NoSuchProcess):
+                peak = max([peak, *(process.memory_info().rss for process in processes())])
+            if ended.wait(0.2):
                 return
 
     sampler, began = threading.Thread(target=sample), time.perf_counter()

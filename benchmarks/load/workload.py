@@ -40,13 +40,13 @@ class Workload:
         luck = hash((item, annotator))
         right = luck % 1000 < 1000 * self._accuracy[annotator]
         shift = 0 if right else 1 + luck // 1000 % (self.class_count - 1)
-        return self.classes[(self._truth[item] + shift) % self.class_count]
+        return self.classes[(self._truth[item % self.items] + shift) % self.class_count]
 
-    def write(self, folder: Path) -> None:
-        self._write_items(folder / "items.csv")
+    def write(self, folder: Path, first_id: int = 0) -> None:
+        self._write_items(folder / "items.csv", first_id)
         self._write_answers(folder / "answers.csv")
 
-    def _write_items(self, file: Path) -> None:
+    def _write_items(self, file: Path, first_id: int) -> None:
         """Words follow Zipf's law, and some of each text's come from its class's own."""
         rng = np.random.default_rng(2)
         letters = list(string.ascii_lowercase)
@@ -60,7 +60,7 @@ class Workload:
         with file.open("w", newline="") as output:
             table = csv.writer(output)
             table.writerow(["id", "text"])
-            for item, (row, length) in enumerate(zip(chosen, lengths, strict=True)):
+            for item, (row, length) in enumerate(zip(chosen, lengths, strict=True), first_id):
                 table.writerow([item, " ".join(words[word] for word in row[:length].tolist())])
 
     def _write_answers(self, file: Path) -> None:
