@@ -40,7 +40,7 @@ def parse(short: str) -> dict[str, Any]:
 def form_of(project: "Project") -> "Form":
     from crowdwise.questions.form import Form
 
-    return Form.shown_in(project)
+    return Form.of(project)
 
 
 def tag(name: str) -> str:

@@ -53,15 +53,10 @@ class Form:
         return cls(_described([Choice(USUAL_NAME, tuple(classes))]))
 
     @classmethod
-    def of(cls, project: ProjectCreate) -> Self:
+    def of(cls, project: ProjectCreate | Project) -> Self:
+        """A request may give only the classes, and so does a server of an earlier release."""
         asked = [each.model_dump() for each in project.questions or ()]
         return cls(asked) if asked else cls.of_classes(project.classes or ())
-
-    @classmethod
-    def shown_in(cls, project: Project) -> Self:
-        """A server of an earlier release tells only the classes."""
-        asked = [each.model_dump() for each in project.questions]
-        return cls(asked) if asked else cls.of_classes(project.classes)
 
     def stored(self) -> list[dict[str, Any]]:
         return _described(self.asked)

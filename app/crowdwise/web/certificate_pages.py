@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 from crowdwise.db.rows import Window
 from crowdwise.db.tables import Project
 from crowdwise.schemas.certificates import CertificateDetail, EstimateQuery
-from crowdwise.schemas.common import format_money, from_millionths
+from crowdwise.schemas.common import written
 from crowdwise.services.common import lookup
 from crowdwise.services.people import annotators
 from crowdwise.services.proof import estimates, reports
@@ -35,7 +35,7 @@ def certificate_list(
         project = lookup.project(db, visit.project_id)
         target = project.goal_accuracy if percent is None else round(percent / 100, 6)
         if price is None and project.goal == "prove":
-            price = format_money(from_millionths(project.judge_price or 0))
+            price = written(project.judge_price or 0)
         attempts = reports.page(db, visit.project_id, _ALL).results
         team = annotators.page(db, visit.project_id, _ALL).results
         people = [each for each in team if not (each.removed or each.imported or each.llm)]

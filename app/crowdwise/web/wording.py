@@ -101,7 +101,7 @@ def pair_names(project: Project) -> list[str]:
 
 
 def asks(project: Project) -> str:
-    plain = Form.shown_in(project).is_plain
+    plain = Form.of(project).is_plain
     return f"{len(project.classes)} classes" if plain else count(len(project.questions), "question")
 
 

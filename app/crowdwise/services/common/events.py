@@ -10,7 +10,7 @@ from crowdwise.db import rows
 from crowdwise.db.database import note_queued_job
 from crowdwise.db.tables import Annotator, Job, Project, Webhook, now
 from crowdwise.schemas.annotators import PauseReason
-from crowdwise.schemas.common import format_money, from_millionths
+from crowdwise.schemas.common import written
 from crowdwise.schemas.tasks import DoneReason
 from crowdwise.schemas.webhooks import Event
 from crowdwise.services.common import lanes
@@ -30,8 +30,8 @@ def send(db: Connection, webhook: Webhook, event: str, **data: Any) -> int:
         "webhook_id": webhook.id,
         "project_id": project.id,
         "project_name": project.name,
-        "budget": format_money(from_millionths(project.budget)),
-        "spent": format_money(from_millionths(project.spent)),
+        "budget": written(project.budget),
+        "spent": written(project.spent),
     }
     arguments = {
         "webhook_id": webhook.id,

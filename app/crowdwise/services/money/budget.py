@@ -19,7 +19,7 @@ from crowdwise.db import rows
 from crowdwise.db.prepared import Write
 from crowdwise.db.tables import Project
 from crowdwise.errors import ConflictError
-from crowdwise.schemas.common import format_money, from_millionths
+from crowdwise.schemas.common import written
 from crowdwise.services.common import events
 
 Amount_co = TypeVar("Amount_co", int, Decimal, covariant=True)
@@ -73,7 +73,7 @@ def unspent_for_answers(project: Project) -> int:
 
 def change(db: Connection, project: Project, new_budget: int) -> None:
     if new_budget < committed(project):
-        floor = format_money(from_millionths(committed(project)))
+        floor = written(committed(project))
         raise ConflictError(f"the budget cannot go below {floor}, which is spent or reserved")
     rows.change(db, Project, project.id, budget=new_budget)
     _announce_thresholds(db, project, project.spent, new_budget)

@@ -10,7 +10,7 @@ from crowdwise.db.prepared import Write
 from crowdwise.db.tables import Annotator, Answer, LedgerEntry, Project, Task, now
 from crowdwise.errors import ConflictError
 from crowdwise.schemas import projects as shapes
-from crowdwise.schemas.common import Page, format_money, from_millionths
+from crowdwise.schemas.common import Page, from_millionths, written
 from crowdwise.services.common import lookup
 from crowdwise.services.money import budget, quotas
 
@@ -136,7 +136,7 @@ def repay(db: Connection, project: Project, annotator_id: int, answers: ColumnEl
     amounts = {task.id: task.withheld for task in _tasks_of(db, answers)}
     total: int = sum(amounts.values())
     if total > budget.free(project):
-        due, left = (format_money(from_millionths(each)) for each in (total, budget.free(project)))
+        due, left = map(written, (total, budget.free(project)))
         raise ConflictError(f"paying again takes {due}, and the budget has {left} left; raise it")
     _adjust(db, project, annotator_id, amounts)
     return total

@@ -10,7 +10,7 @@ from crowdwise.db import rows
 from crowdwise.db.tables import Audit, AuditItem, Item, ItemState, Project, now
 from crowdwise.errors import ConflictError, NotFoundError
 from crowdwise.schemas import audits as shapes
-from crowdwise.schemas.common import Page, format_money, from_millionths
+from crowdwise.schemas.common import Page, from_millionths, written
 from crowdwise.schemas.tasks import TaskItem
 from crowdwise.services.accounts.tokens import Caller
 from crowdwise.services.common import lookup, staging
@@ -62,7 +62,7 @@ def draw(db: Connection, project_id: int, body: shapes.AuditCreate) -> shapes.Au
 def _reserve(db: Connection, project: Project, cost: int) -> None:
     left = budget.free(project)
     if cost > left:
-        needed, there = (format_money(from_millionths(amount)) for amount in (cost, left))
+        needed, there = map(written, (cost, left))
         raise ConflictError(
             f"the audit costs {needed} and {there} is left; pause the project and raise the "
             "budget, or draw fewer items"

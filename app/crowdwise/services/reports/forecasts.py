@@ -14,10 +14,10 @@ from crowdwise.errors import ConflictError
 from crowdwise.schemas import forecasts as shapes
 from crowdwise.schemas.common import (
     MILLIONTHS,
-    format_money,
     from_millionths,
     optional_amount,
     to_millionths,
+    written,
 )
 from crowdwise.schemas.reports import Estimate
 from crowdwise.services.common import confidences
@@ -77,7 +77,7 @@ def _check_possible(context: RoutingContext) -> None:
 
 
 def _explain(context: RoutingContext, extra: int, gained: float, *, is_left: bool) -> str:
-    money = f"{format_money(from_millionths(extra))} {context.project.currency}".strip()
+    money = f"{written(extra)} {context.project.currency}".strip()
     spending = f"The {money} that is left" if is_left else f"Raising the budget by {money}"
     said = f"{spending} is expected to add {100 * gained:.1f} points of accuracy."
     if gained >= _WORTHWHILE_GAIN:

@@ -9,7 +9,7 @@ from crowdwise.core import annotator_selection
 from crowdwise.db import rows
 from crowdwise.db.tables import Annotator, now
 from crowdwise.schemas.annotators import Annotator as Shown
-from crowdwise.schemas.common import format_money, from_millionths
+from crowdwise.schemas.common import written
 from crowdwise.schemas.reports import Workload
 from crowdwise.services.money import budget, quotas
 from crowdwise.services.people.pauses import TRIAL_ANSWERS
@@ -94,7 +94,7 @@ def _better_buy(db: Connection, context: RoutingContext, annotator: Annotator) -
     if worth[own] >= (1 - annotator_selection.TOLERANCE) * worth[best]:
         return None
     rival = rows.load(db, Annotator, int(context.roster.ids[best]))
-    theirs, rivals = (format_money(from_millionths(each.price)) for each in (annotator, rival))
+    theirs, rivals = (written(each.price) for each in (annotator, rival))
     return (
         f"Others are a better buy on most items: {rival.name} is about {accuracy[best]:.0%} right "
         f"at {rivals}, against {accuracy[own]:.0%} at {theirs}."

@@ -9,7 +9,7 @@ from crowdwise.db import rows
 from crowdwise.db.database import note_queued_job
 from crowdwise.db.tables import Item, ItemState, Job, Project
 from crowdwise.errors import ConflictError
-from crowdwise.schemas.common import format_money, from_millionths
+from crowdwise.schemas.common import written
 from crowdwise.schemas.language_models import TRIAL_ITEMS, TrialCreate
 from crowdwise.services.common import lanes, lookup
 from crowdwise.services.money import budget, ledger
@@ -48,7 +48,7 @@ def items_for(db: Connection, project_id: int, body: TrialCreate) -> Sequence[It
 def reserve(db: Connection, project_id: int, amount: int) -> None:
     free = budget.free(leases.lock_and_expire(db, project_id).project)
     if amount > free:
-        most, left = (format_money(from_millionths(each)) for each in (amount, free))
+        most, left = map(written, (amount, free))
         raise ConflictError(f"a call can cost up to {most}, and the budget has {left} left")
     budget.reserving(project_id, amount, add={"trial_reserved": amount}).run(db)
 
