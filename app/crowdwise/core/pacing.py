@@ -44,8 +44,13 @@ def bar(
     pair can be had.
     """
     turn = np.argsort(-merits * (supply > 0), axis=1)[:, : (supply > 0).sum(axis=1).max(initial=0)]
-    merits, supply = (np.take_along_axis(each, turn, axis=1) for each in (merits, supply))
-    values = worth(doubt[:, None], merits, supply.cumsum(axis=1) - supply, places[:, None]).ravel()
+    supply = np.take_along_axis(supply, turn, axis=1)
+    before = supply.cumsum(axis=1) - supply
+    # Those who would come after every item's last place are worth nothing.
+    wanted = (before < places[:, None]).sum(axis=1).max(initial=0)
+    turn, supply, before = turn[:, :wanted], supply[:, :wanted], before[:, :wanted]
+    merits = np.take_along_axis(merits, turn, axis=1)
+    values = worth(doubt[:, None], merits, before, places[:, None]).ravel()
     order = np.argsort(-values)
     last = np.searchsorted((supply * prices[turn]).ravel()[order].cumsum(), money)
     return float(values[order[last]]) if last < len(order) else 0.0

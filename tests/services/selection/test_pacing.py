@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 from crowdwise.db import tables
+from crowdwise.services.selection import candidates
 from tests.support.api import ago, ok, refused
 
 DAY = 24 * 3600
@@ -59,6 +60,22 @@ def test_nothing_is_kept_for_someone_who_has_left_or_cannot_work(hired, gone):
 
     assert dear.hears() == "task"
     assert ok(project.get("overview"))["sent_home"] == 0
+
+
+def test_a_large_crowd_shares_a_sample_of_the_items_until_it_leaves(hired, monkeypatch):
+    project, first, dear = hired()
+    cheap = [first, *(project.hire("0.1") for _ in range(49))]
+    for each in [*cheap, dear]:
+        project.rewrite(tables.Annotator, each.id, last_seen_at=ago(1), boot_exhausted=True)
+    samples, draw = [], candidates.sample
+    monkeypatch.setattr(candidates, "sample", lambda *given: samples.append(1) or draw(*given))
+
+    assert [dear.next()["status"] for _ in range(6)] == ["done"] * 6
+    assert len(samples) in (3, 4)  # On PostgreSQL, the first refusal is worked out twice.
+
+    for each in cheap:
+        project.rewrite(tables.Annotator, each.id, last_seen_at=ago(61))
+    assert dear.hears() == "task"
 
 
 def test_money_that_the_better_buy_cannot_use_goes_to_the_next(hired):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text
 from sqlalchemy.exc import IntegrityError
 
 from crowdwise.db import locks
@@ -84,6 +84,19 @@ def test_a_manager_waits_for_tasks_under_way_and_then_sees_them(http, server):
         wait_for_a_waiter(db)
 
     assert lowered.result().status_code == 409
+
+
+def test_a_rollback_keeps_the_prepared_statements(http, server):
+    project = Project(http, server, items=1, retrain_every=0)
+    annotator, prepared = project.hire(), text("SELECT count(*) FROM pg_prepared_statements")
+    with server.database.write() as db:
+        for _ in range(9):
+            routing.pull(db, project.id, annotator.id)
+        before = db.scalar(prepared)
+        db.rollback()
+    # The pool gives the same connection again.
+    with server.database.write() as db:
+        assert db.scalar(prepared) >= before > 0
 
 
 def test_an_answer_that_is_overtaken_counts_as_the_later_one(http, server):

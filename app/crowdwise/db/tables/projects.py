@@ -36,7 +36,7 @@ class ProofOutlook(TypedDict):
 
 
 class Project(Base):
-    """Every write to a project's rows first locks this one."""
+    """Every write to a project's rows first takes its lock: see `lookup.project`."""
 
     __tablename__ = "projects"
     __table_args__ = (

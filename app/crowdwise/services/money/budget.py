@@ -2,7 +2,7 @@
 
 A task or an audit first reserves the most that it can cost. What it did cost is then spent, and the
 rest released. Whoever spends or refunds also writes a ledger entry, so only `ledger.py` calls
-`spending`. Callers hold the project's lock, and a constraint refuses any write that makes
+`spending`. Callers hold or share the project's lock, and a constraint refuses any write that makes
 spent + reserved exceed the budget.
 
 `reserving` and `spending` return a write for the caller to run beside others. They take further

@@ -25,11 +25,13 @@ def reached(annotator: Annotator, held: int = 0) -> bool:
 
 def left(annotator: Annotator) -> float:
     """How many more tasks they may answer today."""
+    if annotator.max_tasks is None and annotator.max_tasks_per_day is None:
+        return math.inf
     used = (
         (annotator.max_tasks, annotator.answer_count),
         (annotator.max_tasks_per_day, _answers_today(annotator)),
     )
-    return min((max(most - done, 0) for most, done in used if most is not None), default=math.inf)
+    return min(max(most - done, 0) for most, done in used if most is not None)
 
 
 def all_who_reached(db: Connection, project_id: int) -> Sequence[int]:

@@ -1,8 +1,8 @@
 """The item for an annotator who asks, unless the money is better kept for others."""
 
 import threading
-from collections.abc import Sequence
-from itertools import compress
+from collections.abc import Iterator, Sequence
+from itertools import compress, repeat
 from operator import itemgetter
 from statistics import fmean
 from typing import Any, NamedTuple, cast
@@ -15,7 +15,7 @@ from crowdwise.core import item_selection, pacing
 from crowdwise.core.arrays import Bools, Floats, Ints
 from crowdwise.core.auto.bayesian_skill import OPTIMISM, BayesianSkill
 from crowdwise.db.prepared import Prepared
-from crowdwise.db.tables import ANSWERS_BY_AUTHOR, Annotator, Answer, Item, ItemState
+from crowdwise.db.tables import ANSWERS_BY_AUTHOR, Annotator, Answer, Item, ItemState, Project
 from crowdwise.services.common import confidences
 from crowdwise.services.money import budget, quotas
 from crowdwise.services.selection import assessment, candidates, pairs, turnout
@@ -43,10 +43,12 @@ class _Rivals(NamedTuple):
     """How much of the work that is open to them their quota leaves them; 0 if none is."""
 
     @classmethod
-    def of(cls, sources: Sequence[Source]) -> "_Rivals":
+    def of(cls, sources: Sequence[Source], open_items: Floats) -> "_Rivals":
         places = [-1 if each.roster_index is None else each.roster_index for each in sources]
         prices = np.array([each.price for each in sources], dtype=float)
-        return cls(np.array(places, dtype=int), prices, np.ones(len(sources)))
+        theirs = open_items[places]
+        share = np.minimum([each.tasks_left for each in sources], theirs) / theirs.clip(1)
+        return cls(np.array(places, dtype=int), prices, share)
 
 
 class _Outlook(NamedTuple):
@@ -60,6 +62,21 @@ class _Outlook(NamedTuple):
     """Their answer count."""
 
 
+class _Survey(NamedTuple):
+    """What a sample of the items says of the rivals."""
+
+    open_items: Floats
+    """How many each on the roster may be given, and last a stranger."""
+    bar: float
+    holds_until: int
+    """The project's answer count."""
+    further_uses: Iterator[bool]
+
+
+# Where many are at work, one more or less hardly moves the bar. So a survey also serves one
+# further caller for each so many of them.
+_CROWD = 50
+_surveys: LRUCache[tuple[object, ...], _Survey] = LRUCache(64)
 _outlooks: LRUCache[tuple[object, ...], _Outlook] = LRUCache(4096)
 _outlooks_lock = threading.Lock()
 
@@ -77,7 +94,7 @@ def pick(
     """One of `states`, or else those for whom the money is kept."""
     project = context.project
     index = context.roster.index_of[caller.id]
-    key = (project.roster_stamp, project.plan_stamp, project.budget, project.deadline, caller.id)
+    key = (*_terms(project), caller.id)
     with _outlooks_lock:
         known = _outlooks.get(key)
     # Nobody is turned away on an old outlook.
@@ -87,34 +104,51 @@ def pick(
             return found
     unpaced = context.roster.salaried[index] or turnout.is_hurried(project)
     others = turnout.NOBODY if unpaced else turnout.besides(db, context, caller)
-    outlook = _look_ahead(db, context, caller, others.at_work + others.to_come)
+    outlook = _look_ahead(db, context, caller, others)
     with _outlooks_lock:
         _outlooks[key] = outlook
     with_work = list(compress(others.at_work, outlook.rivals.share))
     return _best(db, context, caller, states, outlook) or others._replace(at_work=with_work)
 
 
+def _terms(project: Project) -> tuple[object, ...]:
+    return project.roster_stamp, project.plan_stamp, project.budget, project.deadline
+
+
 def _look_ahead(
-    db: Connection, context: RoutingContext, caller: Annotator, sources: Sequence[Source]
+    db: Connection, context: RoutingContext, caller: Annotator, others: Turnout
 ) -> _Outlook:
-    project, rivals = context.project, _Rivals.of(sources)
+    project, sources = context.project, others.at_work + others.to_come
     holds_until = caller.answer_count + max(5, caller.answer_count // 8)
-    sample, scale = candidates.sample(db, context) if sources else ([], 1)
+    if not sources or (survey := _recent_survey(db, context, others)) is None:
+        return _Outlook(_Rivals.of([], np.zeros(0)), 0, 0, holds_until)
+    index = context.roster.index_of[caller.id]
+    affordable = budget.free_for_answers(project) / max(context.roster.prices[index], 1)
+    to_give = min(survey.open_items[index], quotas.left(caller), affordable)
+    form = _form(db, context, caller, pacing.benefit_of_doubt(caller.answer_count, to_give))
+    return _Outlook(_Rivals.of(sources, survey.open_items), survey.bar, form, holds_until)
+
+
+def _recent_survey(db: Connection, context: RoutingContext, others: Turnout) -> _Survey | None:
+    project, crowd = context.project, len(others.at_work)
+    with _outlooks_lock:
+        known = _surveys.get(_terms(project)) if crowd >= _CROWD else None
+        if known and project.answer_count < known.holds_until and next(known.further_uses, False):
+            return known
+    sample, scale = candidates.sample(db, context)
     if not sample:
-        return _Outlook(_Rivals.of([]), 0, 0, holds_until)
+        return None
     allowed = pairs.allowed(db, context, [state.id for state in sample])
-    supply = _supply(allowed, rivals)
-    open_to_them = scale * supply.sum(axis=0)
-    share = np.minimum([each.tasks_left for each in sources], open_to_them) / open_to_them.clip(1)
+    open_items = scale * np.append(allowed.sum(axis=0), len(sample))
+    rivals = _Rivals.of(others.at_work + others.to_come, open_items)
     merits = _merits(context, sample, rivals.roster_index, rivals.prices)
     doubt, places = _doubts(context, sample), _places(context, sample)
     money = budget.free_for_answers(project) / scale
-    bar = pacing.bar(doubt, merits, supply * share, places, rivals.prices, money)
-    index = context.roster.index_of[caller.id]
-    affordable = budget.free_for_answers(project) / max(context.roster.prices[index], 1)
-    to_give = min(scale * allowed[:, index].sum(), quotas.left(caller), affordable)
-    form = _form(db, context, caller, pacing.benefit_of_doubt(caller.answer_count, to_give))
-    return _Outlook(rivals._replace(share=share), bar, form, holds_until)
+    bar = pacing.bar(doubt, merits, _supply(allowed, rivals), places, rivals.prices, money)
+    survey = _Survey(open_items, bar, project.answer_count + crowd, repeat(True, crowd // _CROWD))
+    with _outlooks_lock:
+        _surveys[_terms(project)] = survey
+    return survey
 
 
 def _best(
@@ -142,7 +176,7 @@ def _best(
     # Someone who was sent home is not called back for a task or two at the margin.
     own = merits[:, -1] * (1 if caller.waiting_since else pacing.IN_HAND) + 1e-30
     allowed = pairs.allowed(db, context, [state.id for state in states])
-    supply = _supply(allowed, rivals) * rivals.share
+    supply = _supply(allowed, rivals)
     before = (supply * (merits[:, :-1] > own[:, None])).sum(axis=1)
     worth = pacing.worth(_doubts(context, states), own, before, _places(context, states))
     worthwhile = worth > outlook.bar
@@ -155,7 +189,8 @@ def _best(
 
 
 def _supply(allowed: Bools, rivals: _Rivals) -> Floats:
-    return np.where(rivals.roster_index < 0, 1.0, allowed[:, rivals.roster_index])
+    theirs = allowed.take(rivals.roster_index, axis=1) | (rivals.roster_index < 0)
+    return cast(Floats, theirs * rivals.share)
 
 
 def _merits(

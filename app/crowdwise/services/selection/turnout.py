@@ -4,14 +4,22 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
-from crowdwise.db import rows
+from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import Annotator, JoinLink, Project, now
 from crowdwise.services.money import budget, quotas
 from crowdwise.services.selection.routing_context import RoutingContext
 
 _PATIENCE = timedelta(days=1)
+_EVERYONE: Prepared[Annotator] = Prepared(
+    select(
+        *(Annotator.id, Annotator.llm, Annotator.failures, Annotator.answer_count),
+        *(Annotator.last_seen_at, Annotator.arrived_at, Annotator.waiting_since),
+        *(Annotator.max_tasks, Annotator.max_tasks_per_day),
+        *(Annotator.last_answer_day, Annotator.last_day_count),
+    ).where(Annotator.project_id == bindparam("project_id"))
+)
 
 
 class Source(NamedTuple):
@@ -57,17 +65,18 @@ def sent_home(db: Connection, context: RoutingContext) -> int:
 
 def besides(db: Connection, context: RoutingContext, caller: Annotator) -> Turnout:
     project, roster = context.project, context.roster
-    everyone = rows.every(db, select(Annotator).where(Annotator.project_id == project.id))
+    everyone = _EVERYONE.every(db, project_id=project.id)
     lately = now() - timedelta(seconds=project.max_wait_seconds)
+    affordable = roster.prices <= budget.free_for_answers(project)
+    able, prices = ((context.useful | roster.on_test) & affordable).tolist(), roster.prices.tolist()
     at_work, to_come = [], []
     for each in everyone:
         index = roster.index_of.get(each.id)
-        # A ranking is what people would say, so a model is no better buy than they are.
-        if index is None or each.id == caller.id or (each.llm and context.aims_at_ranking):
+        if index is None or each.id == caller.id or not able[index] or each.failures:
             continue
-        source = Source(index, int(roster.prices[index]), quotas.left(each))
-        able = (context.useful[index] or roster.on_test[index]) and not each.failures
-        if not able or not source.tasks_left or source.price > budget.free_for_answers(project):
+        source = Source(index, prices[index], quotas.left(each))
+        # A ranking is what people would say, so a model is no better buy than they are.
+        if not source.tasks_left or (each.llm and context.aims_at_ranking):
             continue
         if each.last_seen_at is None:
             to_come += [] if each.llm else [source]

@@ -67,6 +67,9 @@ def pull(db: Connection, project_id: int, annotator_id: int, slot: int = 0) -> N
     [annotator] = _CALLER.every(db, seen, id=annotator_id)
     if annotator.removed:
         raise UnauthenticatedError(tokens.REVOKED)
+    if annotator.waiting_since:
+        # They are likely to be passed over again, which would be worked out twice.
+        sharing.require_alone(db)
     held = leases.held_by(db, annotator_id) if annotator.holds_any else []
     if annotator.arrived_at is None:
         rows.change(db, Annotator, annotator_id, arrived_at=now())
