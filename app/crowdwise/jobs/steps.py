@@ -19,6 +19,9 @@ Thing = TypeVar("Thing")
 
 _SECONDS = 0.025
 _MOST_AT_ONCE = 2000
+# Much of a small step's time is the same for any number. So one of fewer things than this may take
+# longer, or a busy machine would end up doing one at a time.
+_FEW, _SECONDS_FOR_FEW = 400, 0.2
 
 
 @contextmanager
@@ -50,15 +53,18 @@ def through(
     step: Callable[[Connection, list[Thing]], object],
 ) -> None:
     """Gives `step` as many at a time as it has just shown that it can take quickly."""
-    size, quickest, left = 1.0, math.inf, iter(things)
-    while some := list(islice(left, int(size))):
+    size, left = 1, iter(things)
+    while some := list(islice(left, size)):
         with transaction(database, job) as db:
             began = time.perf_counter()
             step(db, some)
             took = time.perf_counter() - began
-        # Some of a step's time is the same for any number, and shrinking would not save it.
-        quickest = min(quickest, took)
-        size = min(max(size * min((quickest + _SECONDS) / took, 4), 1), _MOST_AT_ONCE)
+        size = next_size(size, took)
+
+
+def next_size(size: int, took: float) -> int:
+    allowed = min(_SECONDS * max(math.sqrt(_FEW / size), 1), _SECONDS_FOR_FEW)
+    return min(max(int(size * min(allowed / took, 4)), 1), _MOST_AT_ONCE)
 
 
 def spooled(
