@@ -1,8 +1,11 @@
+import io
 import json
+from functools import partial
 
 import pytest
 
 from crowdwise.errors import InvalidError
+from crowdwise.formats.reading import decoding
 
 CLEAN = 'id,text,size\n007,"Café crème, très bon",1.5\n7,NA,-2\n'
 RECORDS = [
@@ -129,3 +132,12 @@ def test_a_refusal_names_the_users_file_and_the_cause(read, tmp_path, content, c
     with pytest.raises(InvalidError, match=f"^mail.*{cause}") as refusal:
         read(content, name="mail")
     assert str(tmp_path) not in str(refusal.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32", "cp1252"])
+def test_a_sample_that_would_end_inside_a_character_still_tells_the_encoding(encoding, monkeypatch):
+    monkeypatch.setattr(decoding, "_SAMPLE", 8)
+    for length in range(20):
+        written = "a" * length + ("é€ü" if encoding == "cp1252" else "é🙂€🙂") + " and so on"
+        text, _ = decoding.decode(partial(io.BytesIO, written.encode(encoding)), "rows", None)
+        assert text.start() == written

@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -15,14 +15,11 @@ from crowdwise.progress import Report
 Opener = Callable[[], BinaryIO]
 
 _BLOCK = 2**18
-# UTF-32 comes first, since one of its marks starts like UTF-16's.
-_MARKS = {
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-    "utf-8-sig": (codecs.BOM_UTF8,),
-}
+_SAMPLE = 2**23
+_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE
 # Code pages cannot be told apart by validity, so any other has to be named.
 _CODE_PAGE = "cp1252"
+_DETECTED = ["utf_8", "utf_16", "utf_32", _CODE_PAGE]
 _WAY_OUT = "save it as UTF-8, or set the option `encoding`, such as cp1251, cp932 or utf-16-le"
 
 
@@ -75,10 +72,7 @@ def read_text(path: Path, encoding: str | None) -> tuple[str, list[str]]:
 
 def decode(source: Opener, name: str, encoding: str | None) -> tuple[Text, list[str]]:
     """The text, and a note if its encoding was a guess."""
-    with source() as file:
-        start = file.read(4)
-    marked = [each for each, marks in _MARKS.items() if start.startswith(marks)]
-    text = _named(source, name, encoding, marked) if encoding else _detected(source, name, marked)
+    text = _checked(source, name, encoding or _detected(source, name))
     if (position := _first(text, lambda block: block.find("\0"))) is not None:
         raise InvalidError(
             f"{name}, line {_line_of(text, position)}: there is a NUL character; remove it, or if "
@@ -88,22 +82,35 @@ def decode(source: Opener, name: str, encoding: str | None) -> tuple[Text, list[
     return text.after(text.start(1) == "\ufeff"), notes
 
 
-def _detected(source: Opener, name: str, marked: list[str]) -> Text:
-    """Only the byte-order mark and validity decide."""
-    for encoding in (*marked, "utf-8", _CODE_PAGE):
-        if _invalid_line(source, encoding) is None:
-            return Text(source, encoding)
-    raise InvalidError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; {_WAY_OUT}")
+def _detected(source: Opener, name: str) -> str:
+    """By the first part of the file that is not ASCII, up to the end of a character."""
+    from charset_normalizer import from_bytes
+
+    with source() as file:
+        parts = iter(partial(file.read, _SAMPLE), b"")
+        sample = bytearray(next(filterfalse(bytes.isascii, parts), b""))
+        while not sample[-2:].isascii() and (more := file.read(4)):
+            sample += more
+    # With no chunks, only the byte-order mark and validity decide. Given some, the library judges
+    # how natural the text looks, and prefers cp1252 for UTF-8 with a few rare characters.
+    match = from_bytes(
+        sample, steps=1, chunk_size=0, cp_isolation=_DETECTED, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise InvalidError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; {_WAY_OUT}")
+    return match.encoding
 
 
-def _named(source: Opener, name: str, encoding: str, marked: list[str]) -> Text:
+def _checked(source: Opener, name: str, encoding: str) -> Text:
     try:
         io.TextIOWrapper(io.BytesIO(), encoding)
         codec = codecs.lookup(encoding).name
     except LookupError as error:
         raise InvalidError(f"there is no text encoding called {encoding!r}") from error
-    if codec in ("utf-16", "utf-32") and codec not in marked:
-        codec += "-le"
+    with source() as file:
+        # Read as a stream, these two need a mark or their byte order's name.
+        if codec in ("utf-16", "utf-32") and not file.read(4).startswith(_MARKS):
+            codec += "-le"
     if line := _invalid_line(source, codec):
         raise InvalidError(f"{name}, line {line}: this is not {encoding} text")
     return Text(source, codec)
