@@ -49,6 +49,6 @@ class EncoderError(ConflictError):
     """A pretrained model that cannot be used."""
 
 
-def one_line(error: Exception) -> str:
+def one_line(error: BaseException) -> str:
     """A library's error, short enough to quote."""
     return " ".join(str(error).split())[:300] or type(error).__name__

@@ -93,7 +93,8 @@ def behind_pgbouncer(url: str) -> Iterator[str]:
     settings = [
         f"[databases]\n* = host=127.0.0.1 port={direct.port}",
         f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =",
-        "auth_type = plain\nauth_file = users\npool_mode = transaction\nserver_round_robin = 1\n",
+        "auth_type = plain\nauth_file = users\npool_mode = transaction\nserver_round_robin = 1",
+        "query_wait_timeout = 10\nserver_login_retry = 1\n",
     ]
     with tempfile.TemporaryDirectory(prefix="crowdwise-pgbouncer-") as name:
         folder, log = Path(name), Path(name, "log")

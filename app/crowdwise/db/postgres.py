@@ -51,7 +51,7 @@ def adapt_to_pooler(connection: "psycopg.Connection[Any]", _: object) -> None:
         connection.prepare_threshold = None
 
 
-def refuse_if_closed(connection: "psycopg.Connection[Any]", *_: object) -> None:
+def refuse_if_closed(connection: "psycopg.Connection[Any]", *_pool_details: object) -> None:
     """The pool then opens another. This reads only what has arrived, so it costs no round trip."""
     try:
         # The server's last message may come before the end of the stream.

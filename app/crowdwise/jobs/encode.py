@@ -94,16 +94,16 @@ def _pictures(
     load = partial(picture_sources.load, database, Settings().picture_hosts)
     sources = [(item.project_id, item.picture, item.image_url) for item in items]
     threads = ThreadPoolExecutor(_FETCHES_AT_ONCE)
-    loads = [_fetches.pop(source, None) or threads.submit(load, *source) for source in sources]
+    loads = [_fetches.get(source) or threads.submit(load, *source) for source in sources]
     threads.shutdown(wait=False)
     wait_for(loads)
     arrived, encoded = [], []
     for item, source, each in zip(items, sources, loads, strict=True):
+        _fetches[source] = each
         if each.done():
+            del _fetches[source]
             arrived.append(item)
             encoded.append(_picture(encoder, each.result))
-        else:
-            _fetches[source] = each
     return arrived, encoded
 
 

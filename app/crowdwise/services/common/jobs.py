@@ -14,7 +14,6 @@ from sqlalchemy import (
     select,
     update,
 )
-from sqlalchemy.orm import aliased
 
 from crowdwise.db import locks, rows
 from crowdwise.db.database import note_queued_job
@@ -151,11 +150,11 @@ def longest_wait(db: Connection) -> float:
 
 def _claimable(besides: int = 0) -> Select[Job]:
     """Jobs that are queued or abandoned, in lanes where none is running `besides` that one."""
-    other, silent_since = aliased(Job), now() - SILENCE
+    other, silent_since = lanes.OTHER, now() - SILENCE
     lane_is_busy = exists().where(
         other.state == "running",
         other.id != besides,
-        lanes.shared_with(other),
+        lanes.SHARED_WITH_OTHER,
         (other.heartbeat_at >= silent_since) | (other.cursor.is_not(None) & (other.id != Job.id)),
     )
     due = Job.run_after.is_(None) | (Job.run_after <= now())

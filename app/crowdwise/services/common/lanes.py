@@ -17,23 +17,22 @@ COMPUTING = ~NETWORK
 _MOST_ROWS = 250_000
 _MOST_BYTES = 20 * 1024 * 1024
 
-
-def shared_with(other: type[Job]) -> ColumnElement[bool]:
-    theirs, ours = (func.coalesce(j.arguments["webhook_id"].as_integer(), 0) for j in (other, Job))
-    both_compute = COMPUTING & other.kind.not_in(NETWORK_KINDS)
-    alike = both_compute | ((other.kind == Job.kind) & (theirs == ours))
-    return (other.id == Job.id) | ((other.project_id == Job.project_id) & alike)
+OTHER = aliased(Job)
+_THEIRS, _OURS = (func.coalesce(j.arguments["webhook_id"].as_integer(), 0) for j in (OTHER, Job))
+_ALIKE = (COMPUTING & OTHER.kind.not_in(NETWORK_KINDS)) | (
+    (OTHER.kind == Job.kind) & (_THEIRS == _OURS)
+)
+SHARED_WITH_OTHER = (OTHER.id == Job.id) | ((OTHER.project_id == Job.project_id) & _ALIKE)
 
 
 def _small() -> ColumnElement[bool]:
     """By the files of the whole lane, so that a small one never overtakes a large one."""
-    other = aliased(Job)
-    files = select(func.sum(func.length(UploadChunk.content))).join_from(UploadChunk, other)
+    files = select(func.sum(func.length(UploadChunk.content))).join_from(UploadChunk, OTHER)
     imported = select(func.sum(Annotator.imported_count)).where(Annotator.project_id == Project.id)
     stored = select(
         Project.item_count + Project.answer_count + func.coalesce(imported.scalar_subquery(), 0)
     )
-    size = func.coalesce(files.where(shared_with(other)).scalar_subquery(), 0)
+    size = func.coalesce(files.where(SHARED_WITH_OTHER).scalar_subquery(), 0)
     count = func.coalesce(stored.where(Project.id == Job.project_id).scalar_subquery(), 0)
     return COMPUTING & (size <= _MOST_BYTES) & (count <= _MOST_ROWS)
 
