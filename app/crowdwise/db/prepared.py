@@ -97,7 +97,8 @@ class Prepared(Generic[Found]):
 
     def _execute(self, db: Connection, values: dict[str, Any], beside: Sequence[Write]) -> Any:
         forms, parameters = [], []
-        for statement, given in (*beside, (self, values)):
+        steps: list[tuple[Prepared[Any], dict[str, Any]]] = [*beside, (self, values)]
+        for statement, given in steps:
             forms.append(form := statement._form(db))
             parameters.append(form.parameters(given))
         sql = _as_one(*forms)

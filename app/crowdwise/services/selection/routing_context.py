@@ -269,7 +269,7 @@ def as_shown(db: Connection, project_id: int, question: str | None = None) -> Ro
 
 def shared(db: Connection) -> RoutingContext | None:
     """None unless this transaction shares the project's lock."""
-    return (share := sharing.of(db)) and of(db, share.project)
+    return of(db, share.project) if (share := sharing.of(db)) else None
 
 
 def reload(db: Connection, project_id: int) -> RoutingContext:
