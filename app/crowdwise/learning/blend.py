@@ -67,15 +67,11 @@ def train(
     targets = soft_labels - frequencies.ravel().astype(soft_labels.dtype)
     # Trees split on the class, or on the tag that stands out most.
     labels = (soft_labels if variables == 1 else targets[:, 1::2]).argmax(axis=1)
-    # Trees and logistic regression take gigabytes and many minutes with hundreds of classes.
+    # Trees and logistic regression hold far more numbers for each class than ridge does.
     is_wide = class_count > item_tables.MOST_KEPT_WHOLE
     fitted = _fit_members(kind, pool, rows, targets, weights, None if is_wide else labels)
-    if (
-        kind == "logistic"
-        and variables == 1
-        and not is_wide
-        and isinstance(pool.matrix, np.ndarray)
-    ):
+    is_plain = variables == 1 and not is_wide
+    if kind == "logistic" and is_plain and isinstance(pool.matrix, np.ndarray):
         # Least squares is pulled by items that are plainly right, and here no kernel or tree makes
         # up for it. The two together are still linear.
         fitted.append(blend_members.logistic(pool.matrix[rows], likelihood, np.log(frequencies)))
@@ -86,9 +82,8 @@ def train(
     def mixed(at: Ints) -> Floats:
         return blend.mix(np.array([each[at] for each in held_out]))
 
-    return blend, item_tables.stacked(
-        mixed, np.arange(len(rows)), targets.shape[1], targets.dtype.type
-    )
+    width, precision = targets.shape[1], targets.dtype.type
+    return blend, item_tables.stacked(mixed, np.arange(len(rows)), width, precision)
 
 
 def _fit_members(

@@ -8,7 +8,8 @@ import json
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,10 +43,15 @@ class Pruned:
     row_starts: Ints
     width: int
 
-    def whole(self) -> Floats:
-        counts = np.diff(self.row_starts)
-        matrix = np.zeros((len(counts), self.width), self.values.dtype)
-        matrix[np.arange(len(counts)).repeat(counts), self.columns] = self.values
+    @cached_property
+    def matrix(self) -> Any:
+        # Imported here so that an API process that never predicts never loads scipy.
+        from scipy import sparse
+
+        shape = len(self.row_starts) - 1, self.width
+        matrix = sparse.csr_matrix((self.values, self.columns, self.row_starts), shape)
+        # scipy reads wherever a damaged file's indices point.
+        matrix.check_format()
         return matrix
 
 
@@ -79,10 +85,10 @@ def write(description: Description, *, unpruned: bool = False) -> bytes:
         def store(array: Any) -> Description:
             if isinstance(array, Pruned) and not unpruned:
                 heading["version"] = WITH_PRUNED
-                return {_PRUNED: vars(array)}
+                return {_PRUNED: {each.name: getattr(array, each.name) for each in fields(array)}}
             name = f"arrays/{len(archive.filelist)}.npy"
             with archive.open(name, "w", force_zip64=True) as entry:
-                whole = array.whole() if isinstance(array, Pruned) else array
+                whole = array.matrix.toarray() if isinstance(array, Pruned) else array
                 np.lib.format.write_array(entry, whole, allow_pickle=False)
             return {_REFERENCE: name}
 
@@ -96,13 +102,13 @@ def write(description: Description, *, unpruned: bool = False) -> bytes:
 def read(content: bytes) -> Description:
     with damage_explained(), _open(content) as archive:
 
-        def resolve(fields: Description) -> Any:
-            if _PRUNED in fields:
-                return Pruned(**fields[_PRUNED])
-            if _REFERENCE not in fields:
-                return fields
+        def resolve(entry: Description) -> Any:
+            if _PRUNED in entry:
+                return Pruned(**entry[_PRUNED])
+            if _REFERENCE not in entry:
+                return entry
             # Read whole, since that is when the checksum is tested.
-            stored = io.BytesIO(archive.read(fields[_REFERENCE]))
+            stored = io.BytesIO(archive.read(entry[_REFERENCE]))
             return np.lib.format.read_array(stored, allow_pickle=False)
 
         description: Description = json.loads(archive.read(_MANIFEST), object_hook=resolve)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from crowdwise.core.arrays import Floats, Ints, softmax
 from crowdwise.learning.encoding import Matrix, View, view_of
@@ -66,13 +65,9 @@ def describe_forest(trees: Sequence[Any], node_scores: Sequence[Floats]) -> Desc
 
 
 def _linear(model: Description, matrix: Matrix) -> Floats:
-    if not isinstance(weights := model["weights"], Pruned):
-        return np.asarray(matrix @ weights)
-    shape = len(weights.row_starts) - 1, weights.width
-    rows = sparse.csr_matrix((weights.values, weights.columns, weights.row_starts), shape)
-    # scipy reads wherever a damaged file's indices point.
-    rows.check_format()
-    return np.asarray((matrix @ rows).toarray())
+    if isinstance(weights := model["weights"], Pruned):
+        return np.asarray((matrix @ weights.matrix).toarray())
+    return np.asarray(matrix @ weights)
 
 
 def _kernel(model: Description, matrix: Matrix) -> Floats:

@@ -18,8 +18,9 @@ _PENALTY, _TOLERANCE = 0.5, 1e-2
 _CLASSES_AT_ONCE = 40
 # With this many rows, the commonest terms are what slows the solver, so it is told of them.
 _MANY_ROWS, _COMMON_TERMS = 10_000, 300
-# With more weights than the first, one for each term and class, only the second are kept.
-MOST_WEIGHTS, _WEIGHTS_KEPT = 3_000_000, 1_000_000
+# There is a weight for each term and class. Past this many, the weakest are pruned.
+MOST_WEIGHTS = 3_000_000
+_WEIGHTS_KEPT, _FEWEST_FOR_CLASS = 1_000_000, 3000
 
 Product = Callable[[Floats], Floats]
 
@@ -47,7 +48,7 @@ def in_folds(
             mean += fitted
         mean /= len(folds)
         if is_pruned:
-            _keep_strongest(mean, reach, _WEIGHTS_KEPT // shape[1])
+            _keep_strongest(mean, reach, max(_WEIGHTS_KEPT // shape[1], _FEWEST_FOR_CLASS))
         parts.append(sparse.coo_matrix(mean))
     found = sparse.hstack(parts)
     whole = sparse.csr_matrix((found.data, (used[found.row], found.col)), shape)
@@ -58,8 +59,9 @@ def in_folds(
 
 def _keep_strongest(weights: Floats, reach: Floats, count: int) -> None:
     """Leaves each class the `count` weights that move the training rows most."""
-    for column in weights.T if count < len(weights) else ():
-        column[np.argpartition(-np.abs(column) * reach, count)[count:]] = 0
+    if count < len(weights):
+        for column in weights.T:
+            column[np.argpartition(-np.abs(column) * reach, count)[count:]] = 0
 
 
 def _solver(design: Matrix, *, by_rows: bool) -> Product:

@@ -54,9 +54,8 @@ class Hypotheses:
         Also each one's place among those (n, K), which is E for some other class.
         """
         (rows, place), classes = np.unique(row, return_inverse=True), np.arange(class_count)
-        return (rows[:, None] * class_count + classes).ravel(), place[
-            :, None
-        ] * class_count + classes
+        cells = rows[:, None] * class_count + classes
+        return cells.ravel(), place[:, None] * class_count + classes
 
     def placed(self, amounts: Floats, item: Ints) -> tuple[Floats, Floats]:
         """Splits amounts (n, K) into what named classes have (n, K), and an amount (n,) that is

@@ -43,27 +43,36 @@ class NearMisses:
     def none(cls, annotator_count: int, class_count: int) -> Self:
         return cls(np.zeros(2 + class_count), np.zeros((annotator_count, 2 + class_count)))
 
+    @cached_property
+    def _weights(self) -> Floats:
+        weights: Floats = self.crowd + self.own
+        weights[:, :2] = weights[:, :2].clip(0)
+        return weights
+
+    def _logits(self, annotators: Ints) -> Floats:
+        weights = self._weights[annotators]
+        return np.tensordot(weights[:, :2], self._distances, 1) + weights[:, None, 2:]
+
     def tables(self, annotators: Ints) -> Floats:
         """(len(annotators), truth, answer). A newcomer's is the crowd's."""
-        weights = self.crowd + self.own[annotators]
-        by_distance = np.tensordot(weights[:, :2].clip(0), self._distances, 1)
-        return softmax(by_distance + weights[:, None, 2:])
+        return softmax(self._logits(annotators))
+
+    @cached_property
+    def _row_sums(self) -> Floats:
+        """(A + 1, truth)."""
+        return np.vstack([np.exp(self._logits(block)).sum(axis=2) for block in self._blocks])
 
     def of(self, annotator: Ints, label: Ints) -> Floats:
         """As in `GuessTables`."""
-        guess = np.empty((len(label), len(self.crowd) - 2))
-        authors, author = np.unique(annotator, return_inverse=True)
-        for block in self._blocks(len(authors)):
-            theirs = np.isin(author, block)
-            guess[theirs] = self.tables(authors[block])[
-                author[theirs] - block[:1], :, label[theirs]
-            ]
-        return guess
+        weights = self._weights
+        apart = np.einsum("vd,dvy->vy", weights[annotator, :2], self._distances[:, label])
+        guess: Floats = np.exp(apart + weights[annotator, 2 + label, None])
+        return guess / self._row_sums[annotator]
 
     @property
     def margins(self) -> tuple[Floats, Floats]:
         """As in `GuessTables`."""
-        tables = map(self.tables, self._blocks(len(self.own)))
+        tables = map(self.tables, self._blocks)
         hits, given = np.hstack([(np.einsum("acc->ac", each), each.sum(axis=1)) for each in tables])
         return hits, given
 
@@ -88,8 +97,9 @@ class NearMisses:
         shift = _step(pull, (say * curvature).sum(axis=0), self.crowd, _CROWD_VARIANCE)
         return replace(self, crowd=self.crowd + shift, own=moved.own - (1 - say) * shift)
 
-    def _blocks(self, annotator_count: int) -> list[Ints]:
-        return item_tables.blocks(annotator_count, self._distances[0].size)
+    @property
+    def _blocks(self) -> list[Ints]:
+        return item_tables.blocks(len(self.own), self._distances[0].size)
 
     @cached_property
     def _distances(self) -> Floats:
@@ -101,7 +111,7 @@ class NearMisses:
     def _derivatives(self, guesses: _Guesses) -> tuple[Floats, Floats]:
         """Of the log-probability of the guesses, by each weight alone. Both (A + 1, 2 + C)."""
         distances, (slope, curvature) = self._distances, np.empty((2, *self.own.shape))
-        for block in self._blocks(len(self.own)):
+        for block in self._blocks:
             tables, count = self.tables(block), guesses.by_truth[block, :, None]
             expected, mean = count * tables, np.einsum("ayl,dyl->ayd", tables, distances)
             spread = np.einsum("ayl,dyl->ad", expected, distances**2) - (count * mean**2).sum(
