@@ -24,8 +24,11 @@ def trials_worth(mean: float, deviation: float) -> float:
 
 def coincidences(counts: Floats) -> Floats:
     """Krippendorff's coincidence matrix. counts (items, C), two answers or more each → (C, C)."""
-    weighted = counts / (counts.sum(axis=1, keepdims=True) - 1)
-    matrix: Floats = weighted.T @ counts - np.diag(weighted.sum(axis=0))
+    # With many classes the product is slow, and an item with no dissent adds only to the diagonal.
+    is_split = np.count_nonzero(counts, axis=1) > 1
+    split, unanimous = counts[is_split], ~is_split @ counts
+    weighted = split / (split.sum(axis=1, keepdims=True) - 1)
+    matrix: Floats = weighted.T @ split + np.diag(unanimous - weighted.sum(axis=0))
     return matrix
 
 

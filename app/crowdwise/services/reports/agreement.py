@@ -21,7 +21,7 @@ NOTE = (
     "tasks are drawn at random, so alpha over those is the fairer figure."
 )
 _PAIRS_SHOWN = 20
-_ITEMS_AT_ONCE = 5000
+_COUNTS_AT_ONCE = 500_000
 
 
 def get(db: Connection, project_id: int, asked: str | None = None) -> Agreement:
@@ -64,7 +64,8 @@ def _measure(db: Connection, question: Question, query: Select[int, int]) -> tup
             ]
         )
         chosen = question.chances(counts)
-        disputed = ((chosen > 0) & (chosen < answers[:, None])).astype(float)
+        disputed = (chosen > 0) & (chosen < answers[:, None])
+        disputed = disputed[disputed.any(axis=1)].astype(float)
         together += disputed.T @ disputed
     alpha = _alpha(question, coincidence) if item_count else None
     return Alpha(value=alpha and round(alpha, 4), item_count=item_count), together
@@ -85,9 +86,10 @@ def _counts(
     """For items with two or more answers: how many (N,), and by class (N, width). In blocks."""
     found = db.execute(query).all()
     item = np.unique([row[0] for row in found], return_inverse=True)[1]
-    for block in np.unique(item // _ITEMS_AT_ONCE):
-        within = np.flatnonzero(item // _ITEMS_AT_ONCE == block)
-        row = item[within] % _ITEMS_AT_ONCE
+    at_once = _COUNTS_AT_ONCE // question.width
+    for block in np.unique(item // at_once):
+        within = np.flatnonzero(item // at_once == block)
+        row = item[within] % at_once
         counts = sum_by(
             row, question.certain([found[at][1] for at in within.tolist()]), row.max() + 1
         )
