@@ -15,7 +15,7 @@ from crowdwise.progress import Report
 Opener = Callable[[], BinaryIO]
 
 _BLOCK = 2**18
-_SAMPLE = 2**23
+_SAMPLE = 2**20
 _MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE
 # Code pages cannot be told apart by validity, so any other has to be named.
 _CODE_PAGE = "cp1252"
