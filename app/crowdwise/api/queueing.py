@@ -1,17 +1,18 @@
 """A project's tasks and answers wait for their turn here, and those that waited share a commit.
 
-Python runs one thread at a time, so more transactions would only add round trips. And a project
-that is locked for long would use up the threads and connections that other projects need.
+Python runs one thread at a time, so a second transaction of the same project was measured to add
+only round trips. And a project that is locked for long would use up the threads and connections
+that other projects need. Other servers' transactions run beside this one's.
 """
 
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 
 from cachetools import LRUCache
 from fastapi import Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError, OperationalError
@@ -32,8 +33,8 @@ Result = TypeVar("Result")
 
 # Limits latency: every call in a batch, and every other writer, waits for the whole batch.
 _MOST_IN_A_COMMIT = 8
-# Of one project, on PostgreSQL: one computes while the other waits for the database.
-_COMMITS_AT_ONCE = 2
+# Each project that is being served takes one.
+_THREADS = 40
 _ANNOTATORS_REMEMBERED = 10_000
 
 
@@ -47,9 +48,11 @@ class Queues:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.known_annotators: LRUCache[str, Caller] = LRUCache(_ANNOTATORS_REMEMBERED)
-        # Each project's waiting calls and the tasks that run them. asyncio keeps only a weak
+        # Each project's waiting calls and the task that runs them. asyncio keeps only a weak
         # reference to a task.
-        self._by_project: dict[int | None, tuple[list[_Call], set[object]]] = {}
+        self._by_project: dict[int | None, tuple[list[_Call], asyncio.Task[None]]] = {}
+        # Their own, so that slow reports cannot use them up.
+        self._threads = ThreadPoolExecutor(_THREADS)
 
     async def write(
         self,
@@ -60,24 +63,22 @@ class Queues:
     ) -> Result:
         """Returns after the commit. `service` may be run, rolled back and run again."""
         reply: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
-        waiting, servers = self._by_project.setdefault(project_id, ([], set()))
+        if project_id not in self._by_project:
+            self._by_project[project_id] = [], asyncio.create_task(self._serve(project_id))
+        waiting, _ = self._by_project[project_id]
         waiting.append(_Call(caller, lambda db: service(db, *arguments), reply))
-        if len(servers) < (1 if self._database.is_sqlite else _COMMITS_AT_ONCE):
-            servers.add(asyncio.create_task(self._serve(project_id)))
         return await reply
 
     async def _serve(self, project_id: int | None) -> None:
-        waiting, servers = self._by_project[project_id]
+        waiting, _ = self._by_project[project_id]
         try:
             while calls := waiting[:_MOST_IN_A_COMMIT]:
                 del waiting[: len(calls)]
-                outcomes = await run_in_threadpool(self._commit, calls)
+                outcomes = await asyncio.wrap_future(self._threads.submit(self._commit, calls))
                 for call, outcome in zip(calls, outcomes, strict=True):
                     _resolve(call.reply, outcome)
         finally:
-            servers.remove(asyncio.current_task())
-            if not servers:
-                del self._by_project[project_id]
+            del self._by_project[project_id]
 
     def _commit(self, calls: Sequence[_Call]) -> list[object]:
         """Each call's result or error."""

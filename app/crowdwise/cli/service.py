@@ -107,6 +107,7 @@ def serve(
         # Exempts the objects loaded so far from garbage collection, whose scans would stall
         # requests.
         gc.freeze()
+        gc.set_threshold(20_000)
         # A request's arrays are small, and BLAS's other threads would only spin beside it.
         threadpool_limits(1)
         uvicorn.Server(config).run([listener])

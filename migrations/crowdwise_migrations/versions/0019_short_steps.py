@@ -1,4 +1,4 @@
-"""Jobs that work in short transactions, what an import has prepared, and quicker imports."""
+"""Jobs that work in short transactions, and what an import has prepared."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,9 +10,6 @@ INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
-    if op.get_bind().dialect.name == "postgresql":
-        for table in ("items", "item_states"):
-            op.drop_constraint(f"fk_{table}_project_id", table)
     op.add_column("jobs", sa.Column("cursor", sa.JSON()))
     op.create_table(
         "staged_imports",

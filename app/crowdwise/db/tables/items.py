@@ -4,7 +4,6 @@ from typing import Literal
 
 from sqlalchemy import (
     CheckConstraint,
-    ForeignKeyConstraint,
     Index,
     UniqueConstraint,
     exists,
@@ -37,20 +36,12 @@ from crowdwise.schemas.items import FeatureValue
 Stage = Literal["explore", "relabel", "busy", "settled", "closed"]
 
 
-def _in_project() -> ForeignKeyConstraint:
-    """PostgreSQL would check it by a trigger for each row, an eighth of an import's work. A
-    project's row is never deleted, and its lock is held by whoever adds items.
-    """
-    return ForeignKeyConstraint(["project_id"], ["projects.id"]).ddl_if(dialect="sqlite")
-
-
 class Item(Base):
     __tablename__ = "items"
     # The planner assumes that a project newer than its statistics is empty, and would then scan any
     # index that starts with project_id to find an item by name. So that index is partial, with an
     # always-true condition that only listings include: ITEMS_IN_ORDER.
     __table_args__ = (
-        _in_project(),
         UniqueConstraint("name", "project_id"),
         index_where(None, "project_id", "id", where="id <> 0"),
         index_where(None, "picture", where="picture IS NOT NULL"),
@@ -58,7 +49,7 @@ class Item(Base):
     )
 
     id: Mapped[Key]
-    project_id: Mapped[int]
+    project_id: Mapped[ProjectId]
     # The user's own id.
     name: Mapped[str]
     text: Mapped[str | None]
@@ -152,7 +143,6 @@ class ItemState(Base):
 
     __tablename__ = "item_states"
     __table_args__ = (
-        _in_project(),
         CheckConstraint("open_tasks >= 0 AND open_tasks <= places_taken", "open_tasks"),
         CheckConstraint("places_taken <= place_limit", "places"),
         Index("ix_item_states_queue", "project_id", "stage", "rank", "score", "id"),
@@ -163,7 +153,7 @@ class ItemState(Base):
     )
 
     id: Mapped[ItemId] = mapped_column(primary_key=True, autoincrement=False)
-    project_id: Mapped[int]
+    project_id: Mapped[ProjectId]
     priority: Mapped[int]
     is_gold: Mapped[bool]
     withdrawn: Mapped[Flag]
