@@ -18,6 +18,7 @@ Figures = dict[str, float]
 
 CLIENTS = 8
 TURNS = 8
+TURN_SECONDS = 3
 MEGABYTE = 10**6
 
 
@@ -100,19 +101,19 @@ def summary(name: str, *turns: Turn) -> Figures:
     }
 
 
-def in_turns(services: Mapping[str, Service], clients: int, seconds: float = 3) -> Figures:
+def in_turns(services: Mapping[str, Service], clients: int, turns: int = TURNS) -> Figures:
     """Short turns, since a machine's speed can drift by a third within minutes."""
 
     def turn(service: Service) -> Turn:
         with ExitStack() as stack:
             for pause in {other.paused for other in services.values()} - {service.paused}:
                 stack.enter_context(pause())
-            return drive_for(seconds, service, clients)
+            return drive_for(TURN_SECONDS, service, clients)
 
-    rounds = [list(map(turn, services.values())) for _ in range(TURNS)]
+    rounds = [list(map(turn, services.values())) for _ in range(turns)]
     load, figures = "1 client" if clients == 1 else f"{clients} clients", Figures()
-    for name, turns in zip(services, zip(*rounds, strict=True), strict=True):
-        figures |= summary(f"{name}, {load}", *turns)
+    for name, its in zip(services, zip(*rounds, strict=True), strict=True):
+        figures |= summary(f"{name}, {load}", *its)
     return figures
 
 

@@ -34,6 +34,7 @@ def measure(database: str, workload: Workload, files: Path, folder: Path, peers:
         _fill(project, files)
         _work(project, peers)
         _retrain_without_encoding(project)
+        _work_unpaced(project, peers)
         _export(project)
         _restart(project)
         if project.deployment.cluster:
@@ -48,7 +49,7 @@ def measure_width(
         _fill(project, files)
         drive_for(_WARM_UP_SECONDS, project.service(), CLIENTS)
         for clients in (1, CLIENTS):
-            project.figures |= in_turns({"crowdwise": project.service(), **peers}, clients, 1)
+            project.figures |= in_turns({"crowdwise": project.service(), **peers}, clients, turns=3)
         _retrain_without_encoding(project)
         return project.figures
 
@@ -64,9 +65,6 @@ def measure_size(
             project.add(files / "items.csv")
         with project.timed_at_work("retrain"):
             project.wait_for_a_new_plan()
-        with project.timed_at_work("import of answers"):
-            project.add(files / "answers.csv")
-        _export(project, workload.items + _FIRST_ITEMS)
         return project.figures
 
 
@@ -99,7 +97,16 @@ def _retrain_without_encoding(project: Project) -> None:
     project.figures["API memory, MB"] = project.deployment.api.memory_info().rss / MEGABYTE
 
 
-def _export(project: Project, items: int | None = None) -> None:
+def _work_unpaced(project: Project, peers: Peers) -> None:
+    """Serving whoever asks, with no retrain running."""
+    project.manager.update_project(project.id, ProjectUpdate(routing="open"))
+    services = {"crowdwise": project.service(), **peers}
+    for clients in (1, CLIENTS):
+        found = in_turns(services, clients, turns=3)
+        project.figures |= {f"unpaced: {name}": value for name, value in found.items()}
+
+
+def _export(project: Project) -> None:
     deployment = project.deployment
     address = f"{deployment.url}{project.path}/export/labels"
     headers = {"Authorization": f"Bearer {deployment.token}"}
@@ -108,7 +115,7 @@ def _export(project: Project, items: int | None = None) -> None:
         httpx2.stream("GET", address, headers=headers, timeout=600, trust_env=False) as file,
     ):
         lines = sum(chunk.count(b"\n") for chunk in file.iter_bytes())
-    if lines != (items or project.workload.items) + 1:
+    if lines != project.workload.items + 1:
         raise RuntimeError(f"the export has {lines} lines")
 
 

@@ -18,6 +18,7 @@ from crowdwise.core.skill import ClassSkill, EntropySkill, NeighbourSkill, Netwo
 
 # Raise this when the arrays change their meaning: a plan in another layout is retrained.
 LAYOUT = 3
+_FLAT_LAYOUT = 2
 _KINDS: dict[str, type] = {
     "equal": Skill,
     "network": NetworkSkill,
@@ -47,8 +48,10 @@ class RoutingPlan:
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "RoutingPlan | None":
-        arrays = np.load(io.BytesIO(stored), allow_pickle=False)
-        if arrays["layout"] != LAYOUT:
+        arrays = dict(np.load(io.BytesIO(stored), allow_pickle=False))
+        if arrays["layout"] == _FLAT_LAYOUT:
+            arrays |= _from_flat(arrays)
+        elif arrays["layout"] != LAYOUT:
             return None
         return cls(_restored(arrays, "skill"), arrays["shortlists"], float(arrays["sure_enough"]))
 
@@ -77,6 +80,14 @@ def _arrays(part: Any, name: str) -> dict[str, Any]:
     for each in fields(part):
         arrays |= _arrays(getattr(part, each.name), f"{name}.{each.name}")
     return arrays
+
+
+def _from_flat(arrays: Mapping[str, NDArray[Any]]) -> dict[str, Any]:
+    """It has the skill's fields by their bare names, and a whole table of guesses for everyone."""
+    named = {f"skill.{name}": array for name, array in arrays.items()} | {"skill": arrays["kind"]}
+    if "guesses" in arrays:
+        named |= _arrays(GuessTables.whole(arrays["guesses"]), "skill.guesses")
+    return {name: np.asarray(array) for name, array in named.items()}
 
 
 def _restored(arrays: Mapping[str, NDArray[Any]], name: str) -> Any:

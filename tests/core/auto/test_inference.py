@@ -1,6 +1,7 @@
 """The Bayesian annotator model, on crowds whose skill is known."""
 
-from dataclasses import replace
+import io
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -107,6 +108,21 @@ def test_answers_that_nothing_checks_prove_no_skill():
 def test_gold_anchors_skill_without_overlap():
     gold = np.where(np.arange(ITEMS) < 100, TRUTH, NO_GOLD)
     assert inference.fit(crowd(0.95, gold=gold)).skill.accuracy[0] > 0.88
+
+
+def test_a_plan_with_whole_tables_of_guesses_is_still_read():
+    skill = inference.fit(crowd(0.9, 0.6, 0.8)).skill
+    people, classes = np.indices((len(skill.accuracy), len(skill.lures))).reshape(2, -1)
+    by_answer = skill.guesses.of(people, classes)
+    arrays = {each.name: getattr(skill, each.name) for each in fields(skill)}
+    arrays["guesses"] = by_answer.reshape(len(skill.accuracy), *skill.lures.shape).mT
+    stored, rest = io.BytesIO(), {"shortlists": np.zeros((0, 0), int), "sure_enough": 0.9}
+    np.savez(stored, layout=2, kind="bayesian", **arrays, **rest)
+
+    loaded = RoutingPlan.from_bytes(stored.getvalue()).skill
+
+    assert_allclose(loaded.guesses.of(people, classes), by_answer)
+    assert_allclose(loaded.class_edges, skill.class_edges)
 
 
 def test_a_stored_plan_routes_as_before_and_one_in_another_layout_is_dropped(monkeypatch):
