@@ -206,6 +206,18 @@ def test_imported_answers_are_counted_for_their_annotator(page, http, site):
     expect(page.get_by_text("3 imported")).to_be_visible()
 
 
+def test_pages_of_very_many_classes_say_what_they_leave_out(page, http, site):
+    classes = [f"class {n}" for n in range(120)]
+    project = Project(http, site, [{"id": each, "gold": each} for each in classes], classes=classes)
+    ok(project.bring(*((each, "Ada", each) for each in classes)), 201)
+    visit(page, project, "annotators")
+    click(page, "Ada")
+    expect(page.get_by_text("span 120 classes")).to_be_visible()
+    expect(page.locator(".matrix")).to_have_count(0)
+    click(page, "Overview")
+    expect(page.get_by_text("The commonest 100 of 120.")).to_be_visible()
+
+
 def test_a_sole_manager_is_told_how_to_reset_their_password(new_page, site, account):
     page = new_page(site.url)
     page.goto(site.url)

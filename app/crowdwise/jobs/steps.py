@@ -5,14 +5,13 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
-from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, Select
 
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Job
+from crowdwise.formats.reading.spool import Spool
 from crowdwise.services.common import jobs
 
 Thing = TypeVar("Thing")
@@ -72,13 +71,9 @@ def spooled(
     query: Select[*tuple[Any, ...]],
     report: Callable[[float], None] = lambda _: None,
 ) -> Iterator[list[Any]]:
-    """Rows of numbers and texts, by way of a file: an open read keeps deleted rows from going."""
-    with TemporaryFile() as file:
-        with database.read() as db:
-            for some in db.execute(query.execution_options(yield_per=_MOST_AT_ONCE)).partitions():
-                file.write(to_json(list(map(tuple, some))) + b"\n")
-        size = file.tell()
-        file.seek(0)
-        for line in file:
-            yield from from_json(line)
-            report(file.tell() / size)
+    """By way of a file, since an open read keeps deleted rows from going."""
+    with database.read() as db:
+        found = Spool(map(list, db.execute(query.execution_options(yield_per=_MOST_AT_ONCE))))
+    for count, row in enumerate(found, 1):
+        yield row
+        report(count / len(found))
