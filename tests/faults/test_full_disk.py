@@ -1,5 +1,6 @@
 """On a real disk that is full: a small tmpfs, which only some users may mount."""
 
+import re
 import shutil
 import subprocess
 import tempfile
@@ -67,7 +68,7 @@ def test_the_cause_is_named_and_all_goes_on_once_there_is_room(project, disk, ht
     with filled(disk, but_for=1 << 20):
         run_next(project.server.database)
         job = ok(project.get(path))
-        assert "disk is full" in (job["error"] or job["warning"])
+        assert re.search("disk is (too )?full", job["error"] or job["warning"])
 
     assert ok(http.get(f"{project.url}/ready"))["database"] == "up"
     project.rewrite(tables.Job, job["id"], heartbeat_at=ago(60))

@@ -71,6 +71,9 @@ def test_it_is_added_once_however_often_its_worker_is_killed(new_project, server
             kills_halfway += halfway
             if not killed_before_commit(database, 4 if halfway else commit):
                 break
+            # The commit that killed it may have come after the one that ended the job.
+            if ok(project.get(f"/jobs/{job_id}"))["state"] == "succeeded":
+                break
 
     assert answered
     assert kills_halfway

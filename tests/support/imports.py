@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import contextmanager
 from copy import copy
+from threading import current_thread
 
 import pytest
 from sqlalchemy import func, select
@@ -22,12 +23,16 @@ def start(project, content, name="mail.csv", **options) -> int:
 def run_watched(database, between: Callable[[], object]) -> None:
     """Runs the waiting jobs, and calls `between` after each of their transactions."""
 
+    runner = current_thread()
+
     @contextmanager
     def write():
         with database.write() as db:
             yield db
         try:
-            between()
+            # A heartbeat's comes in the middle of the job's own work.
+            if current_thread() is runner:
+                between()
         except Exception:
             # The runner would take any other error for the job's own.
             pytest.fail(traceback.format_exc())
