@@ -87,6 +87,32 @@ def test_checks_are_chosen_without_a_scan_of_the_gold(large, http):
     assert usual(asking) < FEW
 
 
+@pytest.mark.parametrize("analysed", [False, True])
+def test_plans_made_for_the_first_tasks_still_serve_after_thousands(
+    new_database_url, http, analysed
+):
+    with serve_in_thread(new_database_url()) as server:
+        project = Project(http, server, items=ITEMS, routing="best", budget="100000")
+        ok(project.bring(*((str(n), "vendor", "ham") for n in range(ITEMS * 2 // 3))), 201)
+        crowd = [project.hire() for _ in range(3)]
+
+        def cycle(db, annotator_id):
+            task = routing.pull(db, project.id, annotator_id).task
+            return tasks.answer(db, task.id, annotator_id, "ham")
+
+        with server.database.write() as db:
+            if analysed:
+                db.execute(text("ANALYZE"))
+            for annotator in crowd * 12:
+                last = cycle(db, annotator.id)
+            lapsed = rows.as_dict(rows.load(db, Task, last.task_id)) | {"state": "expired"}
+            del lapsed["id"]
+            rows.create_many(db, Task, [lapsed | {"item_id": n} for n in range(1, ITEMS)])
+            efforts = [effort(db, cycle, annotator.id)[1] for _ in range(8)]
+
+    assert usual(efforts) < 2 * FEW
+
+
 def under_way(project):
     annotator = project.hire()
     for _ in range(12):

@@ -13,7 +13,6 @@ from sqlalchemy import (
     Select,
     and_,
     bindparam,
-    exists,
     false,
     func,
     literal_column,
@@ -86,8 +85,9 @@ _SOME_GOLD = _first(
 _SOME = States(
     _first(_ALL.where(ItemState.is_gold == false()).order_by(ItemState.shuffle_key.desc()), _SAMPLE)
 )
-_SKIPPED_IT = exists().where(
-    Task.item_id == _SOME_GOLD.c.id,
+_SKIPPED_IT = pairs.has_row(
+    Task,
+    _SOME_GOLD.c,
     Task.annotator_id == bindparam("annotator_id"),
     Task.state == literal_column("'skipped'"),
 )

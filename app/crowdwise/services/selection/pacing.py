@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 from cachetools import LRUCache
-from sqlalchemy import Connection, bindparam, literal_column, select
+from sqlalchemy import Connection, bindparam, select
 
 from crowdwise.core import item_selection, pacing
 from crowdwise.core.arrays import Bools, Floats, Ints
 from crowdwise.core.auto.bayesian_skill import OPTIMISM, BayesianSkill
 from crowdwise.db.prepared import Prepared
-from crowdwise.db.tables import ANSWERS_BY_AUTHOR, Annotator, Answer, Item, ItemState, Project
+from crowdwise.db.tables import Annotator, Answer, ItemState, Project
 from crowdwise.services.common import confidences
 from crowdwise.services.money import budget, quotas
 from crowdwise.services.selection import assessment, candidates, pairs, turnout
@@ -24,12 +24,11 @@ from crowdwise.services.selection.pair_scorer import PairScorer, Pick
 from crowdwise.services.selection.routing_context import RoutingContext
 from crowdwise.services.selection.turnout import Source, Turnout
 
-_LATEST: Prepared[Any] = Prepared(
-    select(Answer.item_id, Answer.codes, Answer.created_at, Item.gold)
-    .join(Item, Item.id == Answer.item_id)
-    .where(Answer.annotator_id == bindparam("annotator_id"), ANSWERS_BY_AUTHOR, Answer.live)
-    .order_by(Answer.id.desc())
-    .limit(literal_column("100"))
+_LATEST = pairs.latest_answers(100, Answer.live.expression)
+_GIVEN_SINCE: Prepared[Any] = Prepared(
+    select(_LATEST.c.item_id, _LATEST.c.codes, pairs.gold_of(_LATEST)).where(
+        _LATEST.c.created_at > bindparam("since")
+    )
 )
 
 
@@ -236,8 +235,7 @@ def _places(context: RoutingContext, states: Sequence[ItemState]) -> Ints:
 def _form(db: Connection, context: RoutingContext, caller: Annotator, deviations: float) -> float:
     """Retrains grow rare, and a newcomer could spend much of the budget before the next."""
     since = context.project.trained_at or context.project.created_at
-    latest = _LATEST.every(db, annotator_id=caller.id)
-    unseen = sorted((each for each in latest if each.created_at > since), key=itemgetter(0))
+    unseen = sorted(_GIVEN_SINCE.every(db, annotator_id=caller.id, since=since), key=itemgetter(0))
     asked = (context.each[question.position] for question in context.form.deciding)
     return fmean(_form_in(db, each, caller, unseen, deviations) for each in asked)
 

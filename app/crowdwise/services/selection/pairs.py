@@ -16,7 +16,6 @@ from sqlalchemy import (
     Connection,
     bindparam,
     case,
-    exists,
     false,
     literal,
     literal_column,
@@ -29,6 +28,7 @@ from crowdwise.core.arrays import Bools, Floats, Votes
 from crowdwise.db.lists import among
 from crowdwise.db.prepared import Prepared
 from crowdwise.db.tables import (
+    ANSWERS_BY_AUTHOR,
     TASK_IS_OPEN,
     Answer,
     Eligibility,
@@ -83,6 +83,16 @@ _TAGS: Prepared[tuple[int, str]] = Prepared(
 )
 
 
+def has_row(model: Any, state: Any, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Looked up item by item.
+
+    The offset keeps PostgreSQL from making a join of it, which would read the whole table if that
+    was small when the plan was made.
+    """
+    its = select(model.item_id).where(model.item_id == state.id, *conditions)
+    return its.correlate_except(model).suffix_with("OFFSET 0", dialect="postgresql").exists()
+
+
 def open_to_annotator(
     state: Any = ItemState, *, listed: bool, excludes: bool, defers: bool = False
 ) -> list[ColumnElement[bool]]:
@@ -92,23 +102,36 @@ def open_to_annotator(
     for `min_human_answers`. That takes the parameter `spare`.
     """
     annotator_id: Any = bindparam("annotator_id")
-    answered = (Answer.item_id == state.id) & (Answer.annotator_id == annotator_id)
-    offered = (Task.item_id == state.id) & (Task.annotator_id == annotator_id)
     conditions: list[ColumnElement[bool]] = [
-        ~exists().where(answered, _LIVE_OR_REJECTED),
-        ~exists().where(offered, _HELD_OR_SKIPPED),
+        ~has_row(Answer, state, Answer.annotator_id == annotator_id, _LIVE_OR_REJECTED),
+        ~has_row(Task, state, Task.annotator_id == annotator_id, _HELD_OR_SKIPPED),
     ]
     if listed:
-        theirs = (Eligibility.annotator_id == annotator_id) & (Eligibility.item_id == state.id)
-        # The offset keeps PostgreSQL from making a join of it, and reading their whole list first.
-        listing = select(Eligibility.item_id).where(theirs).correlate_except(Eligibility)
-        conditions.append(listing.offset(literal_column("0")).exists())
+        conditions.append(has_row(Eligibility, state, Eligibility.annotator_id == annotator_id))
     if excludes:
-        excluded = among(ItemTag.tag, "excluded_tags")
-        conditions.append(~exists().where(ItemTag.item_id == state.id, excluded))
+        conditions.append(~has_row(ItemTag, state, among(ItemTag.tag, "excluded_tags")))
     if defers:
         conditions.append(~_kept_for_people(state))
     return conditions
+
+
+def latest_answers(most: int, *conditions: ColumnElement[bool]) -> Any:
+    """A subquery, with the parameter `annotator_id`.
+
+    With a plain equality, PostgreSQL would go back through everyone's answers to find theirs.
+    """
+    theirs = Answer.annotator_id.between(bindparam("annotator_id"), bindparam("annotator_id"))
+    return (
+        select(Answer.task_id, Answer.item_id, Answer.codes, Answer.live, Answer.created_at)
+        .where(theirs, ANSWERS_BY_AUTHOR, *conditions)
+        .order_by(Answer.annotator_id.desc(), Answer.id.desc())
+        .limit(literal_column(str(most)))
+        .subquery()
+    )
+
+
+def gold_of(answers: Any) -> ColumnElement[Codes | None]:
+    return select(Item.gold).where(Item.id == answers.c.item_id).scalar_subquery().label("gold")
 
 
 def spare_places(project: Project) -> int:

@@ -1,7 +1,6 @@
 """Gold items among an annotator's tasks. `core.schedule` says how often."""
 
 import zlib
-from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, literal_column, null, select, union_all
@@ -10,29 +9,23 @@ from crowdwise.core import schedule
 from crowdwise.core.auto.bayesian_skill import BayesianSkill
 from crowdwise.db import rows
 from crowdwise.db.prepared import Prepared
-from crowdwise.db.tables import ANSWERS_BY_AUTHOR, Annotator, Answer, Item, Task
+from crowdwise.db.tables import Annotator, Task
 from crowdwise.questions.form import Codes
-from crowdwise.services.selection import candidates
+from crowdwise.services.selection import candidates, pairs
 from crowdwise.services.selection.pair_scorer import PairScorer, Pick
 from crowdwise.services.selection.routing_context import RoutingContext
 
-_LOOK_BACK: Any = literal_column("50")
-_ANSWERS = (
-    select(Answer.task_id, Answer.item_id, Answer.codes, Answer.live)
-    .where(Answer.annotator_id == bindparam("annotator_id"), ANSWERS_BY_AUTHOR)
-    .order_by(Answer.id.desc())
-    .limit(_LOOK_BACK)
-    .subquery()
-)
+_LOOK_BACK = 50
+_ANSWERS = pairs.latest_answers(_LOOK_BACK)
 # No index lists one annotator's tasks, so these are the latest skips of the whole project.
 _SKIPS = (
     select(Task.id, Task.annotator_id, Task.purpose)
     .where(Task.project_id == bindparam("project_id"), Task.state == literal_column("'skipped'"))
     .order_by(Task.expires_at.desc())
-    .limit(_LOOK_BACK)
+    .limit(literal_column(str(_LOOK_BACK)))
     .subquery()
 )
-_GOLD = select(Item.gold).where(Item.id == _ANSWERS.c.item_id).scalar_subquery()
+_GOLD = pairs.gold_of(_ANSWERS)
 # Each row is a task, its answer and its item's gold. A skipped check has neither of the two.
 _LATEST: Prepared[tuple[int, Codes | None, Codes | None]] = Prepared(
     union_all(
