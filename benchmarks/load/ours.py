@@ -34,8 +34,10 @@ def measure(database: str, workload: Workload, files: Path, folder: Path, peers:
         _fill(project, files)
         _work(project, peers)
         _retrain_without_encoding(project)
+        _export(project, "export")
+        with project.at_work("export"):
+            _export(project, "export beside a client")
         _work_unpaced(project, peers)
-        _export(project)
         _restart(project)
         if project.deployment.cluster:
             _go_without_redis_and_postgresql(project)
@@ -61,9 +63,9 @@ def measure_size(
     with started(database, workload, folder) as project:
         project.add(folder / "items.csv")
         project.wait_for_a_new_plan()
-        with project.timed_at_work("import of items"):
+        with project.at_work("import of items"), project.timed("import of items"):
             project.add(files / "items.csv")
-        with project.timed_at_work("retrain"):
+        with project.at_work("retrain"), project.timed("retrain"):
             project.wait_for_a_new_plan()
         return project.figures
 
@@ -106,12 +108,12 @@ def _work_unpaced(project: Project, peers: Peers) -> None:
         project.figures |= {f"unpaced: {name}": value for name, value in found.items()}
 
 
-def _export(project: Project) -> None:
+def _export(project: Project, name: str) -> None:
     deployment = project.deployment
     address = f"{deployment.url}{project.path}/export/labels"
     headers = {"Authorization": f"Bearer {deployment.token}"}
     with (
-        watched(project.figures, "export", lambda: [deployment.api]),
+        watched(project.figures, name, lambda: [deployment.api]),
         httpx2.stream("GET", address, headers=headers, timeout=600, trust_env=False) as file,
     ):
         lines = sum(chunk.count(b"\n") for chunk in file.iter_bytes())

@@ -86,14 +86,13 @@ class Project:
             yield
 
     @contextmanager
-    def timed_at_work(self, name: str) -> Iterator[None]:
+    def at_work(self, name: str) -> Iterator[None]:
         """With one client that never pauses."""
         ended: Future[None] = Future()
         with ThreadPoolExecutor(1) as thread:
             working = thread.submit(drive, self.service(), 1, lambda: not ended.done())
             try:
-                with self.timed(name):
-                    yield
+                yield
             finally:
                 ended.set_result(None)
         self.figures |= summary(f"during the {name}", working.result())
