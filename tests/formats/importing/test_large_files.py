@@ -11,7 +11,7 @@ from crowdwise.schemas.imports import ImportOptions
 
 SIZES = (
     *("spool._CHUNK_BYTES", "spool._BLOCK_BYTES", "spool._UNWRITTEN_BYTES"),
-    *("groups._RUN_BYTES", "decoding._BLOCK", "parquet._BATCH_BYTES"),
+    *("groups._RUN_BYTES", "decoding._BLOCK", "decoding._SAMPLE", "parquet._BATCH_BYTES"),
 )
 
 
