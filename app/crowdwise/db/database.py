@@ -26,7 +26,7 @@ _WRITERS_CACHE_KIB = 16_000
 STALL_SECONDS = 30
 # Every query here is written to follow an index. PostgreSQL's statistics lag behind a project that
 # has just been filled, and by them it would scan whole tables while holding the project's lock.
-_PLANS_RULED_OUT = ("seqscan", "bitmapscan")
+_PLANS_RULED_OUT = ("seqscan", "bitmapscan", "mergejoin")
 # A disabled plan that cannot be avoided gets a cost high enough to trigger JIT compilation.
 _PLANNING = (*(f"enable_{plan} = off" for plan in _PLANS_RULED_OUT), "jit = off")
 

@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import text
 
 from crowdwise.db import rows
-from crowdwise.db.tables import Job, Task
+from crowdwise.db.tables import Base, Job, Task
 from crowdwise.formats.importing.picture_archive import unpack
 from crowdwise.jobs.import_staging import Staging
 from crowdwise.schemas.imports import ImportOptions
@@ -36,6 +36,8 @@ def large(new_database_url, http):
         if not server.database.is_sqlite:
             with server.database.write() as db:
                 db.execute(text("ANALYZE"))
+                for table in Base.metadata.tables:
+                    db.execute(text(f"ALTER TABLE {table} SET (autovacuum_enabled = false)"))
         project = Project(http, server, items=ITEMS)
         ok(project.bring(*((str(n), "vendor", "ham") for n in range(ITEMS * 2 // 3))), 201)
         project.lapse(task := project.hire().take())
@@ -87,6 +89,11 @@ def test_checks_are_chosen_without_a_scan_of_the_gold(large, http):
     assert usual(asking) < FEW
 
 
+def cycle(db, project_id, annotator_id):
+    task = routing.pull(db, project_id, annotator_id).task
+    return tasks.answer(db, task.id, annotator_id, "ham")
+
+
 @pytest.mark.parametrize("analysed", [False, True])
 def test_plans_made_for_the_first_tasks_still_serve_after_thousands(
     new_database_url, http, analysed
@@ -96,19 +103,15 @@ def test_plans_made_for_the_first_tasks_still_serve_after_thousands(
         ok(project.bring(*((str(n), "vendor", "ham") for n in range(ITEMS * 2 // 3))), 201)
         crowd = [project.hire() for _ in range(3)]
 
-        def cycle(db, annotator_id):
-            task = routing.pull(db, project.id, annotator_id).task
-            return tasks.answer(db, task.id, annotator_id, "ham")
-
         with server.database.write() as db:
             if analysed:
                 db.execute(text("ANALYZE"))
             for annotator in crowd * 12:
-                last = cycle(db, annotator.id)
+                last = cycle(db, project.id, annotator.id)
             lapsed = rows.as_dict(rows.load(db, Task, last.task_id)) | {"state": "expired"}
             del lapsed["id"]
             rows.create_many(db, Task, [lapsed | {"item_id": n} for n in range(1, ITEMS)])
-            efforts = [effort(db, cycle, annotator.id)[1] for _ in range(8)]
+            efforts = [effort(db, cycle, project.id, annotator.id)[1] for _ in range(8)]
 
     assert usual(efforts) < 2 * FEW
 
@@ -215,3 +218,16 @@ def test_importing_a_file_does_not_read_what_is_already_there(large, table, tmp_
 def test_a_few_items_are_read_without_a_scan(large, service, arguments):
     with large.server.database.read() as db:
         assert usual([effort(db, service, large.id, *arguments)[1] for _ in range(12)]) < FEW
+
+
+# Last, since the statistics stay.
+@pytest.mark.parametrize("table", ["item_states", "items", "tasks", "answers"])
+def test_statistics_that_are_fresh_for_only_some_tables_bring_no_scan(large, table):
+    ok(large.patch(strategy="auto", budget="1000"))
+    annotator = large.hire()
+    with large.server.database.write() as db:
+        db.execute(text(f"ANALYZE {table}"))
+        efforts = [effort(db, cycle, large.id, annotator.id)[1] for _ in range(12)]
+    ok(large.send("DELETE", annotator.path))
+
+    assert usual(efforts) < 2 * FEW
