@@ -111,8 +111,8 @@ def serve(
         gc.set_threshold(20_000)
         # A request's arrays are small, and BLAS's other threads would only spin beside it.
         threadpool_limits(1)
-        # A task gives up the interpreter at each statement. At the default of 5 ms, an export's
-        # thread was measured to keep it from one for seconds.
+        # A task gives up the interpreter at each statement. At the default of 5 ms, it took
+        # twice as long beside an export.
         sys.setswitchinterval(0.0001)
         uvicorn.Server(config).run([listener])
 

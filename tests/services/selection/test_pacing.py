@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from crowdwise.db import tables
-from crowdwise.services.selection import candidates
+from crowdwise.services.selection import candidates, pacing
 from tests.support.api import ago, ok, refused
 
 DAY = 24 * 3600
@@ -75,6 +75,27 @@ def test_a_large_crowd_shares_a_sample_of_the_items_until_it_leaves(hired, monke
 
     for each in cheap:
         project.rewrite(tables.Annotator, each.id, last_seen_at=ago(61))
+    assert dear.hears() == "task"
+
+
+def test_a_sample_that_counted_on_those_to_come_does_not_outlast_the_wait_for_them(
+    hired, monkeypatch
+):
+    monkeypatch.setattr(pacing, "_CROWD", 1)
+    monkeypatch.setattr(pacing, "_THRONG", 4)
+    project, _, dear = hired(goal="best_value")
+    other = project.hire("2")
+    for _ in range(20):
+        project.hire("0.1")
+    for each in (dear, other):
+        project.rewrite(tables.Annotator, each.id, last_seen_at=ago(1), boot_exhausted=True)
+    samples, draw = [], candidates.sample
+    monkeypatch.setattr(candidates, "sample", lambda *given: samples.append(1) or draw(*given))
+
+    assert [dear.next()["status"] for _ in range(4)] == ["done"] * 4
+    assert len(samples) == 1
+
+    project.rewrite(tables.Annotator, dear.id, arrived_at=ago(DAY + 1))
     assert dear.hears() == "task"
 
 

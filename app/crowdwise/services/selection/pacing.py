@@ -73,8 +73,8 @@ class _Survey(NamedTuple):
 
 
 # Where many are at work, one more or less hardly moves the bar. So a survey also serves one
-# further caller for each so many of them.
-_CROWD = 50
+# further caller for each so many of them. Those yet to come count too, once they are very many.
+_CROWD, _THRONG = 50, 250
 _surveys: LRUCache[tuple[object, ...], _Survey] = LRUCache(64)
 _outlooks: LRUCache[tuple[object, ...], _Outlook] = LRUCache(4096)
 _outlooks_lock = threading.Lock()
@@ -129,9 +129,11 @@ def _look_ahead(
 
 
 def _recent_survey(db: Connection, context: RoutingContext, others: Turnout) -> _Survey | None:
-    project, crowd = context.project, len(others.at_work)
+    project, to_come = context.project, len(others.to_come)
+    crowd = len(others.at_work) + (to_come if to_come >= _THRONG else 0)
+    key = (*_terms(project), bool(to_come))
     with _outlooks_lock:
-        known = _surveys.get(_terms(project)) if crowd >= _CROWD else None
+        known = _surveys.get(key) if crowd >= _CROWD else None
         if known and project.answer_count < known.holds_until and next(known.further_uses, False):
             return known
     sample, scale = candidates.sample(db, context)
@@ -146,7 +148,7 @@ def _recent_survey(db: Connection, context: RoutingContext, others: Turnout) -> 
     bar = pacing.bar(doubt, merits, _supply(allowed, rivals), places, rivals.prices, money)
     survey = _Survey(open_items, bar, project.answer_count + crowd, repeat(True, crowd // _CROWD))
     with _outlooks_lock:
-        _surveys[_terms(project)] = survey
+        _surveys[key] = survey
     return survey
 
 

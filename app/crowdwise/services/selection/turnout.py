@@ -1,8 +1,7 @@
 """Who can be counted on to spend the rest of the budget: those at work, and those yet to come."""
 
-from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
@@ -12,13 +11,32 @@ from crowdwise.services.money import budget, quotas
 from crowdwise.services.selection.routing_context import RoutingContext
 
 _PATIENCE = timedelta(days=1)
-_EVERYONE: Prepared[Annotator] = Prepared(
+_IN_PROJECT = Annotator.project_id == bindparam("project_id")
+_UNSEEN, _IS_PERSON = Annotator.last_seen_at.is_(None), Annotator.llm.is_(None)
+_AT_WORK = (Annotator.last_seen_at > bindparam("lately")) & Annotator.waiting_since.is_(None)
+_COUNTED_ON: Prepared[Any] = Prepared(
     select(
-        *(Annotator.id, Annotator.llm, Annotator.failures, Annotator.answer_count),
-        *(Annotator.last_seen_at, Annotator.arrived_at, Annotator.waiting_since),
-        *(Annotator.max_tasks, Annotator.max_tasks_per_day),
+        *(Annotator.id, _UNSEEN.label("unseen"), _IS_PERSON.label("is_person")),
+        *(Annotator.answer_count, Annotator.max_tasks, Annotator.max_tasks_per_day),
         *(Annotator.last_answer_day, Annotator.last_day_count),
-    ).where(Annotator.project_id == bindparam("project_id"))
+    ).where(_IN_PROJECT, Annotator.failures == 0, (_UNSEEN & _IS_PERSON) | _AT_WORK)
+)
+_ARRIVALS: Prepared[tuple[int, datetime | None]] = Prepared(
+    select(
+        func.count(Annotator.arrived_at).label("arrivals"),
+        func.max(Annotator.arrived_at).label("latest"),
+    ).where(_IN_PROJECT, _IS_PERSON)
+)
+_JOINED = select(func.count()).where(_IN_PROJECT, Annotator.join_link_id == JoinLink.id)
+_OPEN_LINKS: Prepared[tuple[int, int, int]] = Prepared(
+    select(
+        (JoinLink.places - JoinLink.moved_on - _JOINED.scalar_subquery()).label("vacant"),
+        *(JoinLink.price, JoinLink.max_tasks),
+    ).where(
+        JoinLink.project_id == bindparam("project_id"),
+        ~JoinLink.closed,
+        JoinLink.price <= bindparam("free"),
+    )
 )
 
 
@@ -65,34 +83,28 @@ def sent_home(db: Connection, context: RoutingContext) -> int:
 
 def besides(db: Connection, context: RoutingContext, caller: Annotator) -> Turnout:
     project, roster = context.project, context.roster
-    everyone = _EVERYONE.every(db, project_id=project.id)
     lately = now() - timedelta(seconds=project.max_wait_seconds)
     affordable = roster.prices <= budget.free_for_answers(project)
     able, prices = ((context.useful | roster.on_test) & affordable).tolist(), roster.prices.tolist()
-    at_work, to_come = [], []
-    for each in everyone:
+    at_work: list[Source] = []
+    to_come: list[Source] = []
+    for each in _COUNTED_ON.every(db, project_id=project.id, lately=lately):
         index = roster.index_of.get(each.id)
-        if index is None or each.id == caller.id or not able[index] or each.failures:
+        if index is None or each.id == caller.id or not able[index]:
             continue
         source = Source(index, prices[index], quotas.left(each))
         # A ranking is what people would say, so a model is no better buy than they are.
-        if not source.tasks_left or (each.llm and context.aims_at_ranking):
-            continue
-        if each.last_seen_at is None:
-            to_come += [] if each.llm else [source]
-        elif each.last_seen_at > lately and each.waiting_since is None:
-            at_work.append(source)
-    until = _patience_ends(project, everyone, caller)
+        if source.tasks_left and (each.is_person or not context.aims_at_ranking):
+            (to_come if each.unseen else at_work).append(source)
+    until = _patience_ends(db, project, caller)
     if until is None or until <= now() or not (to_come := to_come + _strangers(db, project)):
         return Turnout(at_work, [], None)
     return Turnout(at_work, to_come, until)
 
 
-def _patience_ends(
-    project: Project, everyone: Sequence[Annotator], caller: Annotator
-) -> datetime | None:
-    arrivals = [each.arrived_at for each in everyone if each.arrived_at and not each.llm]
-    latest = max(arrivals, default=now())
+def _patience_ends(db: Connection, project: Project, caller: Annotator) -> datetime | None:
+    [(arrivals, latest)] = _ARRIVALS.every(db, project_id=project.id)
+    latest = latest or now()
     if (project.deadline or project.goal) and not caller.join_link_id:
         return project.deadline or latest + _PATIENCE
     # A recruit never returns, and neither need a program that hears `done`. So one is sent home
@@ -101,23 +113,15 @@ def _patience_ends(
     if caller.waiting_since:
         return max(latest, caller.waiting_since) + patience
     replaced = project.sent_home_at is None or project.sent_home_at <= latest
-    return now() + patience if replaced and len(arrivals) > 1 else None
+    return now() + patience if replaced and arrivals > 1 else None
 
 
 def _strangers(db: Connection, project: Project) -> list[Source]:
     """An item has few places, so that many sources can stand for all of a link's people."""
-    joined = select(func.count()).where(
-        Annotator.project_id == project.id, Annotator.join_link_id == JoinLink.id
-    )
-    vacant = JoinLink.places - JoinLink.moved_on - joined.scalar_subquery()
-    links = select(vacant, JoinLink.price, JoinLink.max_tasks).where(
-        JoinLink.project_id == project.id,
-        ~JoinLink.closed,
-        JoinLink.price <= budget.free_for_answers(project),
-    )
+    links = _OPEN_LINKS.every(db, project_id=project.id, free=budget.free_for_answers(project))
     return [
         Source(None, price, max_tasks * places / count)
-        for places, price, max_tasks in db.execute(links)
+        for places, price, max_tasks in links
         for count in [min(places, project.max_answers_per_item)]
         for _ in range(count)
     ]
