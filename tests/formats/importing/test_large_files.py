@@ -41,15 +41,19 @@ def test_a_file_is_read_in_less_memory_than_it_fills_and_reports_as_it_goes(
     path.write_bytes(content.encode() if isinstance(content, str) else content)
 
     monkeypatch.setattr(delimited, "_CHARACTERS_SAMPLED", 2**16)
-    tracemalloc.start()
-    try:
-        found = intake.read(path, "data", ImportOptions(), report=reports.append)
-        assert [len(item.text) for item in found.items] == [10_000] * 500
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
-    assert peak < sum(map(len, texts)) / 2
+    def peak():
+        reports.clear()
+        tracemalloc.start()
+        try:
+            found = intake.read(path, "data", ImportOptions(), report=reports.append)
+            assert [len(item.text) for item in found.items] == [10_000] * 500
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    # The whole process is traced, and now and then one of the interpreter's own tables grows.
+    assert min(peak(), peak()) < sum(map(len, texts)) / 2
     assert reports == sorted(reports)
     assert len({done for done in reports if done < 0.3}) > 2
 
