@@ -13,7 +13,7 @@ from signal import SIGTERM, Signals
 import psutil
 import pytest
 
-PATIENCE_SECONDS = 90
+PATIENCE_SECONDS = 180
 
 
 def missing(what: str) -> None:

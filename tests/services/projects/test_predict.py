@@ -71,7 +71,8 @@ def test_features_that_the_classifier_cannot_use_are_refused(trained):
 def test_a_plan_in_pieces_is_read_whole_and_leaves_none_behind(trained, server, monkeypatch):
     def pieces():
         with server.database.read() as db:
-            return Counter(db.scalars(select(tables.PlanPiece.stamp)))
+            stamps = select(tables.PlanPiece.stamp).filter_by(project_id=trained.id)
+            return Counter(db.scalars(stamps))
 
     whole = trained.get("classifier").content
     monkeypatch.setattr(stored_plans, "PIECE_SIZE", len(whole) // 4)
