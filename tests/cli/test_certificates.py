@@ -18,6 +18,8 @@ def test_a_file_is_proved_in_two_sittings(crowdwise, tmp_path):
     page = labels.with_name("certificate.html").read_text()
     assert "95% right: about 3" in stopped
     assert "1 of about" not in finished
+    assert "stays as it was first read" in finished
+    assert "stays as it was first read" not in stopped
     assert "At least 95% of these 3 labels are right" in finished
     assert "1 corrected" in finished
     assert labels.read_text() == ALL_RED
@@ -26,6 +28,18 @@ def test_a_file_is_proved_in_two_sittings(crowdwise, tmp_path):
 
     file.write_text(FILE.replace("ruby", "sapphire"))
     assert "verdicts on another file" in crowdwise(*command, succeeds=False)
+
+
+@pytest.mark.slow
+def test_an_untidy_file_is_proved_with_the_flags_that_its_notes_advise(crowdwise, tmp_path):
+    rows = ['1,"a rose,red.,0.9', "2,a ruby,blue,0.6", '3,a 9" cherry",red,0.9', "4,a brick,NA,"]
+    (file := tmp_path / "things.csv").write_text("\n".join(["id,text,label,confidence", *rows]))
+    flags = ("--no-quoted", "--no-answer", "NA", "--class-name", "red.=red")
+
+    told = crowdwise("prove", file, *flags, "--text-encoder", "tfidf", typed="red\n" * 4)
+
+    assert "Classes: 1 'blue', 2 'red'." in told
+    assert "At least 95% of these 4 labels are right" in told
 
 
 @pytest.mark.slow

@@ -14,7 +14,9 @@ _FORMATS = "Ends in .csv, .jsonl, .xlsx or .parquet."
 
 
 @commands.command()
+@import_options.flags(import_options.FOR_LABELS)
 def aggregate(
+    gather: import_options.Gather,
     file: Annotated[Path, typer.Argument(help="A table of answers, or another tool's export.")],
     out: Annotated[Path | None, typer.Option(help=f"Write the labels here. {_FORMATS}")] = None,
     annotators: Annotated[
@@ -28,17 +30,6 @@ def aggregate(
         Literal["choice", "tags", "rating", "pair"],
         typer.Option(help="Of the question. A rating's classes go in rising order."),
     ] = "choice",
-    class_name: import_options.ClassNames = None,
-    no_answer: import_options.NoAnswer = None,
-    layout: import_options.Layout = None,
-    role: import_options.Roles = None,
-    other_columns: import_options.OtherColumns = None,
-    sheet: import_options.Sheet = None,
-    encoding: import_options.Encoding = None,
-    header_row: import_options.HeaderRow = None,
-    quoted: import_options.Quoted = None,
-    unnest: import_options.Unnest = None,
-    decimal: import_options.DecimalMark = None,
     annotator: import_options.Annotator = None,
 ) -> None:
     """Work out labels and annotator quality from a file of answers. Needs no server."""
@@ -47,20 +38,7 @@ def aggregate(
     from crowdwise.learning import aggregation
 
     with failures_explained():
-        options = import_options.gather(
-            role,
-            class_name,
-            no_answer=no_answer,
-            layout=layout,
-            other_columns=other_columns,
-            sheet=sheet,
-            encoding=encoding,
-            header_row=header_row,
-            quoted=quoted,
-            unnest=unnest,
-            decimal=decimal,
-            annotator=annotator,
-        )
+        options = gather(annotator=annotator)
         output.check_targets(file, [path for path in (out, annotators) if path])
         with progress_bar("Reading") as report:
             found, question = read_answers(file, options, kind, classes or [], report)

@@ -25,7 +25,9 @@ _EXAMPLE_LENGTH = 30
 
 
 @commands.command("import")
+@reading.flags(reading.FOR_LABELS)
 def import_file(
+    gather: reading.Gather,
     source: Annotated[
         Path,
         typer.Argument(
@@ -46,20 +48,9 @@ def import_file(
     match_content: Annotated[
         bool, typer.Option("--match-content", help="Take a new id for the item with its content.")
     ] = False,
-    class_name: reading.ClassNames = None,
-    no_answer: reading.NoAnswer = None,
     question: reading.Questions = None,
     text_format: reading.TextFormat = None,
     detect_all: reading.DetectAll = None,
-    layout: reading.Layout = None,
-    role: reading.Roles = None,
-    other_columns: reading.OtherColumns = None,
-    sheet: reading.Sheet = None,
-    encoding: reading.Encoding = None,
-    header_row: reading.HeaderRow = None,
-    quoted: reading.Quoted = None,
-    unnest: reading.Unnest = None,
-    decimal: reading.DecimalMark = None,
     annotator: reading.Annotator = None,
     model: reading.Model = None,
     url: remote.Url = remote.DEFAULT_URL,
@@ -68,21 +59,10 @@ def import_file(
     if project is None and not preview:
         raise typer.BadParameter("give the project's id, or --preview", param_hint="--project")
     with remote.connect(url, token) as client:
-        options = reading.gather(
-            role,
-            class_name,
-            no_answer=no_answer,
+        options = gather(
             questions=reading.pairs(question, "COLUMN=QUESTION", "--question") or None,
             text_format=text_format,
             detect_all=detect_all,
-            layout=layout,
-            other_columns=other_columns,
-            sheet=sheet,
-            encoding=encoding,
-            header_row=header_row,
-            quoted=quoted,
-            unnest=unnest,
-            decimal=decimal,
             annotator=annotator,
             model=model,
             on_change=on_change,

@@ -28,7 +28,9 @@ def download_classifier(
 
 
 @commands.command()
+@reading.flags(reading.FOR_ITEMS)
 def predict(
+    gather: reading.Gather,
     model: Annotated[
         Path, typer.Argument(exists=True, dir_okay=False, help="A downloaded classifier.")
     ],
@@ -40,13 +42,6 @@ def predict(
         typer.Option("--output", "-o", dir_okay=False, help="Else CSV goes to standard output."),
     ] = None,
     file_format: Format = None,
-    role: reading.Roles = None,
-    sheet: reading.Sheet = None,
-    encoding: reading.Encoding = None,
-    header_row: reading.HeaderRow = None,
-    quoted: reading.Quoted = None,
-    unnest: reading.Unnest = None,
-    decimal: reading.DecimalMark = None,
 ) -> None:
     """Label a file's items with a downloaded classifier, without a server."""
     from crowdwise.classifier import Classifier
@@ -57,15 +52,7 @@ def predict(
     if output and any(output.resolve() == each.resolve() for each in (model, file)):
         raise typer.BadParameter("this would overwrite an input", param_hint="--output")
     with failures_explained():
-        options = reading.gather(
-            role,
-            sheet=sheet,
-            encoding=encoding,
-            header_row=header_row,
-            quoted=quoted,
-            unnest=unnest,
-            decimal=decimal,
-        )
+        options = gather()
         with progress_bar("Predicting") as advance:
             table = predictions_for(Classifier.load(model), file, options, advance)
         content = b"".join(encode(table, chosen))

@@ -10,7 +10,7 @@ import typer
 
 from crowdwise.cli import certificates, imports, judging, questions
 from crowdwise.cli import import_options as reading
-from crowdwise.cli.output import failures_explained, progress_bar
+from crowdwise.cli.output import echo, failures_explained, progress_bar
 from crowdwise.cli.project_settings import TextEncoder
 
 if TYPE_CHECKING:
@@ -22,7 +22,9 @@ commands = typer.Typer()
 
 
 @commands.command()
+@reading.flags(reading.FOR_LABELS)
 def prove(
+    gather: reading.Gather,
     file: Annotated[
         Path,
         typer.Argument(exists=True, dir_okay=False, help="Items with labels and confidences."),
@@ -46,13 +48,6 @@ def prove(
         ),
     ] = None,
     text_encoder: TextEncoder = None,
-    layout: reading.Layout = None,
-    role: reading.Roles = None,
-    other_columns: reading.OtherColumns = None,
-    sheet: reading.Sheet = None,
-    encoding: reading.Encoding = None,
-    header_row: reading.HeaderRow = None,
-    decimal: reading.DecimalMark = None,
 ) -> None:
     """Mend a file's labels and prove that a share is right. You judge. Needs no server.
 
@@ -68,16 +63,7 @@ def prove(
         wanted = CertificateCreate(
             target=target, confidence=confidence, judge_name=name, question=question
         )
-        options = reading.gather(
-            role,
-            layout=layout,
-            other_columns=other_columns,
-            sheet=sheet,
-            encoding=encoding,
-            header_row=header_row,
-            decimal=decimal,
-            model="the file's labels",
-        )
+        options = gather(model="the file's labels")
         with private_service(folder=folder / "data") as client:
             project = _begun(client, file, folder / "data")
             project = project or _load(client, file, options, classes or [], text_encoder, shapes)
@@ -108,6 +94,10 @@ def _begun(client: "Client", file: Path, data: Path) -> int | None:
                     f"{data.parent} holds verdicts on another file, or on an earlier version of "
                     "this one; choose another folder with --out"
                 )
+            echo(
+                f"Going on with the verdicts in {data.parent}. The file stays as it was first "
+                "read; to read it another way, choose another folder with --out."
+            )
             return project.id
     noted.write_text(digest)
     return None
