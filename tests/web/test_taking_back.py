@@ -38,6 +38,10 @@ def undo_the_import(page, project):
     check(page, "undo-imports")
     with page.expect_response(lambda reply: reply.request.method == "DELETE"):
         click(page, "Undo wrong.csv")
+    other_tab = page.context.new_page()
+    visit(other_tab, project, "items")
+    says(other_tab, "“wrong.csv” is being removed: 0% done.")
+    other_tab.close()
     project.run_jobs()
     says(page, "What the file added is removed.")
     expect(page.get_by_role("row", name="wrong.csv")).to_contain_text("Undone")

@@ -63,6 +63,7 @@ def restore(
             restored = client.restore_archive(file, name=name, on_progress=advance)
         _announce(restored)
         if restored.retrain_job_id:
+            echo("It can be used now, and its labels are final after a retrain. You need not wait.")
             with progress_bar("Retraining") as advance:
                 client.wait_for_job(restored.retrain_job_id, on_progress=advance)
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crowdwise.cli.output import failures_explained
+from crowdwise.cli.output import echo, failures_explained
 
 if TYPE_CHECKING:
     from crowdwise.client import Client
@@ -19,13 +19,18 @@ ProjectId = Annotated[int, typer.Option("--project", "-p", min=1, help="The proj
 
 
 @contextmanager
-def connect(url: str, token: str) -> Iterator["Client"]:
-    """A failure in the block ends the command, with its cause."""
+def connect(url: str, token: str, **options: Any) -> Iterator["Client"]:
+    """A failure in the block ends the command, with its cause and what became of its job."""
     from crowdwise.client import Client
 
-    # Someone is waiting, and would rather hear at once that the server is not there.
-    with failures_explained(), Client(url, token, retries=0) as client:
-        yield client
+    try:
+        # Someone is waiting, and would rather hear at once that the server is not there.
+        with failures_explained(), Client(url, token, retries=0, **options) as client:
+            yield client
+    except (typer.Exit, KeyboardInterrupt) as end:
+        for note in getattr(end.__cause__ or end, "__notes__", ()):
+            echo(note, err=True)
+        raise
 
 
 def annotator_id(client: "Client", project: int, name: str) -> int:

@@ -1,13 +1,12 @@
 """What the commands that save or send a large file share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from crowdwise.cli.output import failures_explained
+from crowdwise.cli import remote
 from crowdwise.schemas.exports import SUFFIXES, ExportFormat
 
 if TYPE_CHECKING:
@@ -32,9 +31,5 @@ def format_of(file: Path, chosen: ExportFormat | None) -> ExportFormat:
     return cast(ExportFormat, name)
 
 
-@contextmanager
-def connect_patiently(url: str, token: str) -> Iterator["Client"]:
-    from crowdwise.client import Client
-
-    with failures_explained(), Client(url, token, timeout=_SILENT_SECONDS, retries=0) as client:
-        yield client
+def connect_patiently(url: str, token: str) -> AbstractContextManager["Client"]:
+    return remote.connect(url, token, timeout=_SILENT_SECONDS)

@@ -31,6 +31,9 @@ def _added(past: "PastImport") -> str:
 def list_imports(project: ProjectId, token: Token, url: Url = DEFAULT_URL) -> None:
     """List the imports: id, file, time, and what each added."""
     with remote.connect(url, token) as client:
+        for job in client.get_project(project).file_jobs:
+            doing = "undoing" if job.undoes else "importing"
+            echo(f"Job {job.id} is {doing} {job.name!r}: {job.progress:.0%} done.", err=True)
         for each in client.list_imports(project):
             outcome = "undone" if each.undone_at else _added(each)
             echo(f"{each.id}\t{each.name!r}\t{each.created_at:%Y-%m-%d %H:%M}\t{outcome}")
@@ -146,6 +149,6 @@ def delete_project(
         if owed:
             echo(f"Warning: annotators are still owed {format_money(owed)}.", err=True)
         if not yes:
-            typer.confirm(f"Delete {name!r} for good?", abort=True)
+            typer.confirm(f"Delete project {project}, {name!r}, for good?", abort=True)
         client.delete_project(project, most_owed=owed)
     echo(f"Deleted {name!r}.")

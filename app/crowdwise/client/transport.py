@@ -102,13 +102,19 @@ class Transport:
         seconds, or if it has not ended after `timeout` seconds.
         None is no limit. `on_progress` hears 0 to 1.
         """
-        began = monotonic()
-        while (job := self.get_job(job_id)).state != "succeeded":
-            if on_progress:
-                on_progress(job.progress)
-            waited = monotonic() - began
-            _check_still_worth_waiting(job, waited, timeout, start_timeout)
-            sleep(min(max(waited / 10, 0.02), 2))
+        began, failed = monotonic(), False
+        try:
+            while (job := self.get_job(job_id)).state != "succeeded":
+                failed = job.state == "failed"
+                if on_progress:
+                    on_progress(job.progress)
+                waited = monotonic() - began
+                _check_still_worth_waiting(job, waited, timeout, start_timeout)
+                sleep(min(max(waited / 10, 0.02), 2))
+        except (CrowdwiseError, KeyboardInterrupt) as end:
+            if not (failed or getattr(end, "status", None) == 404):
+                end.add_note(f"Job {job_id} is not cancelled: the server goes on with it.")
+            raise
         return job
 
     def _send(

@@ -1,7 +1,7 @@
 """Undoes an import: refuses and changes nothing, or else only goes forward.
 
-From the first step on, a request that could raise another obstacle waits for the job.
-Annotators work on, so only what they were paid for is checked again at the point of no return.
+Annotators work on, but not on its items. From the first step on, any other request that could
+raise an obstacle waits for the job.
 """
 
 from functools import partial
@@ -53,12 +53,12 @@ def undo_import(database: Database, job: Job, report: Report) -> None:
 def _commit_to_it(database: Database, job: Job, past: Import) -> None:
     with steps.transaction(database, job) as db:
         jobs.go_on_from(db, job, {})
-        last_charge = import_obstacles.last_charge(db, past.project_id)
+        # The request has done so, unless an earlier release took it.
+        import_undo.stop_buying(db, past)
     try:
         with database.snapshot() as db:
             import_obstacles.check(db, past)
         with steps.transaction(database, job) as db:
-            import_obstacles.check_charges_after(db, past, last_charge)
             jobs.go_on_from(db, job, {"after": 0, "retrain": import_undo.begin(db, past)})
     except RefusalError:
         with steps.transaction(database, job) as db:

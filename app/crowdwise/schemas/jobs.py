@@ -20,3 +20,14 @@ class Job(Reply):
     """Set while the job waits and no worker seems to be running, or the disk is full."""
     created_at: datetime
     finished_at: datetime | None
+
+
+class FileJob(Reply):
+    """An import, or the undoing of one, that has not ended."""
+
+    id: int
+    name: str
+    """The file's."""
+    undoes: int | None
+    """The id of the import that it takes back."""
+    progress: float

@@ -20,6 +20,7 @@ from crowdwise.schemas.common import (
     left_out_when_null,
     unchanged,
 )
+from crowdwise.schemas.jobs import FileJob
 from crowdwise.schemas.questions import MAX_QUESTIONS, Question, QuestionCreate, distinct_classes
 
 
@@ -212,6 +213,8 @@ class Project(Reply):
     """The `answer_count` that starts the next retrain; null when retrains are on request."""
     retrain_job_id: int | None
     """The newest retrain that is queued or running."""
+    file_jobs: list[FileJob] = Field(default=[])
+    """Until these have ended, counts and reports may take in part of a file."""
     trained_at: datetime | None
     warnings: list[str]
     created_at: datetime

@@ -102,6 +102,8 @@ class Wait(Reply):
     """Seconds."""
     come_back_at: datetime | None = left_out_when_null()
     """Where the wait is for others' open tasks: when the last of them will have ended."""
+    detail: Literal["items_changing"] | None = left_out_when_null()
+    """With `paused`: an import, or the undoing of one, is under way, and work resumes by itself."""
 
 
 class Done(Reply):

@@ -306,6 +306,28 @@ def test_an_answer_given_meanwhile_stands_and_the_files_is_left_out(new_project)
     check_books(project)
 
 
+def test_nobody_takes_a_project_that_is_halfway_for_empty_or_finished(new_project):
+    project = new_project()
+    ann, job_id = project.hire(), start(project, MAIL)
+
+    def told():
+        return (
+            [(each["id"], each["name"]) for each in project.state("file_jobs")[0]],
+            "far off" in ok(project.get("accuracy"))["explanation"],
+        )
+
+    def ask():
+        return told(), ann.hears(), ann.next()["detail"], project.hears()
+
+    assert told() == ([(job_id, "mail.csv")], False)
+    between, heard = once(moment(project, job_id, True), ask)
+    run_watched(project.server.database, between)
+
+    halfway = [(job_id, "mail.csv")], True
+    assert heard == [(halfway, "wait paused", "items_changing", "wait paused")]
+    assert (told(), ann.hears()) == (([], False), "task")
+
+
 def test_a_project_that_is_deleted_halfway_is_emptied(new_project):
     project = new_project()
     job_id = start(project, MAIL)

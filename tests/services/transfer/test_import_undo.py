@@ -166,17 +166,20 @@ def test_a_refusal_names_what_stands_in_the_way(project):
     assert project.listed("items") == []
 
 
-def test_an_answer_bought_while_the_undo_waits_stops_it(project):
-    items = added(project, WRONG)
-    job = ok(ask_to_undo(project, items), 202)
-    project.hire().label()
+def test_an_answer_bought_as_the_undo_is_asked_for_stops_it_and_work_goes_on(project, monkeypatch):
+    items, annotator, check = added(project, WRONG), project.hire(), import_undo.check
+    held = annotator.take()
+    with monkeypatch.context() as patch:
+        patch.setattr(import_undo, "check", lambda *to: (check(*to), ok(annotator.answer(held))))
+        job = ok(ask_to_undo(project, items), 202)
+    newcomer = project.hire()
+    assert newcomer.hears() == "wait paused"
     project.run_jobs()
 
-    assert (
-        "answers were bought for 1 of its items" in ok(project.get(f"/jobs/{job['id']}"))["error"]
-    )
+    assert "answers were bought for 1" in ok(project.get(f"/jobs/{job['id']}"))["error"]
     assert refused(ask_to_undo(project, items), 409, "withdraw them instead")
-    assert project.state("item_count", "spent") == (2, "1.00")
+    assert project.state("item_count", "spent", "file_jobs") == (2, "1.00", [])
+    assert newcomer.hears() == "task"
 
 
 def test_only_a_recorded_import_of_this_project_can_be_undone(project, new_project):
@@ -186,19 +189,6 @@ def test_only_a_recorded_import_of_this_project_can_be_undone(project, new_proje
     with project.server.database.write() as db:
         db.execute(delete(Import).where(Import.id == old))
     assert refused(ask_to_undo(project, old), 409, "did not record")
-
-
-def test_an_answer_bought_while_the_undo_checks_stops_it(project, monkeypatch):
-    items, annotator = added(project, WRONG), project.hire()
-    job, check = ok(ask_to_undo(project, items), 202), import_obstacles.check
-    monkeypatch.setattr(
-        import_obstacles, "check", lambda *given: (check(*given), annotator.label())
-    )
-    project.run_jobs()
-
-    job = ok(project.get(f"/jobs/{job['id']}"))
-    assert (job["state"], "answers were bought for 1" in job["error"]) == ("failed", True)
-    assert len(project.export("labels")) == 2
 
 
 @pytest.mark.parametrize(
@@ -224,25 +214,40 @@ def test_what_would_stand_in_the_way_waits_once_the_undo_checks(project, monkeyp
     assert refused(*replies, 503, "undo_import")
 
 
-def test_past_its_point_of_no_return_nobody_gets_its_items_or_pay_for_them(project, monkeypatch):
+@pytest.mark.parametrize("moment", ["queued", "checking", "removing", "queued by an old release"])
+def test_once_it_is_asked_for_nobody_gets_its_items_or_pay_for_them(project, monkeypatch, moment):
     project.add({"id": "kept", "text": "Lunch?"})
     wrong = added(project, "id,text\n1,Wrong\n2,Also wrong\n3,And this\n")
     holder, late, newcomer, other = team = [project.hire() for _ in range(4)]
     for annotator, item_id in zip(team, ["1", "2", "3", "kept"], strict=True):
         ok(project.limit(annotator, [item_id]))
-    held, lapsed, seen, later = holder.take(), late.take(), [], import_undo.items_after
+    held, lapsed, seen = holder.take(), late.take(), []
     project.lapse(lapsed)
 
-    def meanwhile(*given):
+    def meanwhile():
         seen.extend([holder.answer(held).status_code, late.answer(lapsed).status_code])
-        seen.extend([newcomer.hears(), other.label()["item_id"]])
-        return later(*given)
+        seen.extend([newcomer.hears(), newcomer.next()["detail"], other.label()["item_id"]])
+        seen.extend((each["name"], each["undoes"]) for each in project.state("file_jobs")[0])
 
-    monkeypatch.setattr(import_undo, "items_after", meanwhile)
-    undo(project, wrong)
+    def after(module, name):
+        usual = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *given: (usual(*given), meanwhile())[0])
 
-    assert seen == [409, 409, "wait paused", "kept"]
+    with monkeypatch.context() as patch:
+        if moment == "queued by an old release":
+            patch.setattr(import_undo, "stop_buying", lambda *_: None)
+        ok(ask_to_undo(project, wrong), 202)
+    if moment == "queued":
+        meanwhile()
+    elif moment == "removing":
+        after(import_undo, "items_after")
+    else:
+        after(import_obstacles, "check")
+    project.run_jobs()
+
+    assert seen == [409, 409, "wait paused", "items_changing", "kept", ("mail.csv", wrong)]
     assert project.state("item_count", "spent", "reserved") == (1, "1.00", "0.00")
+    check_books(project)
 
 
 def test_the_work_of_a_step_does_not_grow_with_the_project(new_project):

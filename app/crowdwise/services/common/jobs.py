@@ -36,7 +36,7 @@ _STALLED = (
     "(see `crowdwise worker` and /ready)"
 )
 _DUE_AT = func.coalesce(Job.run_after, Job.created_at)
-DELETION, UNDO = "delete", "undo_import"
+IMPORT, UNDO, DELETION = "import", "undo_import", "delete"
 # The other jobs of a deleted project have nothing left to finish.
 _MUST_FINISH = Job.kind.in_([DELETION, SWEEP]) | (
     Job.cursor.is_not(None) & ~exists().where(Project.id == Job.project_id, Project.deleted)
@@ -202,10 +202,14 @@ def _must_finish(db: Connection, job: Job) -> bool:
     return db.scalar(select(Job.id).where(Job.id == job.id, _MUST_FINISH)) is not None
 
 
+def halfway(db: Connection, project_id: int, kind: str | None = None) -> Job | None:
+    begun = select(Job).filter_by(state="running", project_id=project_id).where(_MUST_FINISH)
+    return rows.first(db, begun.filter_by(kind=kind) if kind else begun)
+
+
 def require_whole(db: Connection, project_id: int, kind: str | None = None) -> None:
     """For whatever must not meet half of a job's change, in a snapshot or under the lock."""
-    halfway = select(Job).filter_by(state="running", project_id=project_id).where(_MUST_FINISH)
-    if job := rows.first(db, halfway.filter_by(kind=kind) if kind else halfway):
+    if job := halfway(db, project_id, kind):
         raise BusyError(
             f"job {job.id} ({job.kind}) is changing this project; try again when it has ended"
         )

@@ -1,9 +1,10 @@
-"""What requests owe to an import that is under way."""
+"""What requests owe to an import, or the undoing of one, that is under way."""
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from crowdwise.db import rows
-from crowdwise.db.tables import StagedImport
+from crowdwise.db.tables import Import, Job, StagedImport
+from crowdwise.schemas.jobs import FileJob
 from crowdwise.services.common import jobs
 
 
@@ -14,3 +15,24 @@ def make_way(db: Connection, project_id: int) -> None:
     """
     jobs.require_whole(db, project_id)
     rows.change(db, StagedImport, project_id, outdated=True)
+
+
+def _unfinished(db: Connection, project_id: int, *kinds: str) -> list[Job]:
+    theirs = select(Job).where(Job.state.in_(["queued", "running"]), Job.project_id == project_id)
+    return list(rows.every(db, theirs.where(Job.kind.in_(kinds)).order_by(Job.id)))
+
+
+def undone(db: Connection, project_id: int) -> set[int]:
+    """The imports that are undone, or whose undoing has been asked for."""
+    past = select(Import.id).filter_by(project_id=project_id).where(Import.undone_at.is_not(None))
+    asked = (job.arguments["import_id"] for job in _unfinished(db, project_id, jobs.UNDO))
+    return {*asked, *db.scalars(past)}
+
+
+def file_jobs(db: Connection, project_id: int) -> list[FileJob]:
+    def show(job: Job) -> FileJob:
+        import_id = job.arguments.get("import_id")
+        name = rows.load(db, Import, import_id).name if import_id else job.arguments["name"]
+        return FileJob(id=job.id, name=name, undoes=import_id, progress=job.progress)
+
+    return list(map(show, _unfinished(db, project_id, jobs.IMPORT, jobs.UNDO)))

@@ -22,7 +22,7 @@ from crowdwise.schemas.common import (
 )
 from crowdwise.services.accounts import log, members, tokens
 from crowdwise.services.accounts.rights import ADMIN, Rights
-from crowdwise.services.common import jobs, lookup
+from crowdwise.services.common import jobs, lookup, staging
 from crowdwise.services.money import budget
 from crowdwise.services.projects import confidence_target, encoders, instructions
 from crowdwise.services.selection import assessment, llm_scheduling, retrains, routing_context
@@ -89,6 +89,7 @@ def get(db: Connection, project_id: int) -> shapes.Project:
         "judge_price": optional_amount(project.judge_price),
         "next_retrain_at": retrains.next_at(project),
         "retrain_job_id": jobs.under_way(db, project_id, retrains.KIND),
+        "file_jobs": staging.file_jobs(db, project_id),
         "text_encoder_in_use": encoders.text_in_use(db, project),
         "warnings": _warnings(db, context),
     }

@@ -11,7 +11,7 @@ from crowdwise.core.calibration import Calibration
 from crowdwise.db import rows
 from crowdwise.db.tables import Audit, Project
 from crowdwise.schemas.reports import Accuracy, Estimate
-from crowdwise.services.common import confidences, lookup
+from crowdwise.services.common import confidences, jobs, lookup
 from crowdwise.services.projects import confidence_target, item_status
 from crowdwise.services.quality import audit_results, verdicts
 from crowdwise.services.quality.verdicts import Pool, Verdict
@@ -74,6 +74,9 @@ def of(db: Connection, project: Project, asked: str | None = None) -> Accuracy:
     )
     # Until the next retrain, a curve can outlast the verdicts that it was fitted to.
     calibrated = bool(curve and judged)
+    said = list(_explain(pool, judged, calibrated=calibrated))
+    if jobs.halfway(db, project.id):
+        said.append("A file is being added or removed, and this may be far off until it is done.")
     theirs = select(Audit.id).filter_by(project_id=project.id, annotator_id=None, finished=False)
     return Accuracy(
         question=question.name,
@@ -82,7 +85,7 @@ def of(db: Connection, project: Project, asked: str | None = None) -> Accuracy:
         counted=counted,
         calibrated=calibrated,
         uncalibrated=round(own, 4),
-        explanation=" ".join(_explain(pool, judged, calibrated=calibrated)),
+        explanation=" ".join(said),
         open_audit_id=db.scalar(theirs),
     )
 

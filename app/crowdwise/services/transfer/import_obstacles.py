@@ -18,38 +18,18 @@ from crowdwise.db.tables import (
     Task,
 )
 from crowdwise.errors import ConflictError
-from crowdwise.services.common import lookup
 
 _NAMES_SHOWN = 3
-_BOUGHT = "answers were bought for", "which the ledger keeps: withdraw them instead"
 
 
 def check(db: Connection, past: Import) -> None:
-    _refuse(past, [*_on_items(db, past), *_later_imports(db, past)])
-
-
-def last_charge(db: Connection, project_id: int) -> int:
-    """It takes the project's lock, so that every later charge has a higher id."""
-    lookup.project(db, project_id, lock=True)
-    return db.scalar(select(func.max(LedgerEntry.id)).filter_by(project_id=project_id)) or 0
-
-
-def check_charges_after(db: Connection, past: Import, last_checked: int) -> None:
-    """It takes the project's lock, and reads only those charges."""
-    lookup.project(db, past.project_id, lock=True)
-    later = (LedgerEntry.project_id == past.project_id) & (LedgerEntry.id > last_checked)
-    bought = select(Task.item_id).join(LedgerEntry, LedgerEntry.task_id == Task.id).where(later)
-    _refuse(past, [*_named(db, Item.id.in_(bought) & shown_by(past), *_BOUGHT)])
+    if obstacles := [*_on_items(db, past), *_later_imports(db, past)]:
+        raise ConflictError(f"the import of {past.name!r} cannot be undone: {'; '.join(obstacles)}")
 
 
 def shown_by(past: Import) -> ColumnElement[bool]:
     """The items whose content it brought."""
     return (Item.import_id == past.id) | (Item.content_import_id == past.id)
-
-
-def _refuse(past: Import, obstacles: list[str]) -> None:
-    if obstacles:
-        raise ConflictError(f"the import of {past.name!r} cannot be undone: {'; '.join(obstacles)}")
 
 
 def _on_items(db: Connection, past: Import) -> Iterator[str]:
@@ -71,7 +51,7 @@ def _on_items(db: Connection, past: Import) -> Iterator[str]:
         ImportedPrediction.item_id == Item.id, ImportedPrediction.import_id.is_(None)
     )
     for condition, fact, remedy in (
-        (shown & paid, *_BOUGHT),
+        (shown & paid, "answers were bought for", "which the ledger keeps: withdraw them instead"),
         (shown & audited, "an audit drew", "and its result rests on them: withdraw them instead"),
         (shown & certified, "a certificate rests on", "so withdraw them instead"),
         (added & Item.reviewed, "a review decided", "so clear their gold first"),

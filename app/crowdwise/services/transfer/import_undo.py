@@ -22,7 +22,7 @@ from crowdwise.services.common import jobs, lookup
 from crowdwise.services.people import annotators
 from crowdwise.services.projects import classes
 from crowdwise.services.selection import retrains
-from crowdwise.services.transfer import import_obstacles, imports
+from crowdwise.services.transfer import import_obstacles
 from crowdwise.services.work import boot, leases
 
 KIND = jobs.UNDO
@@ -36,7 +36,7 @@ def check(db: Connection, project_id: int, import_id: int) -> None:
 
 def request(db: Connection, project_id: int, import_id: int) -> int:
     """The id of the job, for an import that has passed `check`."""
-    lookup.project(db, project_id, lock=True)
+    stop_buying(db, rows.load(db, Import, import_id))
     log.record(db, project_id, "import.undone", import_id=import_id)
     note_queued_job(db)
     arguments = {"import_id": import_id}
@@ -49,7 +49,7 @@ def _find(db: Connection, project_id: int, import_id: int) -> Import:
     if (past := rows.find(db, Import, import_id)) and past.project_id == project_id:
         return past
     job = rows.find(db, Job, import_id)
-    if job is None or (job.project_id, job.kind) != (project_id, imports.IMPORT):
+    if job is None or (job.project_id, job.kind) != (project_id, jobs.IMPORT):
         raise NotFoundError(f"project {project_id} has no import {import_id}")
     causes = {
         "succeeded": "dates from a release that did not record what an import added",
@@ -58,11 +58,10 @@ def _find(db: Connection, project_id: int, import_id: int) -> Import:
     raise ConflictError(f"import {import_id} {causes.get(job.state, 'has not ended yet')}")
 
 
-def begin(db: Connection, past: Import) -> bool:
-    """Nobody is given its items after this, or paid for one. Gives whether to retrain after."""
+def stop_buying(db: Connection, past: Import) -> None:
+    """One paid answer would forbid the undo. Leases keep off its items while the job lasts."""
     project_id = past.project_id
     context = leases.lock_and_expire(db, project_id)
-    rows.change(db, Import, past.id, undone_at=now())
     rows.change(db, Project, project_id, items_stamp=lookup.new_stamp())
     theirs = (Task.project_id == project_id) & exists().where(
         Item.id == Task.item_id, import_obstacles.shown_by(past)
@@ -71,9 +70,15 @@ def begin(db: Connection, past: Import) -> bool:
     leases.release(db, context, held, "cancelled")
     # A late answer would still be paid for these.
     db.execute(update(Task).where(theirs, Task.state == "expired").values(state="cancelled"))
+
+
+def begin(db: Connection, past: Import) -> bool:
+    """The point of no return. Gives whether to retrain after."""
+    project = lookup.project(db, past.project_id)
+    rows.change(db, Import, past.id, undone_at=now())
     # What was learned rests on the wrong rows, and names them by ids that SQLite will use again.
-    classes.drop_plan(db, lookup.project(db, project_id))
-    return bool(context.project.plan_stamp) or context.project.retrain_every != 0
+    classes.drop_plan(db, project)
+    return bool(project.plan_stamp) or project.retrain_every != 0
 
 
 def items_after(project_id: int, item_id: int) -> Select[int]:

@@ -11,11 +11,11 @@ from sqlalchemy import Connection, bindparam, func, literal_column, select
 
 from crowdwise.db import rows
 from crowdwise.db.prepared import Prepared, Write
-from crowdwise.db.tables import TASK_IS_OPEN, Import, Item, ItemState, Project, Task, now
+from crowdwise.db.tables import TASK_IS_OPEN, Item, ItemState, Project, Task, now
 from crowdwise.errors import BusyError, NotFoundError
 from crowdwise.schemas import tasks as shapes
 from crowdwise.schemas.common import from_millionths, in_seconds, optional_amount
-from crowdwise.services.common import lookup, media_links, pictures, sharing
+from crowdwise.services.common import lookup, media_links, pictures, sharing, staging
 from crowdwise.services.money import budget, hourly
 from crowdwise.services.selection import assessment, routing_context, stages
 from crowdwise.services.selection.pair_scorer import Pick
@@ -168,13 +168,14 @@ def _claim(db: Connection, pick: Pick) -> Item:
 
 
 def is_being_undone(db: Connection, project: Project, item: Item) -> bool:
-    return not _undone_imports(db, project).isdisjoint((item.import_id, item.content_import_id))
+    theirs = {item.import_id, item.content_import_id}
+    # An undo that fails leaves the stamp as it was, so the cache can only rule an item out.
+    return bool(theirs & _undone_lately(db, project) and theirs & staging.undone(db, project.id))
 
 
 @cached(LRUCache(64), key=lambda _, project: project.items_stamp, lock=threading.Lock())
-def _undone_imports(db: Connection, project: Project) -> frozenset[int]:
-    undone = select(Import.id).filter_by(project_id=project.id).where(Import.undone_at.is_not(None))
-    return frozenset(db.scalars(undone))
+def _undone_lately(db: Connection, project: Project) -> set[int]:
+    return staging.undone(db, project.id)
 
 
 def _toss(context: RoutingContext, pick: Pick) -> bool:

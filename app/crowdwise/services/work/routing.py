@@ -25,7 +25,7 @@ from crowdwise.schemas.tasks import (
 )
 from crowdwise.schemas.tasks import Task as ShownTask
 from crowdwise.services.accounts import tokens
-from crowdwise.services.common import events, lapses, sharing
+from crowdwise.services.common import events, jobs, lapses, sharing
 from crowdwise.services.money import budget, quotas
 from crowdwise.services.selection import (
     assessment,
@@ -178,6 +178,7 @@ def _find_work(
         if not (states := theirs.best()):
             if theirs.any_held_by_others():
                 return _wait(context, "tasks_outstanding")
+            jobs.require_whole(db, context.project.id)
             if not context.project.item_count:
                 return _done("nothing_left", "no_items")
             return _out_of_items(db, context)
@@ -248,6 +249,7 @@ def _serve_anyone(db: Connection, context: RoutingContext) -> NextTask:
         return _done("quota_reached")
     if not len(context.roster.ids) and _anyone_paused(db, project.id):
         return _wait(context, "paused")
+    jobs.require_whole(db, project.id)
     return _out_of_items(db, context)
 
 
@@ -344,7 +346,7 @@ def _conclude(
     try:
         reply = serve()
     except BusyError:
-        return _wait(context, "paused")
+        return _wait(context, "paused").model_copy(update={"detail": "items_changing"})
     if isinstance(reply, Done) and reply.come_back_at is None:
         project = context.project
         retrains.catch_up(db, project, annotator_id)

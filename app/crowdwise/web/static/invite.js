@@ -73,7 +73,8 @@ function when(moment) {
 
 const tomorrow = () => when(new Date().setUTCHours(24, 0, 0, 0));
 
-function waitOf({ reason, come_back_at: latest }) {
+function waitOf({ reason, detail, come_back_at: latest }) {
+  if (detail === "items_changing") return "Items are being added or removed, which seldom takes long.";
   if (latest) return `${WAITS[reason]} Those tasks end by ${when(latest)}, and seldom leave any work, so you need not stay.`;
   return reason === "tasks_outstanding" ? "crowdwise is checking whether any item needs another answer." : (WAITS[reason] ?? "");
 }

@@ -25,7 +25,7 @@ export function uploadAndWait(path, file, options, place, headers) {
   const form = new FormData();
   form.append("file", file);
   if (options) form.append("options", JSON.stringify(options));
-  return follow((onProgress) => send(path, form, onProgress, headers), place, "Sending the file", "Reading the file");
+  return follow((onProgress) => send(path, form, onProgress, headers), place, "Sending the file", path.endsWith("previews") ? "Reading the file" : "Checking and adding the file");
 }
 
 /** Gives the result of the job that `start` gives. A bar stands at the end of `place` meanwhile. */
