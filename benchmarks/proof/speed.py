@@ -64,7 +64,7 @@ def _fill(service: LocalService, project: int, item_count: int) -> None:
     """Copies rows in SQL, which is several times as fast as an import."""
     service.add_items(project, (ItemCreate(id=str(n), text="An item") for n in range(_FIRST)))
     with service.database.write() as db:
-        db.execute(update(ItemState).values(label=0, confidence=0.999))
+        db.execute(update(ItemState).values(codes=(0,), confidence=0.999))
         have = _FIRST
         while (more := min(have, item_count - have)) > 0:
             for table, unique in (
