@@ -41,8 +41,11 @@ def test_an_import_that_has_not_ended_is_listed(crowdwise, new_project):
     assert crowdwise(*listing) == f"Job {job_id} is importing 'mail.csv': 0% done.\n"
 
 
-def test_a_job_that_failed_is_not_said_to_go_on(crowdwise, project, file):
+def test_a_job_that_failed_is_not_said_to_go_on_and_its_cause_is_kept(crowdwise, project, file):
     told = crowdwise("import", file, *project, "--role", "text=gold", succeeds=False)
 
     assert "failed" in told
     assert "not cancelled" not in told
+    assert "added nothing: things.csv, line 2" in crowdwise("imports", "list", *project)
+    crowdwise("import", file, *project)
+    assert "added nothing" not in crowdwise("imports", "list", *project)

@@ -21,6 +21,7 @@ def test_every_mistake_is_taken_back_on_screen(new_page, http, new_database_url)
         spammer.work("spam")
         honest.label("ham")
         import_file(project, "id,text\nwrong,Nonsense\n", "wrong.csv")
+        import_file(project, f"id,gold\n9,{MARKUP}\n", "refused.csv")
         page = new_page(server.url)
         sign_in(page, server.url, "undoer")
         click(page, MARKUP)
@@ -35,6 +36,7 @@ def says(page, text):
 def undo_the_import(page, project):
     click(page, "Items")
     click(page, "Undo an import")
+    says(page, "The last import added nothing: refused.csv, line 2")
     check(page, "undo-imports")
     with page.expect_response(lambda reply: reply.request.method == "DELETE"):
         click(page, "Undo wrong.csv")

@@ -31,7 +31,10 @@ def _added(past: "PastImport") -> str:
 def list_imports(project: ProjectId, token: Token, url: Url = DEFAULT_URL) -> None:
     """List the imports: id, file, time, and what each added."""
     with remote.connect(url, token) as client:
-        for job in client.get_project(project).file_jobs:
+        found = client.get_project(project)
+        if found.import_error:
+            echo(f"The last import to end added nothing: {found.import_error}", err=True)
+        for job in found.file_jobs:
             doing = "undoing" if job.undoes else "importing"
             echo(f"Job {job.id} is {doing} {job.name!r}: {job.progress:.0%} done.", err=True)
         for each in client.list_imports(project):

@@ -215,6 +215,8 @@ class Project(Reply):
     """The newest retrain that is queued or running."""
     file_jobs: list[FileJob] = Field(default=[])
     """Until these have ended, counts and reports may take in part of a file."""
+    import_error: str | None = None
+    """Why the last import to end added nothing, if it failed."""
     trained_at: datetime | None
     warnings: list[str]
     created_at: datetime

@@ -90,6 +90,7 @@ def get(db: Connection, project_id: int) -> shapes.Project:
         "next_retrain_at": retrains.next_at(project),
         "retrain_job_id": jobs.under_way(db, project_id, retrains.KIND),
         "file_jobs": staging.file_jobs(db, project_id),
+        "import_error": jobs.last_error(db, project_id, jobs.IMPORT),
         "text_encoder_in_use": encoders.text_in_use(db, project),
         "warnings": _warnings(db, context),
     }
