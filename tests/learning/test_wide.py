@@ -63,6 +63,17 @@ def test_stored_guesses_sum_to_one_however_few_counts_are_kept(monkeypatch, most
     assert_allclose(guesses.margins, [np.einsum("acc->ac", tables), tables.sum(axis=2)])
 
 
+@pytest.mark.parametrize("strategy", ["auto", "majority-1"])
+def test_few_answers_for_many_classes_leave_no_warnings_in_the_log(new_project, strategy, recwarn):
+    items = [{"id": str(n), "features": {"x": n, "y": n % 7}} for n in range(40)]
+    project = new_project(items=items, classes=names(40), strategy=strategy)
+    ok(project.bring(*((str(n), "vendor", f"class {n}") for n in range(40))), 201)
+
+    project.retrain()
+
+    assert [str(each.message) for each in recwarn if each.category is UserWarning] == []
+
+
 @pytest.mark.slow
 def test_a_retrain_holds_no_table_of_every_item_or_annotator_by_class(monkeypatch):
     monkeypatch.setattr(bayesian_training, "MANY_ANSWERS", 0)

@@ -2,7 +2,9 @@
 would have predicted for each training row without having seen it.
 """
 
+import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NamedTuple, Protocol
@@ -163,6 +165,15 @@ class _Forest:
         return stored_models.describe_forest(self.trees, self.leaf_scores)
 
 
+@contextmanager
+def expecting_rare_classes() -> Iterator[None]:
+    """With few labels for many classes, scikit-learn asks at each tree if this is a regression."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        yield
+
+
+@expecting_rare_classes()
 def forest(matrix: Matrix, targets: Floats, weights: Floats, labels: Ints, seed: int) -> Member:
     """Extra Trees in folds: each row is held out of a fifth of the trees.
 

@@ -14,6 +14,7 @@ from crowdwise.core.skill import Skill
 from crowdwise.learning import (
     baseline_models,
     blend,
+    blend_members,
     copying,
     judged_answers,
     neighbours,
@@ -127,5 +128,6 @@ def _fit_classifier(data: TrainingData, rows: Ints, majority: Floats) -> Scorer:
         model = ExtraTreesClassifier(max_leaf_nodes=leaves, random_state=pool.seed)
     matrix = pool.matrix[rows]
     view = text_views.better(matrix, majority - majority.mean(axis=0), np.ones(len(rows)))
-    model.fit(view_of(matrix, view), majority.argmax(axis=1))
+    with blend_members.expecting_rare_classes():
+        model.fit(view_of(matrix, view), majority.argmax(axis=1))
     return text_views.Reading(view, _AllClasses(model, data.class_count))
