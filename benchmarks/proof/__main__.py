@@ -94,7 +94,7 @@ def cost() -> Rows:
 
 def retrained() -> Rows:
     yield ["Set", "Seed", "Judged", "Right after"]
-    for seed in SEEDS:
+    for seed in range(35):
         scenario = scenarios.model_labelled(ARGS.data, "misinfo", seed)
         yield ["misinfo", seed, *in_service.after_fixed_labels(scenario, 0.95, seed)[:2]]
     for name in RECORDED_SETS:
