@@ -20,7 +20,7 @@ const isDeadLink = (error) => error.status === 401 && /^the token/.test(error.me
 
 function showDeadLink(loss = "") {
   if (document.getElementById("to-work")) return desk.showNotice("This desk has closed", `${loss} Open it again from “Your projects”, or ask for a new link.`.trim());
-  desk.showNotice("This link does not work", `${loss} It may have been replaced, or the project may have ended. Ask the person who invited you.`.trim());
+  desk.showNotice("This link does not work", `${loss} Ask the person who invited you: the link may have been replaced, or the project may have ended.`.trim());
 }
 
 /** `show` fetches something and puts it on the desk. */
