@@ -1,4 +1,4 @@
-"""Undoes an import: refuses and changes nothing, or else only goes forward.
+"""Undoes an import: refuses and removes nothing, or else only goes forward.
 
 Annotators work on, but not on its items. From the first step on, any other request that could
 raise an obstacle waits for the job.
