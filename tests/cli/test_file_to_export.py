@@ -116,3 +116,11 @@ def test_a_later_file_is_previewed_and_then_updates_the_project(crowdwise, proje
     done = crowdwise("import", file, *project)
     assert done.endswith("Set the gold of 2 items.\n")
     assert "Note" not in done
+
+
+def test_an_archived_project_is_marked_after_its_other_columns(crowdwise, project):
+    usual = f"{project[1]}\t'Colours'\t0 item(s)\t0.00 of 4.00 spent"
+    crowdwise("archive-project", *project)
+    assert f"{usual}\tarchived" in crowdwise("projects").splitlines()
+    crowdwise("archive-project", "--undo", *project)
+    assert usual in crowdwise("projects").splitlines()
