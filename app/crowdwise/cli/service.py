@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from crowdwise import logs
 from crowdwise.cli.output import echo
+from crowdwise.cli.remote import DEFAULT_URL
 from crowdwise.errors import NotFoundError
 from crowdwise.schemas.tokens import TokenCreate
 from crowdwise.settings import Settings
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
 # For requests under way. It is under the ten seconds that Docker allows.
 _SHUTDOWN_SECONDS = 8
-_USUAL_ADDRESS = "http://127.0.0.1:8000"
 # Listening everywhere is no address for a link.
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -217,7 +217,7 @@ def invite_manager(
     try:
         with _migrated_database(settings).write() as db:
             manager_id = None if reset is None else managers.named(db, reset).id
-            public_url = settings.public_url or managers.last_address(db) or _USUAL_ADDRESS
+            public_url = settings.public_url or managers.last_address(db) or DEFAULT_URL
             invitation = managers.invite(db, public_url.rstrip("/"), manager_id)
     except NotFoundError as error:
         _fail(str(error))

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-import httpx2
-
-from crowdwise.client.transport import FilePath, Transport, project_path
+from crowdwise.client.transport import FilePath, Transport, project_path, with_query
 from crowdwise.schemas.audits import AuditAnswer
 from crowdwise.schemas.certificates import (
     Certificate,
@@ -25,8 +23,8 @@ def _path(project_id: int, *steps: object) -> str:
 
 class Certificates(Transport):
     def estimate_certificate(self, project_id: int, query: EstimateQuery) -> CertificateEstimate:
-        asked = httpx2.QueryParams(query.model_dump(mode="json", exclude_none=True))
-        path = f"{project_path(project_id)}/certificate-estimate?{asked}"
+        asked = query.model_dump(mode="json")
+        path = with_query(f"{project_path(project_id)}/certificate-estimate", **asked)
         return self._call(CertificateEstimate, "GET", path)
 
     def start_certificate(self, project_id: int, body: CertificateCreate) -> CertificateDetail:

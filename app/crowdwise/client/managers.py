@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from crowdwise.client.transport import API, Transport
+from crowdwise.client.transport import API, Transport, project_path
 from crowdwise.schemas.common import Page
 from crowdwise.schemas.log import LogEntry
 from crowdwise.schemas.managers import (
@@ -69,16 +69,16 @@ class Managers(Transport):
         return self._call(Invitation, "DELETE", f"{API}/invitations/{invitation_id}")
 
     def list_members(self, project_id: int) -> Iterator[Member]:
-        return self._pages(Page[Member], f"{API}/projects/{project_id}/members")
+        return self._pages(Page[Member], f"{project_path(project_id)}/members")
 
     def set_member(self, project_id: int, name: str, role: ProjectRole = "manager") -> Member:
         body = MemberSet(name=name, role=role)
-        return self._call(Member, "POST", f"{API}/projects/{project_id}/members", body)
+        return self._call(Member, "POST", f"{project_path(project_id)}/members", body)
 
     def remove_member(self, project_id: int, manager_id: int) -> Member:
-        return self._call(Member, "DELETE", f"{API}/projects/{project_id}/members/{manager_id}")
+        return self._call(Member, "DELETE", f"{project_path(project_id)}/members/{manager_id}")
 
     def list_log(self, project_id: int | None = None) -> Iterator[LogEntry]:
         """With no project, the whole server's."""
-        within = "" if project_id is None else f"/projects/{project_id}"
-        return self._pages(Page[LogEntry], f"{API}{within}/log")
+        within = API if project_id is None else project_path(project_id)
+        return self._pages(Page[LogEntry], f"{within}/log")

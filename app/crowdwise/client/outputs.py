@@ -6,9 +6,8 @@ A download's `on_progress` hears the bytes received so far.
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
-from crowdwise.client.transport import API, FilePath, Progress, Transport, project_path
+from crowdwise.client.transport import API, FilePath, Progress, Transport, project_path, with_query
 from crowdwise.schemas.archives import Restored
 from crowdwise.schemas.common import Page
 from crowdwise.schemas.exports import SUFFIXES, ExportFormat
@@ -44,7 +43,7 @@ class Outputs(Transport):
         on_progress: Progress | None = None,
     ) -> None:
         path = _export_path(project_id, "labels")
-        self._save(path, format, file, on_progress, f"&certificate={certificate_id}")
+        self._save(path, format, file, on_progress, certificate=certificate_id)
 
     def export_answers(
         self,
@@ -65,8 +64,8 @@ class Outputs(Transport):
         on_progress: Progress | None = None,
         question: str | None = None,
     ) -> None:
-        more = f"&{urlencode({'question': question})}" if question else ""
-        self._save(_export_path(project_id, "crowd-kit"), format, file, on_progress, more)
+        path = _export_path(project_id, "crowd-kit")
+        self._save(path, format, file, on_progress, question=question or None)
 
     def export_label_studio(
         self, project_id: int, file: FilePath, *, on_progress: Progress | None = None
@@ -115,11 +114,11 @@ class Outputs(Transport):
         file_format: str | None,
         file: FilePath,
         on_progress: Progress | None,
-        more: str = "",
+        **query: object,
     ) -> None:
         suffix = Path(file).suffix.lower().removeprefix(".")
         file_format = file_format or (suffix if suffix in SUFFIXES else "csv")
-        self._download(f"{path}?format={file_format}{more}", file, on_progress)
+        self._download(with_query(path, format=file_format, **query), file, on_progress)
 
 
 def _export_path(project_id: int, table: str) -> str:

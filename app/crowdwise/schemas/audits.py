@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from crowdwise.schemas.common import (
-    MAX_ID,
     Amount,
     ItemId,
     Money,
     Name,
     Reply,
     Request,
+    RowId,
     example,
     left_out_when_null,
 )
@@ -24,7 +24,7 @@ class AuditCreate(Request):
 
     size: Annotated[int, Field(ge=1, le=5000, strict=True)] = 100
     """Items to draw, or all of them if there are fewer."""
-    annotator_id: Annotated[int, Field(ge=0, le=MAX_ID, strict=True)] | None = None
+    annotator_id: RowId | None = None
     """The auditor. Null leaves it to the managers, unpaid."""
     price: Money | None = None
     """For each of the auditor's answers. Null: their usual price."""

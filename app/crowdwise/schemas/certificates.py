@@ -12,6 +12,7 @@ from crowdwise.schemas.common import (
     Name,
     Reply,
     Request,
+    RowId,
     example,
     left_out_when_null,
 )
@@ -21,7 +22,6 @@ MAX_JUDGES = 50
 
 Target = Annotated[float, Field(ge=0.5, lt=1)]
 Confidence = Annotated[float, Field(ge=0.5, le=0.9999)]
-JudgeId = Annotated[int, Field(ge=0, le=MAX_ID, strict=True)]
 CertificateState = Literal["open", "proved", "stopped"]
 StopReason = Literal["manager", "budget", "undecided", "no_judge", "no_items", "restored"]
 # Why an item went to the judge. "earlier": they had judged it for an earlier certificate.
@@ -38,8 +38,8 @@ class Panel(Request):
 
     model_config = example(judge_name="The head of quality")
 
-    annotator_id: JudgeId | None = None
-    annotator_ids: Annotated[list[JudgeId], Field(max_length=MAX_JUDGES)] = Field(default=[])
+    annotator_id: RowId | None = None
+    annotator_ids: Annotated[list[RowId], Field(max_length=MAX_JUDGES)] = Field(default=[])
     """Several people, who share the work. Each item is judged once."""
     price: Money | None = None
     """For each verdict. Null: each judge's usual price."""

@@ -112,6 +112,7 @@ Name = Annotated[
 ItemId = Annotated[str, StringConstraints(min_length=1, max_length=500), Storable]
 Endpoint = Annotated[str, StringConstraints(max_length=2000), AfterValidator(_plain_address)]
 Tags = Annotated[list[Name], Field(max_length=MAX_TAGS)]
+RowId = Annotated[int, Field(ge=0, le=MAX_ID, strict=True)]
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT, strict=True)]
 Probability = Annotated[float, Field(ge=0, le=1, strict=True)]
 OnChange = Literal["refuse", "update", "skip"]

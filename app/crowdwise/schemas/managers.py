@@ -1,9 +1,9 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import StringConstraints
 
-from crowdwise.schemas.common import MAX_ID, Name, Reply, Request, example, left_out_when_null
+from crowdwise.schemas.common import Name, Reply, Request, RowId, example, left_out_when_null
 from crowdwise.schemas.tokens import Role
 
 MIN_PASSWORD_LENGTH = 10
@@ -45,7 +45,7 @@ class Member(Reply):
 class InvitationCreate(Request):
     model_config = example()
 
-    manager_id: Annotated[int, Field(ge=0, le=MAX_ID, strict=True)] | None = None
+    manager_id: RowId | None = None
     """Someone who has lost their password. Null invites a new manager."""
     role: Role | None = left_out_when_null()
     """The new account's. Null: admin."""

@@ -1,13 +1,11 @@
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from crowdwise.schemas.common import MAX_ID, Amount, Reply, Request, example, left_out_when_null
+from crowdwise.schemas.common import Amount, Reply, Request, RowId, example, left_out_when_null
 from crowdwise.schemas.managers import Secret
 from crowdwise.schemas.sign_on import Email
-
-AnnotatorId = Annotated[int, Field(ge=0, le=MAX_ID, strict=True)]
 
 
 class Whose(Request):
@@ -15,7 +13,7 @@ class Whose(Request):
 
     email: Email | None = left_out_when_null()
     """They sign in by single sign-on, with this address the first time."""
-    same_as: AnnotatorId | None = left_out_when_null()
+    same_as: RowId | None = left_out_when_null()
     """They sign in as this annotator of another of your projects does. See `known-people`."""
 
     @model_validator(mode="after")
@@ -78,7 +76,7 @@ class PersonalSession(Reply):
 class DeskWanted(Request):
     model_config = example(annotator_id=1)
 
-    annotator_id: AnnotatorId
+    annotator_id: RowId
 
 
 class Desk(Reply):

@@ -4,20 +4,18 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from crowdwise.schemas.common import (
-    MAX_ID,
     Moment,
     Name,
     Reply,
     Request,
+    RowId,
     example,
     left_out_when_null,
 )
 
 # In rising order.
 Role = Literal["viewer", "manager", "admin"]
-ProjectIds = Annotated[
-    list[Annotated[int, Field(ge=0, le=MAX_ID, strict=True)]], Field(max_length=1000)
-]
+ProjectIds = Annotated[list[RowId], Field(max_length=1000)]
 
 
 class TokenCreate(Request):
