@@ -1,6 +1,5 @@
 """Reads a whole archive before any of it is stored: do its records agree with each other?"""
 
-import hashlib
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -129,7 +128,7 @@ class Survey:
     def _picture(self, picture: layout.Picture) -> None:
         content = self._archive.picture(picture.digest)
         self._advance(len(content))
-        _require(hashlib.sha256(content).hexdigest() == picture.digest, "the picture has changed")
+        _require(decoding.digest_of(content) == picture.digest, "the picture has changed")
         try:
             _require(decoding.identify(content) == picture.media_type, "the media type is wrong")
         except RefusalError as refusal:

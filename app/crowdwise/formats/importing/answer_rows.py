@@ -15,7 +15,7 @@ from crowdwise.formats.importing.question_values import by_row
 from crowdwise.formats.importing.times import read_times
 from crowdwise.formats.reading.groups import Groups
 from crowdwise.formats.reading.spool import Chunks, Spool
-from crowdwise.formats.reading.vocabulary import ANSWER_TIME, folded, listed
+from crowdwise.formats.reading.vocabulary import ANSWER_TIME, called, folded, listed
 from crowdwise.progress import Report
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.questions import Value
@@ -167,8 +167,7 @@ def _time_column(plan: ColumnPlan) -> str | None:
     if not plan.columns("label", "answers"):
         return None
     # Not `Table.find`, which would refuse a file for spelling a column in two ways.
-    by_name = {folded(column): column for column in reversed(plan.table.columns)}
-    return next((by_name[name] for name in ANSWER_TIME if name in by_name), None)
+    return called(plan.table.columns, *ANSWER_TIME)
 
 
 def _answers_own_times(plan: ColumnPlan, same_id: Groups) -> str | None:

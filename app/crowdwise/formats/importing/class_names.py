@@ -196,7 +196,7 @@ def _side_reader(plan: ColumnPlan, column: str, classes: Sequence[str]) -> _Read
     systems = list(map(plan.names, in_order(plan.columns("system"))))
 
     def read(row: int, cell: Cell) -> Label | None:
-        label = label_cells.preferred(cell, SIDES)
+        label = label_cells.preferred(cell)
         if not label or label in classes:
             return label
         own = [names[row] for names in systems]

@@ -21,7 +21,7 @@ Fields = dict[str, Any]
 class Entries(Chunks[Entry]):
     """Stored as their fields, which are much quicker to load and to look through than shapes."""
 
-    def __init__(self, make: Callable[[Fields], Entry], records: Iterable[Fields] = ()) -> None:
+    def __init__(self, make: Callable[[Fields], Entry], records: Iterable[Fields]) -> None:
         self._make = make
         self.records = records if isinstance(records, Chunks) else Spool(records)
         shapes = self.records.map(make)

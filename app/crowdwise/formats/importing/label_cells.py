@@ -1,10 +1,11 @@
 """Takes the labels out of the lists, objects and joined texts that a cell may hold."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 from crowdwise.formats.reading.grid import Cell, cell_text, is_blank, unpacked
 from crowdwise.formats.reading.vocabulary import listed
+from crowdwise.schemas.questions import SIDES
 
 STEP = " > "
 # A column's tags are joined by the first of these that it has.
@@ -106,8 +107,8 @@ def _pieces(text: str, separator: str) -> list[str]:
     return [piece.strip() for piece in text.split(separator) if piece.strip()]
 
 
-def preferred(cell: Cell, sides: Sequence[str]) -> str | None:
-    """The first of a ranking of two, or `sides`' tie. Any other cell has one label."""
+def preferred(cell: Cell) -> str | None:
+    """The first of a ranking of two, or a tie. Any other cell has one label."""
     cell = as_list(cell)
     while isinstance(cell, list) and len(cell) == 1:
         cell = cell[0]
@@ -121,7 +122,7 @@ def preferred(cell: Cell, sides: Sequence[str]) -> str | None:
         return one_label(cell[0])
     ranked = [each for each in cell if isinstance(each.get("rank"), int | float)]
     if len({each["rank"] for each in ranked}) < len(ranked):
-        return sides[-1]
+        return SIDES[-1]
     return one_label(min(ranked, key=lambda each: each["rank"])["value"]) if ranked else None
 
 

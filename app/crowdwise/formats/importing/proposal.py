@@ -10,7 +10,7 @@ from crowdwise.errors import RefusalError
 from crowdwise.formats.importing import label_cells
 from crowdwise.formats.importing.class_names import Labels, names_in, read_labels, spelling_key
 from crowdwise.formats.importing.layouts import question_columns, question_shapes
-from crowdwise.formats.importing.layouts.column_plan import ColumnPlan, Roles
+from crowdwise.formats.importing.layouts.column_plan import VALUES, ColumnPlan, Roles
 from crowdwise.formats.reading.grid import Cell, cell_text, is_blank, unpacked
 from crowdwise.formats.reading.groups import Groups
 from crowdwise.formats.reading.spool import Spool
@@ -64,7 +64,7 @@ def _has_candidates(plan: ColumnPlan) -> bool:
 
 
 def _only(plan: ColumnPlan, columns: list[str]) -> ColumnPlan:
-    values = plan.columns("label", "answers", "gold", "prediction", "confidence")
+    values = plan.columns(*VALUES)
     others: Roles = {column: "ignore" for column in values if column not in columns}
     return replace(plan, roles=plan.roles | others)
 

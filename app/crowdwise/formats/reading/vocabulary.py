@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from crowdwise.schemas.imports import Role
 
@@ -50,6 +50,12 @@ _USUAL_HEADING = re.compile(
 
 def folded(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
+
+
+def called(columns: Sequence[str], *names: str) -> str | None:
+    """By the first of these names that occurs. Of two spellings, the earlier column is taken."""
+    by_name = {folded(column): column for column in reversed(columns)}
+    return next((by_name[name] for name in names if name in by_name), None)
 
 
 def headings(also: Iterable[str]) -> frozenset[str]:

@@ -66,8 +66,9 @@ def choose(
         chosen = _chosen(table, told)
         plan = label_studio.plan(table, kinds, chosen, told)
     elif plainly:
-        table = prediction_roles.spread(table, options)
-        plan, chosen = _plainly_planned(*informed(table, from_tool=False))
+        table, told = informed(prediction_roles.spread(table, options), from_tool=False)
+        chosen = _chosen(table, told)
+        plan = _plainly_planned(table, chosen, told)
     else:
         plan, chosen = _planned(prediction_roles.spread(table, options), options, informed)
     plan = _completed(plan, chosen, options)
@@ -103,17 +104,14 @@ def _planned(table: Table, options: ImportOptions, informed: _Informed) -> tuple
         return plan, chosen
     if surveys.is_survey(table, chosen, options):
         return surveys.plan(table, chosen, options), chosen
-    plan, _ = _plainly_planned(table, options)
+    plan = _plainly_planned(table, chosen, options)
     if not is_as_filed and plan.layout == "long":
         plan = replace(plan, guessed=[c for c in plan.columns("label") if c not in chosen])
     return plan, chosen
 
 
-def _plainly_planned(table: Table, options: ImportOptions) -> tuple[ColumnPlan, Roles]:
-    chosen = _chosen(table, options)
-    return _PLANNERS[options.layout or _layout(table, chosen, options)](
-        table, chosen, options
-    ), chosen
+def _plainly_planned(table: Table, chosen: Roles, options: ImportOptions) -> ColumnPlan:
+    return _PLANNERS[options.layout or _layout(table, chosen, options)](table, chosen, options)
 
 
 def _chosen(table: Table, options: ImportOptions) -> Roles:

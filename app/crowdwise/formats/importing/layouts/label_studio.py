@@ -108,7 +108,7 @@ def plan(
         roles |= answer_roles(table, questions, chosen, options)
     if not {"text", "image"} & set(roles.values()):
         roles |= item_roles.shown(table, {c: c for c in others if c not in roles | chosen})
-    found = ColumnPlan("label-studio", table, roles, annotator=options.annotator, controls=controls)
+    found = ColumnPlan("label-studio", table, roles, controls=controls)
     return found.without_answers(table.find(_CANCELLED), ["true"], "cancelled annotations")
 
 

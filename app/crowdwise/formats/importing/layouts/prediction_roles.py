@@ -12,7 +12,7 @@ from crowdwise.formats.importing.layouts.column_plan import Roles
 from crowdwise.formats.reading.grid import Cell, Rows, cell_text, is_blank, unpacked
 from crowdwise.formats.reading.spool import Chunks, by_column
 from crowdwise.formats.reading.tables import Table
-from crowdwise.formats.reading.vocabulary import folded
+from crowdwise.formats.reading.vocabulary import called, folded
 from crowdwise.schemas.classes import MAX_CLASSES
 from crowdwise.schemas.imports import ImportOptions, Role
 
@@ -51,7 +51,7 @@ def are_asked_for(options: ImportOptions) -> bool:
 def spread(table: Table, options: ImportOptions) -> Table:
     """Makes a column for each class of one that holds objects, such as {"spam": 0.9}."""
     free = [column for column in table.columns if column not in options.roles]
-    column = _called(free, *_BY_CLASS) if are_asked_for(options) else None
+    column = called(free, *_BY_CLASS) if are_asked_for(options) else None
     if column is None:
         return table
     cells: Chunks[Cell] = table.cells(column).map(lambda c: {} if is_blank(c) else unpacked(c))
@@ -67,7 +67,7 @@ def spread(table: Table, options: ImportOptions) -> Table:
 
 
 def _few(names: Iterable[str]) -> list[str]:
-    """Each once. None, if they are more than a project can have classes."""
+    """Each once. Empty if they are more than a project can have classes."""
     found: dict[str, None] = {}
     for name in names:
         found[name] = None
@@ -79,28 +79,23 @@ def _few(names: Iterable[str]) -> list[str]:
 def recognise(table: Table, chosen: Roles, free: list[str]) -> Roles:
     """Among the `free` columns, those of the roles that have not been chosen."""
     roles: Roles = {}
-    if "prediction" not in chosen.values() and (label := _called(free, *_PREDICTED, *_LABEL)):
+    if "prediction" not in chosen.values() and (label := called(free, *_PREDICTED, *_LABEL)):
         roles[label] = "prediction"
     if "confidence" not in chosen.values():
         roles |= dict.fromkeys(filter(class_of, free), "confidence")
         numeric = [c for c in free if folded(c) in _CONFIDENCE and _mostly_numbers(table, c)]
-        if confidence := _called(numeric, *_CONFIDENCE):
+        if confidence := called(numeric, *_CONFIDENCE):
             roles[confidence] = "confidence"
     return roles
 
 
 def likely(table: Table, extras: list[str]) -> str | None:
     """The column that holds predictions by its looks, in a file that was not said to have any."""
-    column = _called(extras, *_PREDICTED, *(_LABEL if any(map(class_of, extras)) else ()))
+    column = called(extras, *_PREDICTED, *(_LABEL if any(map(class_of, extras)) else ()))
     if column is None:
         return None
     values = _few(filter(None, table.texts(column)))
     return column if values and not any(map(_FRACTION.fullmatch, values)) else None
-
-
-def _called(columns: list[str], *names: str) -> str | None:
-    by_name = {folded(column): column for column in reversed(columns)}
-    return next((by_name[name] for name in names if name in by_name), None)
 
 
 def _mostly_numbers(table: Table, column: str) -> bool:
