@@ -17,10 +17,12 @@ from tests.support.servers import celery_worker, serve
 
 APIS, WORKERS = ("api-1", "api-2"), ("worker-1", "worker-2")
 # Lets a test stop a transaction just after an insert, when it has written and not committed.
+# The answers that a worker copies to duplicate items have no task, and pass.
 _GATES = """
 CREATE FUNCTION wait_at_gate() RETURNS trigger LANGUAGE plpgsql AS
     'BEGIN PERFORM pg_advisory_xact_lock_shared(TG_RELID::bigint); RETURN NULL; END';
-CREATE TRIGGER gate AFTER INSERT ON answers EXECUTE FUNCTION wait_at_gate();
+CREATE TRIGGER gate AFTER INSERT ON answers
+    FOR EACH ROW WHEN (NEW.task_id IS NOT NULL) EXECUTE FUNCTION wait_at_gate();
 CREATE TRIGGER gate AFTER INSERT ON checkpoints EXECUTE FUNCTION wait_at_gate();
 """
 

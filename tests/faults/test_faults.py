@@ -15,8 +15,9 @@ from crowdwise.db.database import Database
 from crowdwise.db.tables import Checkpoint, ItemState, Job
 from crowdwise.jobs import broker, publish, snapshot
 from crowdwise.learning import bayesian_training
+from crowdwise.services.selection import retrains
 from tests.faults.crowd import RETRAIN_EVERY, busy_project
-from tests.faults.stack import WORKERS, whole_stack
+from tests.faults.stack import APIS, WORKERS, whole_stack
 from tests.support.api import Caller, Project, connect, ok, refused
 from tests.support.kills import skip_the_silence
 from tests.support.processes import free_port, kill_with_children, wait_until
@@ -37,15 +38,17 @@ def crowd(stack):
         yield working
 
 
-def running_jobs(database, project):
+def running_retrains(database, project):
+    theirs = select(Job).filter_by(project_id=project.id, kind=retrains.KIND)
     with database.read() as db:
-        return rows.every(db, select(Job).filter_by(state="running", project_id=project.id))
+        return rows.every(db, theirs.filter_by(state="running"))
 
 
 def test_an_api_process_is_killed_in_mid_answer(stack, crowd):
     with stack.gate_closed("answers"):
         # By now it holds the project's lock, and has written the answer and its payment.
         victim = stack.process_at_gate()
+        assert victim in APIS
         kill_with_children(stack.processes[victim])
     crowd.wait_for_answers()
     stack.start(victim)
@@ -58,7 +61,7 @@ def test_a_worker_is_killed_in_mid_retrain(stack, crowd):
     with stack.gate_closed("checkpoints"):
         # By now it holds the project's lock, and has replaced the plan.
         victim = stack.process_at_gate()
-        [job] = running_jobs(stack.database, crowd.project)
+        [job] = running_retrains(stack.database, crowd.project)
         kill_with_children(stack.processes[victim])
 
     crowd.finish_and_check()
@@ -85,7 +88,7 @@ def test_redis_is_flushed_and_then_stopped(stack, crowd):
 
 
 def test_postgresql_crashes_and_is_restarted(stack, crowd):
-    wait_until(lambda: running_jobs(stack.database, crowd.project), "a retrain")
+    wait_until(lambda: running_retrains(stack.database, crowd.project), "a retrain")
     stack.cluster.stop()
     stack.database.close()
     crowd.wait_until(lambda: crowd.setbacks["503"] > 32, "requests to be refused")
@@ -191,7 +194,7 @@ def test_the_embedded_service_and_its_trainer_are_killed(tmp_path):
         serve(tmp_path, port, **settings) as first,
         busy_project(first, [first.url], database) as crowd,
     ):
-        wait_until(lambda: running_jobs(database, crowd.project), "a retrain")
+        wait_until(lambda: running_retrains(database, crowd.project), "a retrain")
         kill_with_children(first.process)
         skip_the_silence(database)
 
