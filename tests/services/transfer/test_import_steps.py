@@ -328,6 +328,19 @@ def test_nobody_takes_a_project_that_is_halfway_for_empty_or_finished(new_projec
     assert (told(), ann.hears()) == (([], False), "task")
 
 
+def test_no_webhook_hears_that_a_project_is_done_while_its_items_land(new_project, new_endpoint):
+    project, receiver = new_project(items=1), new_endpoint()
+    ok(project.post("webhooks", url=receiver.url, events=["project.done"]), 201)
+    ann, too_dear = project.hire(), project.hire("1000000")
+    ann.label()
+    between, heard = once(moment(project, start(project, MAIL), True), too_dear.hears)
+
+    run_watched(project.server.database, between)
+
+    assert (heard, project.listed("deliveries")) == (["done budget_spent"], [])
+    assert ann.hears() == "task"
+
+
 def test_a_project_that_is_deleted_halfway_is_emptied(new_project):
     project = new_project()
     job_id = start(project, MAIL)

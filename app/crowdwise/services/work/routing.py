@@ -373,7 +373,8 @@ def _announce_end(db: Connection, context: RoutingContext) -> None:
     affordable = context.roster.prices <= budget.unspent_for_answers(project)
     if leases.holders(db, project.id) or not context.useful.any():
         return
-    if _any_work(db, context, context.useful & affordable):
+    able = context.useful & affordable
+    if _any_work(db, context, able) or (able.any() and jobs.halfway(db, project.id)):
         return
     short = _any_work(db, context, context.useful & ~affordable)
     rows.change(db, Project, project.id, done_at_task=project.task_count)
