@@ -123,7 +123,7 @@ def accuracy(data: Path, many_answers: int) -> Floats:
 
     def of(name: str, seed: int) -> float:
         trial = runner.Trial("c-3", name, "auto, fixed overlap", seed)
-        return runner._run_one(data, trial)[1].measures["accuracy"]
+        return runner.run_one(data, trial)[1].measures["accuracy"]
 
     with patch.object(bayesian_training, "MANY_ANSWERS", many_answers):
         return np.array([[of(name, seed) for seed in range(5)] for name in RECORDED_SETS])
@@ -133,7 +133,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     data = parser.parse_args().data
-    runner._prepare_process()
+    runner.prepare_process()
     with TemporaryDirectory() as folder, private_postgres() as cluster:
         for url in (f"sqlite:///{folder}/load.sqlite3", cluster.new_database()):
             print(f"Plain SQLAlchemy, {url.split(':')[0]}: {plain_over_prepared(url):.2f} times")

@@ -56,13 +56,13 @@ def load(folder: Path) -> dict[Trial, Result]:
     return {Trial(*record.pop("trial")): Result(**record) for record in map(json.loads, lines)}
 
 
-def _prepare_process() -> None:
+def prepare_process() -> None:
     dedicate_process()
     # Every trial makes a new project of the same texts.
     minilm.remember()
 
 
-def _run_one(data: Path, trial: Trial) -> tuple[Trial, Result]:
+def run_one(data: Path, trial: Trial) -> tuple[Trial, Result]:
     with threadpool_limits(1):
         scenario = EXPERIMENTS[trial.experiment].scenario(data, trial.dataset, trial.seed)
         return trial, _methods(trial.experiment)[trial.method](scenario, trial.seed)
@@ -71,8 +71,8 @@ def _run_one(data: Path, trial: Trial) -> tuple[Trial, Result]:
 def run(trials: Iterable[Trial], data: Path, folder: Path, processes: int) -> Iterator[Trial]:
     """Yields each trial once its result is stored."""
     folder.mkdir(parents=True, exist_ok=True)
-    with multiprocessing.get_context("spawn").Pool(processes, _prepare_process) as pool:
-        for trial, result in pool.imap_unordered(partial(_run_one, data), trials):
+    with multiprocessing.get_context("spawn").Pool(processes, prepare_process) as pool:
+        for trial, result in pool.imap_unordered(partial(run_one, data), trials):
             with (folder / RESULTS_FILE).open("a", encoding="utf-8") as stored:
                 stored.write(json.dumps({"trial": trial, **asdict(result)}) + "\n")
             yield trial

@@ -3,7 +3,7 @@
 Checks read a snapshot, so the project's lock is held only to write.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, islice
@@ -22,6 +22,7 @@ from crowdwise.formats.importing.picture_archive import Delivery
 from crowdwise.formats.importing.prediction_rows import Model
 from crowdwise.formats.reading.spool import Chunks
 from crowdwise.jobs import steps
+from crowdwise.progress import Report
 from crowdwise.schemas.answers import ImportedAnswer
 from crowdwise.schemas.common import Added, OnChange
 from crowdwise.schemas.imports import Imported
@@ -56,7 +57,7 @@ class Staging:
         job: Job,
         project: Project,
         delivery: Delivery,
-        report: Callable[[float], None],
+        report: Report,
     ) -> None:
         self._database, self._job, self._project, self._report = database, job, project, report
         self._delivery, self._form = delivery, lookup.form(project)

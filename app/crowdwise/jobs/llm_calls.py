@@ -2,13 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from datetime import datetime
 
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Job
 from crowdwise.jobs import chat, steps
+from crowdwise.progress import Report
 from crowdwise.services.common import jobs
 from crowdwise.services.work import llm_tasks
 from crowdwise.services.work.llm_requests import CallResult
@@ -24,7 +24,7 @@ _LOOK_SECONDS = 1
 stopping = threading.Event()
 
 
-def ask_models(database: Database, job: Job, _: Callable[[float], None]) -> jobs.Later | None:
+def ask_models(database: Database, job: Job, _: Report) -> jobs.Later | None:
     assert job.project_id is not None
     turn_ends = time.monotonic() + (_TURN_SECONDS if job.attempts == 1 else _RETRY_TURN_SECONDS)
     under_way: dict[Future[CallResult], Call] = {}

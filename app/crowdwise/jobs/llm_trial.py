@@ -1,6 +1,5 @@
 """The job that tries a language model on a few items."""
 
-from collections.abc import Callable
 from statistics import mean
 from typing import Any
 
@@ -8,6 +7,7 @@ from crowdwise.db.database import Database
 from crowdwise.db.tables import Job
 from crowdwise.errors import ConflictError
 from crowdwise.jobs import chat
+from crowdwise.progress import Report
 from crowdwise.questions.form import Filled
 from crowdwise.schemas.common import from_millionths, to_millionths
 from crowdwise.schemas.language_models import Trial, TrialCall, TrialCreate
@@ -19,7 +19,7 @@ _SHOWN_LENGTH = 200
 _ENDS_THE_TRIAL = ("misconfigured", "unavailable", "rate_limited")
 
 
-def try_model(database: Database, job: Job, report: Callable[[float], None]) -> None:
+def try_model(database: Database, job: Job, report: Report) -> None:
     assert job.project_id is not None
     body = TrialCreate.model_validate(job.arguments)
     with database.write() as db:

@@ -4,7 +4,7 @@ The plan is switched first, and the items follow in chunks. Until its chunk is w
 keeps its old posterior, and is routed by overall accuracy like an item newer than the plan.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ from crowdwise.jobs import copies
 from crowdwise.jobs.snapshot import Snapshot
 from crowdwise.learning.predictor import Predictor
 from crowdwise.learning.training_data import TrainingData, TrainingResult
+from crowdwise.progress import Report
 from crowdwise.services.common import events, lookup, stored_plans
 from crowdwise.services.projects.predictions import CLASSIFIER_VERSION
 from crowdwise.services.quality import accuracy
@@ -56,9 +57,7 @@ Columns = dict[str, list[Any]]
 Results = Sequence[TrainingResult]
 
 
-def publish(
-    database: Database, snapshot: Snapshot, results: Results, report: Callable[[float], None]
-) -> None:
+def publish(database: Database, snapshot: Snapshot, results: Results, report: Report) -> None:
     stamp = _switch_plan(database, snapshot, results)
     if stamp is None:
         return

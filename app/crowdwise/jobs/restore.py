@@ -1,6 +1,6 @@
 """Restores an archive: all of it as a new project, or nothing."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from crowdwise.db.tables import ItemState, Job, Project
 from crowdwise.formats.archive import layout, reader
 from crowdwise.formats.archive.check import Survey
 from crowdwise.jobs import steps
-from crowdwise.progress import part
+from crowdwise.progress import Report, part
 from crowdwise.schemas.archives import Restored
 from crowdwise.services.common import jobs, uploads
 from crowdwise.services.proof import certified_labels
@@ -28,7 +28,7 @@ _CHECKED, _STORED = 0.2, 0.75
 _ASSESSED_AT_ONCE = 500
 
 
-def run_restore(database: Database, job: Job, report: Callable[[float], None]) -> None:
+def run_restore(database: Database, job: Job, report: Report) -> None:
     with uploads.on_disk(database, job) as path:
         restore_file(database, path, job.arguments.get("name"), report, job)
 
@@ -37,7 +37,7 @@ def restore_file(
     database: Database,
     path: Path,
     name: str | None,
-    report: Callable[[float], None],
+    report: Report,
     job: Job | None = None,
 ) -> Restored:
     """With no `job` the file is the operator's own, and may be of any size."""
@@ -81,7 +81,7 @@ def restore_file(
 
 
 def _assessed(
-    database: Database, project_id: int, item_ids: Sequence[int], report: Callable[[float], None]
+    database: Database, project_id: int, item_ids: Sequence[int], report: Report
 ) -> Iterator[tuple[list[int], Columns]]:
     """A blank plan gives every item a label and a place in the queue, until the retrain is done."""
     with database.read() as db:

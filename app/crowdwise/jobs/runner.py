@@ -23,11 +23,12 @@ from crowdwise.jobs.llm_trial import try_model
 from crowdwise.jobs.sweep import sweep
 from crowdwise.jobs.undo import undo_import
 from crowdwise.jobs.webhook_delivery import deliver
+from crowdwise.progress import Report
 from crowdwise.services.common import events, jobs, worker_heartbeat
 from crowdwise.services.projects import deletion
 from crowdwise.services.proof import attempts, goal, rounds
 from crowdwise.services.selection import llm_scheduling, retrains
-from crowdwise.services.transfer import import_undo
+from crowdwise.services.transfer import restores
 from crowdwise.services.work import llm_trials
 
 # A quarter of a contested core. With less, those who wait for a job's lock would wait too long.
@@ -35,26 +36,26 @@ _NICENESS = 5
 # One a second, until the job counts as abandoned anyway.
 _RECORDING_TRIES = jobs.SILENCE.seconds
 _ANY = true()
-_GIVEN_A_FILE = ("import", "preview", "restore")
+_GIVEN_A_FILE = (jobs.IMPORT, jobs.PREVIEW, restores.KIND)
 
 
-def _retrain(database: Database, job: Job, report: Callable[[float], None]) -> jobs.Later | None:
+def _retrain(database: Database, job: Job, report: Report) -> jobs.Later | None:
     # Here, so that a process that never retrains does without scikit-learn.
     from crowdwise.jobs.retrain import retrain
 
     return retrain(database, job, report)
 
 
-_WORK: dict[str, Callable[[Database, Job, Callable[[float], None]], jobs.Later | None]] = {
+_WORK: dict[str, Callable[[Database, Job, Report], jobs.Later | None]] = {
     retrains.KIND: _retrain,
     llm_scheduling.KIND: ask_models,
     llm_trials.KIND: try_model,
     events.KIND: deliver,
-    "import": imports.run_import,
-    "preview": imports.run_preview,
+    jobs.IMPORT: imports.run_import,
+    jobs.PREVIEW: imports.run_preview,
     jobs.SWEEP: sweep,
-    "restore": restore.run_restore,
-    import_undo.KIND: undo_import,
+    restores.KIND: restore.run_restore,
+    jobs.UNDO: undo_import,
     deletion.KIND: delete_project,
     retrains.GOAL_REVIEW: lambda database, job, _: goal.review(database, job.project_id or 0),
     attempts.KIND: lambda database, job, _: rounds.advance(database, job.project_id or 0),

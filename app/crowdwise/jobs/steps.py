@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Select
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Job
 from crowdwise.formats.reading.spool import Spool
+from crowdwise.progress import Report
 from crowdwise.services.common import jobs
 
 Thing = TypeVar("Thing")
@@ -69,7 +70,7 @@ def next_size(size: int, took: float) -> int:
 def spooled(
     database: Database,
     query: Select[*tuple[Any, ...]],
-    report: Callable[[float], None] = lambda _: None,
+    report: Report = lambda _: None,
 ) -> Iterator[list[Any]]:
     """By way of a file, since an open read keeps deleted rows from going."""
     with database.read() as db:

@@ -1,6 +1,5 @@
 """Removes what ended jobs have left: a large upload, or the hidden rows of a failed import."""
 
-from collections.abc import Callable
 from functools import partial
 
 from sqlalchemy import Connection, select
@@ -8,14 +7,15 @@ from sqlalchemy import Connection, select
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Job, StagedImport, UploadChunk
 from crowdwise.jobs import steps
-from crowdwise.services.common import lookup, uploads
+from crowdwise.progress import Report
+from crowdwise.services.common import jobs, lookup, uploads
 from crowdwise.services.transfer import imports
 
-_UNDER_WAY = select(Job.id).where(Job.state.in_(["queued", "running"]))
+_UNDER_WAY = select(Job.id).where(jobs.UNFINISHED)
 _GIVEN_UP = select(StagedImport.id).where(StagedImport.import_id.not_in(_UNDER_WAY))
 
 
-def sweep(database: Database, job: Job, _: Callable[[float], None]) -> None:
+def sweep(database: Database, job: Job, _: Report) -> None:
     with database.read() as db:
         holders = select(UploadChunk.job_id).distinct()
         unwanted = UploadChunk.job_id.not_in(_UNDER_WAY) | (UploadChunk.job_id == job.id)

@@ -2,7 +2,6 @@
 
 import json
 import random
-from collections.abc import Callable
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from crowdwise.db import rows
 from crowdwise.db.database import Database
 from crowdwise.db.tables import Job, Webhook, now
 from crowdwise.errors import ConflictError, NotFoundError
+from crowdwise.progress import Report
 from crowdwise.services.common import jobs
 
 RETRY_SECONDS = (5, 30, 300, 1800, *(hours * 3600 for hours in (2, 5, 10, 14, 20, 24)))
@@ -29,7 +29,7 @@ class _Attempt(NamedTuple):
     retry_after: float = 0
 
 
-def deliver(database: Database, job: Job, _: Callable[[float], None]) -> jobs.Later | None:
+def deliver(database: Database, job: Job, _: Report) -> jobs.Later | None:
     with database.read() as db:
         webhook = rows.find(db, Webhook, job.arguments["webhook_id"])
     # SQLite gives a removed row's id to the next one.

@@ -7,13 +7,12 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from crowdwise.db import rows
-from crowdwise.db.database import note_queued_job
-from crowdwise.db.tables import Annotator, Job, Project, Webhook, now
+from crowdwise.db.tables import Annotator, Project, Webhook, now
 from crowdwise.schemas.annotators import PauseReason
 from crowdwise.schemas.common import written
 from crowdwise.schemas.tasks import DoneReason
 from crowdwise.schemas.webhooks import Event
-from crowdwise.services.common import lanes
+from crowdwise.services.common import jobs, lanes
 
 KIND = lanes.WEBHOOK
 
@@ -38,10 +37,7 @@ def send(db: Connection, webhook: Webhook, event: str, **data: Any) -> int:
         "message_id": f"msg_{secrets.token_hex(12)}",
         "message": {"type": event, "timestamp": now().isoformat(), "data": about | data},
     }
-    note_queued_job(db)
-    return rows.create(
-        db, Job, project_id=project.id, kind=KIND, state="queued", arguments=arguments
-    )
+    return jobs.add(db, project.id, KIND, arguments=arguments)
 
 
 def budget_thresholds(db: Connection, project_id: int, percents_passed: range) -> None:

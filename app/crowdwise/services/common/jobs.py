@@ -1,5 +1,6 @@
 """Job rows. A job is committed with its cause, and whoever claims the row runs it."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -36,7 +37,8 @@ _STALLED = (
     "(see `crowdwise worker` and /ready)"
 )
 _DUE_AT = func.coalesce(Job.run_after, Job.created_at)
-IMPORT, UNDO, DELETION = "import", "undo_import", "delete"
+UNFINISHED = Job.state.in_(["queued", "running"])
+IMPORT, PREVIEW, UNDO, DELETION = "import", "preview", "undo_import", "delete"
 # The other jobs of a deleted project have nothing left to finish.
 _MUST_FINISH = Job.kind.in_([DELETION, SWEEP]) | (
     Job.cursor.is_not(None) & ~exists().where(Project.id == Job.project_id, Project.deleted)
@@ -50,6 +52,11 @@ class Later(NamedTuple):
     result: dict[str, Any] | None = None
 
 
+def add(db: Connection, project_id: int | None, kind: str, **columns: Any) -> int:
+    note_queued_job(db)
+    return rows.create(db, Job, project_id=project_id, kind=kind, state="queued", **columns)
+
+
 def _share_queued(db: Connection, project_id: int | None, kind: str, by: datetime) -> int | None:
     """A queued job of this kind, made due by then. It cannot be claimed before the commit."""
     queued = select(Job.id).filter_by(state="queued", project_id=project_id, kind=kind)
@@ -61,15 +68,12 @@ def _share_queued(db: Connection, project_id: int | None, kind: str, by: datetim
 def enqueue(db: Connection, project_id: int, kind: str) -> int:
     """Reuses a queued job of this kind, since it will see this transaction when it starts."""
     note_queued_job(db)
-    return _share_queued(db, project_id, kind, now()) or rows.create(
-        db, Job, project_id=project_id, kind=kind, state="queued"
-    )
+    return _share_queued(db, project_id, kind, now()) or add(db, project_id, kind)
 
 
 def sweep(db: Connection, after: timedelta | None = None) -> int:
     """The id of a job that removes what ended jobs have left."""
-    note_queued_job(db)
-    return rows.create(db, Job, kind=SWEEP, state="queued", run_after=after and now() + after)
+    return add(db, None, SWEEP, run_after=after and now() + after)
 
 
 def belongs_to(db: Connection, job_id: int, manager_id: int | None) -> None:
@@ -119,11 +123,13 @@ def get(db: Connection, job_id: int) -> shapes.Job:
     return shapes.Job.model_validate(rows.as_dict(job) | told)
 
 
+def unfinished(db: Connection, project_id: int, *kinds: str) -> Sequence[Job]:
+    theirs = select(Job).where(UNFINISHED, Job.project_id == project_id, Job.kind.in_(kinds))
+    return rows.every(db, theirs.order_by(Job.id))
+
+
 def under_way(db: Connection, project_id: int, kind: str) -> int | None:
-    query = select(Job.id).where(
-        Job.state.in_(["queued", "running"]), Job.project_id == project_id, Job.kind == kind
-    )
-    return db.scalar(query.order_by(Job.id.desc()).limit(1))
+    return max((job.id for job in unfinished(db, project_id, kind)), default=None)
 
 
 def last_error(db: Connection, project_id: int, kind: str) -> str | None:
@@ -158,7 +164,7 @@ def _claimable(besides: int = 0) -> Select[Job]:
         (other.heartbeat_at >= silent_since) | (other.cursor.is_not(None) & (other.id != Job.id)),
     )
     due = Job.run_after.is_(None) | (Job.run_after <= now())
-    return select(Job).where(Job.state.in_(["queued", "running"]), due, ~lane_is_busy)
+    return select(Job).where(UNFINISHED, due, ~lane_is_busy)
 
 
 def next_claimable(db: Connection, *wanted: ColumnElement[bool]) -> Job | None:
@@ -245,8 +251,8 @@ def fail(db: Connection, job: Job, error: str, result: dict[str, Any] | None = N
 
 
 def _end(db: Connection, job: Job, **outcome: Any) -> bool:
-    unfinished = _still_ours(job).where(Job.finished_at.is_(None))
-    if not db.execute(unfinished.values(finished_at=now(), cursor=None, **outcome)).rowcount:
+    not_ended = _still_ours(job).where(Job.finished_at.is_(None))
+    if not db.execute(not_ended.values(finished_at=now(), cursor=None, **outcome)).rowcount:
         return False
     # What would take long to remove is left to a sweep.
     db.execute(delete(UploadChunk).filter_by(job_id=job.id, position=0))

@@ -17,15 +17,10 @@ def make_way(db: Connection, project_id: int) -> None:
     rows.change(db, StagedImport, project_id, outdated=True)
 
 
-def _unfinished(db: Connection, project_id: int, *kinds: str) -> list[Job]:
-    theirs = select(Job).where(Job.state.in_(["queued", "running"]), Job.project_id == project_id)
-    return list(rows.every(db, theirs.where(Job.kind.in_(kinds)).order_by(Job.id)))
-
-
 def undone(db: Connection, project_id: int) -> set[int]:
     """The imports that are undone, or whose undoing has been asked for."""
     past = select(Import.id).filter_by(project_id=project_id).where(Import.undone_at.is_not(None))
-    asked = (job.arguments["import_id"] for job in _unfinished(db, project_id, jobs.UNDO))
+    asked = (job.arguments["import_id"] for job in jobs.unfinished(db, project_id, jobs.UNDO))
     return {*asked, *db.scalars(past)}
 
 
@@ -35,4 +30,4 @@ def file_jobs(db: Connection, project_id: int) -> list[FileJob]:
         name = rows.load(db, Import, import_id).name if import_id else job.arguments["name"]
         return FileJob(id=job.id, name=name, undoes=import_id, progress=job.progress)
 
-    return list(map(show, _unfinished(db, project_id, jobs.IMPORT, jobs.UNDO)))
+    return list(map(show, jobs.unfinished(db, project_id, jobs.IMPORT, jobs.UNDO)))

@@ -34,7 +34,7 @@ def review_goal(db: Connection, project: Project) -> None:
 
 def pending(db: Connection, project: Project) -> bool:
     kinds = (KIND, GOAL_REVIEW) if project.goal == "prove" else (KIND,)
-    return any(jobs.under_way(db, project.id, kind) for kind in kinds)
+    return bool(jobs.unfinished(db, project.id, *kinds))
 
 
 def next_at(project: Project) -> int | None:

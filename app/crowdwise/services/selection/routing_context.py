@@ -93,6 +93,11 @@ def _roster(db: Connection, project: Project) -> Roster:
     )
 
 
+def outdate_roster(db: Connection, project_id: int) -> None:
+    """Has every process read the annotators again."""
+    rows.change(db, Project, project_id, roster_stamp=lookup.new_stamp())
+
+
 # Keyed by project and not by stamp, so that a new plan evicts the old one, which can take tens of
 # megabytes.
 _plans: LRUCache[int, tuple[str | None, list[RoutingPlan] | None]] = LRUCache(16)

@@ -5,7 +5,6 @@ from typing import Any
 from sqlalchemy import Connection, Select, exists, select, update
 
 from crowdwise.db import rows
-from crowdwise.db.database import note_queued_job
 from crowdwise.db.tables import (
     ITEMS_IN_ORDER,
     TASK_IS_OPEN,
@@ -25,8 +24,6 @@ from crowdwise.services.selection import retrains
 from crowdwise.services.transfer import import_obstacles
 from crowdwise.services.work import boot, leases
 
-KIND = jobs.UNDO
-
 
 def check(db: Connection, project_id: int, import_id: int) -> None:
     """Tells at once what stands in the way. It reads every item, and the job checks again."""
@@ -38,11 +35,7 @@ def request(db: Connection, project_id: int, import_id: int) -> int:
     """The id of the job, for an import that has passed `check`."""
     stop_buying(db, rows.load(db, Import, import_id))
     log.record(db, project_id, "import.undone", import_id=import_id)
-    note_queued_job(db)
-    arguments = {"import_id": import_id}
-    return rows.create(
-        db, Job, project_id=project_id, kind=KIND, state="queued", arguments=arguments
-    )
+    return jobs.add(db, project_id, jobs.UNDO, arguments={"import_id": import_id})
 
 
 def _find(db: Connection, project_id: int, import_id: int) -> Import:

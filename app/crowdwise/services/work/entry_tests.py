@@ -12,12 +12,12 @@ from crowdwise.db.tables import (
     Item,
     ItemState,
     JoinLink,
-    Project,
     Task,
 )
 from crowdwise.schemas.annotators import EntryTest
 from crowdwise.schemas.tasks import Done
 from crowdwise.services.common import events, lookup
+from crowdwise.services.selection import routing_context
 from crowdwise.services.selection.pair_scorer import Pick
 from crowdwise.services.selection.routing_context import RoutingContext
 from crowdwise.services.work import checks
@@ -103,7 +103,7 @@ def _store_verdict(
 
 def _store(db: Connection, annotator: Annotator, standing: EntryTest) -> None:
     rows.change(db, Annotator, annotator.id, entry_test=standing)
-    rows.change(db, Project, annotator.project_id, roster_stamp=lookup.new_stamp())
+    routing_context.outdate_roster(db, annotator.project_id)
 
 
 def with_code(db: Connection, annotator_id: int, reply: Done) -> Done:

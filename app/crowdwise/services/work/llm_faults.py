@@ -6,9 +6,8 @@ from sqlalchemy import ColumnElement, Connection, exists, func, select, update
 from sqlalchemy.orm import aliased
 
 from crowdwise.db import rows
-from crowdwise.db.tables import Annotator, Answer, Project, Task, now
-from crowdwise.db.tables.work import ANSWERS_BY_AUTHOR
-from crowdwise.services.common import events, lookup
+from crowdwise.db.tables import ANSWERS_BY_AUTHOR, Annotator, Answer, Task, now
+from crowdwise.services.common import events
 from crowdwise.services.selection import assessment, routing_context
 from crowdwise.services.work.llm_requests import Failure, FailureKind
 
@@ -70,7 +69,7 @@ def note_end_of_work(db: Connection, annotator: Annotator) -> None:
 def _pause(db: Connection, annotator: Annotator, cause: str) -> None:
     if not (annotator.paused or annotator.removed):
         rows.change(db, Annotator, annotator.id, paused=True, paused_by_faults=True)
-        rows.change(db, Project, annotator.project_id, roster_stamp=lookup.new_stamp())
+        routing_context.outdate_roster(db, annotator.project_id)
         events.annotator_paused(db, annotator, "model_failed", cause)
 
 

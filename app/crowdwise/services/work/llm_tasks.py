@@ -15,6 +15,7 @@ from crowdwise.schemas.language_models import LanguageModel
 from crowdwise.schemas.tasks import Done, TaskOffered, Wait
 from crowdwise.services.common import lookup
 from crowdwise.services.money import budget, ledger
+from crowdwise.services.selection import routing_context
 from crowdwise.services.work import leases, llm_faults, llm_requests, routing, tasks
 from crowdwise.services.work.llm_requests import CALL_SECONDS, CallResult, Question, Usage
 
@@ -104,7 +105,7 @@ def _reserve(db: Connection, task: Task, wanted: int) -> int:
 
 def _set_price(db: Connection, annotator: Annotator, price: int) -> None:
     rows.change(db, Annotator, annotator.id, price=price)
-    rows.change(db, Project, annotator.project_id, roster_stamp=lookup.new_stamp())
+    routing_context.outdate_roster(db, annotator.project_id)
 
 
 def settle(db: Connection, call: Call, outcome: CallResult) -> None:

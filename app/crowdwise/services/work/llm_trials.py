@@ -6,12 +6,11 @@ from sqlalchemy import Connection, select
 
 from crowdwise import outbound
 from crowdwise.db import rows
-from crowdwise.db.database import note_queued_job
-from crowdwise.db.tables import Item, ItemState, Job, Project
+from crowdwise.db.tables import Item, ItemState, Project
 from crowdwise.errors import ConflictError
 from crowdwise.schemas.common import written
 from crowdwise.schemas.language_models import TRIAL_ITEMS, TrialCreate
-from crowdwise.services.common import lanes, lookup
+from crowdwise.services.common import jobs, lanes, lookup
 from crowdwise.services.money import budget, ledger
 from crowdwise.services.work import leases
 
@@ -24,11 +23,7 @@ def request(db: Connection, project_id: int, body: TrialCreate) -> int:
     outbound.check_endpoint(body.llm.base_url)
     if not items_for(db, project_id, body):
         raise ConflictError("add some items first, to try the model on")
-    note_queued_job(db)
-    arguments = body.model_dump(mode="json")
-    return rows.create(
-        db, Job, project_id=project_id, kind=KIND, state="queued", arguments=arguments
-    )
+    return jobs.add(db, project_id, KIND, arguments=body.model_dump(mode="json"))
 
 
 def items_for(db: Connection, project_id: int, body: TrialCreate) -> Sequence[Item]:
