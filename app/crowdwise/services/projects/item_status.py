@@ -67,6 +67,19 @@ def confidence(question: Question) -> ColumnElement[float]:
     return case((code_in(Item.gold, question).is_(None), confidences.column(question)), else_=1.0)
 
 
+def standing(question: Question) -> Select[*tuple[Any, ...]]:
+    """Rows of item_id, delivered and confidence. Gold is not taken on trust: it can be drawn."""
+    return (
+        select(
+            Item.id.label("item_id"),
+            label(question).label("delivered"),
+            confidence(question).label("confidence"),
+        )
+        .join_from(Item, ItemState)
+        .where(~Item.withdrawn)
+    )
+
+
 def is_under(project: Project, shown: float, *, or_at: bool = False) -> ColumnElement[bool]:
     """Whether the confidence in some question that decides is."""
     under, deciding = le if or_at else lt, lookup.form(project).deciding

@@ -12,6 +12,7 @@ from crowdwise.errors import ConflictError
 from crowdwise.questions.base import Question
 from crowdwise.schemas.certificates import CertificateCreate, Panel
 from crowdwise.services.common import lookup, staging
+from crowdwise.services.projects import item_status
 from crowdwise.services.proof import attempts, current_labels, estimates, rounds
 from crowdwise.services.quality import judging, verdicts
 from crowdwise.services.selection import retrains
@@ -47,7 +48,7 @@ def start(db: Connection, project_id: int, body: CertificateCreate) -> int:
     unjudged = [each for each in item_ids if each not in known]
     size = min(planning.opening_size(len(item_ids)), len(unjudged))
     opening = secrets.SystemRandom().sample(unjudged, size)
-    query = current_labels.standing(question).where(Item.id.in_(opening))
+    query = item_status.standing(question).where(Item.id.in_(opening))
     rounds.add_items(db, certificate_id, db.execute(query).all(), ["random"] * size)
     expected = estimates.Outlook(db, project, question).verdicts(
         estimates.Claim(body.target, body.confidence)

@@ -7,15 +7,7 @@ import numpy as np
 from sqlalchemy import Connection, Select, select
 
 from crowdwise.core.proof.doubt import NO_LABEL, Labels, Verdicts
-from crowdwise.db.tables import (
-    ITEMS_IN_ORDER,
-    Audit,
-    AuditItem,
-    CertificateItem,
-    Item,
-    ItemState,
-    Project,
-)
+from crowdwise.db.tables import ITEMS_IN_ORDER, Audit, AuditItem, CertificateItem, Item, Project
 from crowdwise.questions.base import Question
 from crowdwise.services.projects import item_status
 
@@ -23,21 +15,8 @@ from crowdwise.services.projects import item_status
 _MOST_VERDICTS = 20_000
 
 
-def standing(question: Question) -> Select[*tuple[Any, ...]]:
-    """Rows of item_id, delivered and confidence. Gold is not taken on trust: it can be drawn."""
-    return (
-        select(
-            Item.id.label("item_id"),
-            item_status.label(question).label("delivered"),
-            item_status.confidence(question).label("confidence"),
-        )
-        .join_from(Item, ItemState)
-        .where(~Item.withdrawn)
-    )
-
-
 def of_project(project_id: int, question: Question) -> Select[*tuple[Any, ...]]:
-    return standing(question).where(Item.project_id == project_id, ITEMS_IN_ORDER)
+    return item_status.standing(question).where(Item.project_id == project_id, ITEMS_IN_ORDER)
 
 
 def as_arrays(question: Question, found: Sequence[Any]) -> Labels:

@@ -17,6 +17,7 @@ from crowdwise.schemas import certificates as shapes
 from crowdwise.schemas.common import from_millionths, to_millionths
 from crowdwise.services.common import lapses, lookup
 from crowdwise.services.money import budget
+from crowdwise.services.projects import item_status
 from crowdwise.services.proof import current_labels
 from crowdwise.services.quality import judging
 from crowdwise.services.selection import routing_context
@@ -50,7 +51,7 @@ def get(db: Connection, project_id: int, query: shapes.EstimateQuery) -> shapes.
     project = lapses.project(db, project_id)
     if not project.item_count:
         raise ConflictError("the project has no items to certify")
-    price = to_millionths(query.price or from_millionths(0))
+    price = to_millionths(query.price) if query.price else 0
     if query.annotator_id is not None:
         price = judging.price(db, project_id, query.annotator_id, query.price)
     outlook = Outlook(db, project, lookup.question(project, query.question))
@@ -97,18 +98,16 @@ class Outlook:
         share = min(_SAMPLED / project.item_count, 1)
         # From the top, since boot tasks begin at the bottom. The first condition selects the index.
         sampled = (ItemState.project_id == project.id) & ItemState.is_gold.in_([False, True])
-        earlier = select(Certificate.id).filter_by(
-            project_id=project.id, question=question.position
-        )
         settled = exists().where(
             CertificateItem.item_id == Item.id,
             CertificateItem.label == code_in(Item.gold, question),
             Certificate.id == CertificateItem.certificate_id,
             Certificate.question == question.position,
         )
-        query = current_labels.standing(question).where(sampled, ItemState.shuffle_key >= 1 - share)
+        query = item_status.standing(question).where(sampled, ItemState.shuffle_key >= 1 - share)
         labels = current_labels.as_arrays(question, db.execute(query.where(~settled)).all())
-        latest = db.scalar(earlier.with_only_columns(func.max(Certificate.id)))
+        ours = {"project_id": project.id, "question": question.position}
+        latest = db.scalar(select(func.max(Certificate.id)).filter_by(**ours))
         self._seen = current_labels.verdicts(db, project, question, latest)
         self.verdicts_seen, self._stands_for = len(self._seen.wrong), 1 / share
         self._doubts = np.sort(doubt.learn(self._seen, labels, len(question.classes)))

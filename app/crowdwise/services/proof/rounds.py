@@ -26,7 +26,7 @@ _FINDING = case(
 
 class _Round(NamedTuple):
     unjudged: list[Any]
-    """Rows of `current_labels`, surest first."""
+    """Rows of `item_status.standing`, surest first."""
     plan: planning.Plan
     item_count: int
 
@@ -109,7 +109,7 @@ def add_items(
     picked_as: Sequence[PickedAs | None],
     **more: Sequence[int],
 ) -> None:
-    """`labels` are rows of `current_labels`. Those that are picked join the queue."""
+    """`labels` are rows of `item_status.standing`. Those that are picked join the queue."""
     turns = np.random.default_rng().random(len(labels)).tolist()
     columns: dict[str, Sequence[Any]] = {
         "certificate_id": [certificate_id] * len(labels),

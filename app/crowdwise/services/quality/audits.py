@@ -15,6 +15,7 @@ from crowdwise.schemas.tasks import TaskItem
 from crowdwise.services.accounts.tokens import Caller
 from crowdwise.services.common import lookup, staging
 from crowdwise.services.money import budget, ledger
+from crowdwise.services.projects import item_status
 from crowdwise.services.quality import accuracy, audit_results, judging, verdicts
 from crowdwise.services.work import leases
 
@@ -49,13 +50,9 @@ def draw(db: Connection, project_id: int, body: shapes.AuditCreate) -> shapes.Au
         items_ever=verdicts.items_ever(db, project_id),
     )
     judging.log_hiring(db, project_id, body.annotator_id, price)
-    standing = verdicts.standings(db, question, sample)
-    drawn = [
-        {"audit_id": audit_id, "item_id": each, "delivered": label, "confidence": confidence}
-        for each in sample
-        for label, confidence in [standing[each]]
-    ]
-    rows.create_many(db, AuditItem, drawn)
+    found = db.execute(item_status.standing(question).where(Item.id.in_(sample)))
+    drawn = {row.item_id: {"audit_id": audit_id} | row._asdict() for row in found}
+    rows.create_many(db, AuditItem, [drawn[each] for each in sample])
     return get(db, project_id, audit_id)
 
 

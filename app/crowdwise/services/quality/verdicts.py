@@ -22,19 +22,11 @@ from crowdwise.db.tables import (
 from crowdwise.db.tables.codes import code_in
 from crowdwise.questions.base import Question
 from crowdwise.services.common import confidences
-from crowdwise.services.projects import item_status
 
 # A draw no longer applies once more than this share of the items came after it.
 _MOST_ADDED = 0.5
 # Once more than this share of a draw's errors are singled out, the rest of it is no fair sample.
 _MOST_SINGLED_OUT = 0.1
-
-
-class Standing(NamedTuple):
-    """What a draw notes of each item. Gold has confidence 1, and no label has 0."""
-
-    label: int | None
-    confidence: float
 
 
 class Verdict(NamedTuple):
@@ -107,12 +99,6 @@ def _sources(project_id: int, question: Question) -> list[Select[*tuple[Any, ...
         ),
         certified.where(ended, at_random, CertificateItem.answered_at.is_not(None)),
     ]
-
-
-def standings(db: Connection, question: Question, item_ids: Sequence[int]) -> dict[int, Standing]:
-    query = select(Item.id, item_status.label(question), item_status.confidence(question))
-    query = query.join_from(Item, ItemState)
-    return {row[0]: Standing(*row[1:]) for row in db.execute(query.where(Item.id.in_(item_ids)))}
 
 
 def items_ever(db: Connection, project_id: int) -> int:
