@@ -15,7 +15,7 @@ COOKIE = "crowdwise_session"
 LIFETIME = timedelta(days=14)
 
 
-def begin(db: Connection, manager_id: int, lifetime: timedelta = LIFETIME) -> str:
+def begin(db: Connection, manager_id: int, lifetime: timedelta) -> str:
     """Gives the secret."""
     db.execute(delete(Session).where(Session.expires_at < now()))
     secret = secrets.token_urlsafe(32)

@@ -51,8 +51,8 @@ def account(
     db: Connection,
     settings: Settings,
     identity: Identity,
-    invitation: str | None = None,
-    signed_in_id: int | None = None,
+    invitation: str | None,
+    signed_in_id: int | None,
 ) -> int | None:
     """The manager's id, or None for someone who can only annotate."""
     by_groups, key = _role_by_groups(settings, identity), _key(identity)

@@ -98,14 +98,14 @@ def pay_nobody_within_budget(db: Connection, project_id: int, cost: int) -> int:
     return charged
 
 
-def write_off(db: Connection, task: Task, cost: int | None = None) -> bool:
+def write_off(db: Connection, task: Task, cost: int) -> bool:
     """Records a billed call that gave no answer, and is owed to nobody. Its lease has just ended.
 
     It is charged `cost`, up to the task's price. False if the lease had ended earlier, and the
     money has gone to others since.
     """
     project = lookup.project(db, task.project_id)
-    cost = task.price if cost is None else min(cost, task.price)
+    cost = min(cost, task.price)
     if cost > budget.free(project):
         return False
     charged = db.scalar(select(LedgerEntry.id).where(LedgerEntry.task_id == task.id))

@@ -46,18 +46,11 @@ def set_gold(
     *,
     reviewed: bool = False,
     reviewer: str | None = None,
-    import_id: int | None = None,
     retrain: bool = True,
 ) -> None:
     """Without `retrain`, the caller asks for one after a series of changes."""
     rows.change(
-        db,
-        Item,
-        item.id,
-        gold=gold,
-        reviewed=reviewed,
-        reviewed_by=reviewer,
-        gold_import_id=import_id,
+        db, Item, item.id, gold=gold, reviewed=reviewed, reviewed_by=reviewer, gold_import_id=None
     )
     if not item.withdrawn:
         was, is_gold = map(lookup.form(project).is_gold, (item.gold, gold))

@@ -21,7 +21,7 @@ from crowdwise.schemas.common import (
     written,
 )
 from crowdwise.services.accounts import log, members, tokens
-from crowdwise.services.accounts.rights import ADMIN, Rights
+from crowdwise.services.accounts.rights import Rights
 from crowdwise.services.common import jobs, lookup, staging
 from crowdwise.services.money import budget
 from crowdwise.services.projects import confidence_target, encoders, instructions
@@ -106,7 +106,7 @@ def names(db: Connection, rights: Rights) -> dict[int, str]:
     return dict(db.execute(_visible(rights).order_by(Project.id)).all())
 
 
-def page(db: Connection, window: rows.Window, rights: Rights = ADMIN) -> Page[shapes.Project]:
+def page(db: Connection, window: rows.Window, rights: Rights) -> Page[shapes.Project]:
     return rows.page(db, _visible(rights), Project.id, window, lambda row: get(db, row.id))
 
 
