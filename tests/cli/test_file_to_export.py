@@ -118,9 +118,9 @@ def test_a_later_file_is_previewed_and_then_updates_the_project(crowdwise, proje
     assert "Note" not in done
 
 
-def test_an_archived_project_is_marked_after_its_other_columns(crowdwise, project):
+def test_an_archived_project_is_named_below_the_list(crowdwise, project):
     usual = f"{project[1]}\t'Colours'\t0 item(s)\t0.00 of 4.00 spent"
     crowdwise("archive-project", *project)
-    assert f"{usual}\tarchived" in crowdwise("projects").splitlines()
-    crowdwise("archive-project", "--undo", *project)
-    assert usual in crowdwise("projects").splitlines()
+    *listed, note = crowdwise("projects").splitlines()
+    assert usual in listed
+    assert project[1] in note.removeprefix("Archived: ").split(", ")

@@ -23,12 +23,15 @@ _EXPECTED = "How often you expect them to be right, such as 0.98 for an expert."
 
 @commands.command("projects")
 def list_projects(token: Token, url: Url = DEFAULT_URL) -> None:
-    """List the projects: id, name, items, money spent of the budget, and `archived` if it is."""
+    """List the projects: id, name, items, and money spent of the budget."""
     with remote.connect(url, token) as client:
-        for each in client.list_projects():
-            money = f"{each.spent} of {each.budget} spent"
-            mark = "\tarchived" if each.archived else ""
-            echo(f"{each.id}\t{each.name!r}\t{each.item_count:,} item(s)\t{money}{mark}")
+        projects = list(client.list_projects())
+    for each in projects:
+        money = f"{each.spent} of {each.budget} spent"
+        echo(f"{each.id}\t{each.name!r}\t{each.item_count:,} item(s)\t{money}")
+    # Apart from the rows, whose four columns scripts rely on.
+    if archived := [str(each.id) for each in projects if each.archived]:
+        echo(f"Archived: {', '.join(archived)}", err=True)
 
 
 @commands.command()
