@@ -97,7 +97,8 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(errors.RefusalError)
     async def refused(_: Request, error: errors.RefusalError) -> JSONResponse:
-        reply = _problem(_STATUS[type(error)], str(error))
+        status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
+        reply = _problem(status, str(error))
         if isinstance(error, errors.TooManyError):
             reply.headers["Retry-After"] = str(error.retry_after)
         return reply
