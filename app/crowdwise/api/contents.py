@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Query, Response
 from fastapi.responses import StreamingResponse
 
 from crowdwise import buckets
 from crowdwise.api.access import Anyone
+from crowdwise.api.exports import a_binary_file
 from crowdwise.api.guard import GuardedRoute, OpenRoute
 from crowdwise.errors import TooLargeError
 from crowdwise.formats.writing import markup
@@ -27,9 +28,6 @@ _HEADERS = {
     # The file is a user's, and comes from our origin: an SVG's script must not run.
     "Content-Security-Policy": "default-src 'none'; sandbox",
     "X-Content-Type-Options": "nosniff",
-}
-_BYTES: dict[int | str, dict[str, Any]] = {
-    200: {"content": {"*/*": {"schema": {"type": "string", "format": "binary"}}}}
 }
 
 
@@ -50,7 +48,7 @@ UntilSent = Annotated[ExitStack, Depends(_until_sent)]
 ByteRange = Annotated[str | None, Header(alias="Range", pattern="^[ -~]*$")]
 
 
-@router.get("/media", response_class=Response, responses=_BYTES)
+@router.get("/media", response_class=Response, responses=a_binary_file("*/*"))
 def get_media(
     address: Annotated[MediaUrl, Query()], stack: UntilSent, byte_range: ByteRange = None
 ) -> Response:

@@ -31,6 +31,10 @@ def a_file(media_types: Iterable[str]) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {media: {"schema": {"type": "string"}} for media in media_types}}}
 
 
+def a_binary_file(media_type: str) -> dict[int | str, dict[str, Any]]:
+    return {200: {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}}
+
+
 A_TABLE = a_file(MEDIA_TYPES.values())
 
 

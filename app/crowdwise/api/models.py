@@ -1,9 +1,7 @@
-from typing import Any
-
 from fastapi import APIRouter, Response
 
 from crowdwise.api.access import Id, Store
-from crowdwise.api.exports import saved_as
+from crowdwise.api.exports import a_binary_file, saved_as
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import BATCH_BODY_LIMIT, documented
 from crowdwise.db import disk
@@ -16,9 +14,6 @@ from crowdwise.services.selection import retrains
 router = APIRouter(tags=["models"], route_class=GuardedRoute)
 
 _ZIP = "application/zip"
-_FILE: dict[int | str, dict[str, Any]] = {
-    200: {"content": {_ZIP: {"schema": {"type": "string", "format": "binary"}}}}
-}
 
 
 @router.post("/projects/{project_id}/retrain", status_code=202)
@@ -51,7 +46,7 @@ def predict(project_id: Id, body: PredictionRequest, store: Store) -> Prediction
 @router.get(
     "/projects/{project_id}/classifier",
     response_class=Response,
-    responses={**_FILE, **documented(409)},
+    responses=a_binary_file(_ZIP) | documented(409),
 )
 def download_classifier(project_id: Id, store: Store) -> Response:
     """The trained classifier, as a file that `crowdwise predict` uses without the server."""

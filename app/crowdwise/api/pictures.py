@@ -3,6 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Response, UploadFile
 
 from crowdwise.api.access import Anyone, Id, Store
+from crowdwise.api.exports import a_binary_file
 from crowdwise.api.guard import GuardedRoute
 from crowdwise.api.problems import MEGABYTE
 from crowdwise.formats.pictures.decoding import MAX_PICTURE_BYTES, identify
@@ -27,11 +28,7 @@ def upload_picture(project_id: Id, file: UploadFile, store: Store) -> Picture:
     return Picture(digest=digest, media_type=media_type)
 
 
-@router.get(
-    "/{digest}",
-    response_class=Response,
-    responses={200: {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}},
-)
+@router.get("/{digest}", response_class=Response, responses=a_binary_file("image/*"))
 def get_picture(
     project_id: Id, digest: Annotated[str, Path(pattern=r"^\w+$")], caller: Anyone, store: Store
 ) -> Response:
