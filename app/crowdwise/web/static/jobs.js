@@ -21,11 +21,12 @@ function send(path, form, onProgress, headers) {
   });
 }
 
-export function uploadAndWait(path, file, options, place, headers) {
+/** `running` is what to say once the file has been sent. */
+export function uploadAndWait(path, file, options, place, running, headers) {
   const form = new FormData();
   form.append("file", file);
   if (options) form.append("options", JSON.stringify(options));
-  return follow((onProgress) => send(path, form, onProgress, headers), place, "Sending the file", path.endsWith("previews") ? "Reading the file" : "Checking and adding the file");
+  return follow((onProgress) => send(path, form, onProgress, headers), place, "Sending the file", running);
 }
 
 /** Gives the result of the job that `start` gives. A bar stands at the end of `place` meanwhile. */

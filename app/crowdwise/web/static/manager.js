@@ -41,7 +41,7 @@ document.addEventListener("input", ({ target }) => tries.delete(target.form));
 async function send(form) {
   if (!tries.has(form)) tries.set(form, once());
   const { upload, call: route, body } = form.dataset;
-  if (upload) return uploadAndWait(upload, form.elements.file.files[0], null, form, tries.get(form));
+  if (upload) return uploadAndWait(upload, form.elements.file.files[0], null, form, "Checking and adding the file", tries.get(form));
   const [method, pattern] = route.split(" ");
   const fields = { ...(method === "PATCH" ? await changesIn(form) : readFields(form)), ...JSON.parse(body ?? "{}") };
   const path = pattern.replace(/{(\w+)}/, (_, field) => {

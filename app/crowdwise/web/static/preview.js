@@ -128,7 +128,7 @@ function show(preview) {
 function read() {
   const place = byId("reading");
   place.replaceChildren();
-  const mine = uploadAndWait(project ? `projects/${project}/previews` : "previews", file(), options(), place).then(
+  const mine = uploadAndWait(project ? `projects/${project}/previews` : "previews", file(), options(), place, "Reading the file").then(
     (preview) => {
       if (reading !== mine) return preview;
       const guesses = newGuesses(preview);
@@ -213,7 +213,7 @@ function asShown({ layout, columns }, given) {
 
 export async function importInto(projectId, chosen, place) {
   const path = `projects/${projectId}/imports`;
-  return outcome(await uploadAndWait(path, chosen.file, chosen.options, place));
+  return outcome(await uploadAndWait(path, chosen.file, chosen.options, place, "Checking and adding the file"));
 }
 
 function outcome({ items, answers, predictions, gold_added: gold, updated, skipped }) {
