@@ -1,1 +1,1 @@
-"""The pages: static files that use the JSON API like any other client."""
+"""The pages: templates, and scripts that use the JSON API like any other client."""

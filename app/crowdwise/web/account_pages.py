@@ -4,17 +4,14 @@ from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response
 
-from crowdwise.db.rows import Window
 from crowdwise.errors import UnauthenticatedError
 from crowdwise.services.accounts import api_tokens, managers, sessions
 from crowdwise.services.people import own_work
 from crowdwise.services.projects import projects
 from crowdwise.web.rendering import render
-from crowdwise.web.visits import PageRoute, store_of
+from crowdwise.web.visits import ALL, PageRoute, store_of
 
 router = APIRouter(route_class=PageRoute)
-
-_ALL = Window(0, 10_000)
 
 
 @router.get("/sign-in")
@@ -75,7 +72,7 @@ async def enrol(request: Request) -> Response:
 @router.get("/")
 def project_list(request: Request) -> Response:
     with store_of(request).snapshot() as db:
-        listed = projects.page(db, _ALL, request.state.rights).results
+        listed = projects.page(db, ALL, request.state.rights).results
     return render(request, "projects", projects=listed[::-1])
 
 
@@ -88,12 +85,12 @@ async def new_project(request: Request) -> Response:
 def manager_list(request: Request) -> Response:
     with store_of(request).read() as db:
         caller = sessions.caller_of(db, request.state.session)
-        is_admin, issued = caller.rights.is_admin, api_tokens.page(db, _ALL, caller).results
+        is_admin, issued = caller.rights.is_admin, api_tokens.page(db, ALL, caller).results
         return render(
             request,
             "managers",
-            managers=managers.page(db, _ALL).results if is_admin else [],
-            invitations=managers.invitations(db, _ALL).results if is_admin else [],
+            managers=managers.page(db, ALL).results if is_admin else [],
+            invitations=managers.invitations(db, ALL).results if is_admin else [],
             tokens=[token for token in issued if not token.revoked_at],
             ways_in=managers.ways_in(db, request.state.session.manager.id),
             project_names=projects.names(db, caller.rights),

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from crowdwise.db.rows import Window
 from crowdwise.db.tables import Project
 from crowdwise.schemas.certificates import CertificateDetail, EstimateQuery
 from crowdwise.schemas.common import written
@@ -14,11 +13,10 @@ from crowdwise.services.people import annotators
 from crowdwise.services.proof import estimates, reports
 from crowdwise.web import rendering
 from crowdwise.web.project_pages import Id, Visit
-from crowdwise.web.visits import PageRoute
+from crowdwise.web.visits import ALL, PageRoute
 
 router = APIRouter(prefix="/projects/{project_id}/certificates", route_class=PageRoute)
 
-_ALL = Window(0, 10_000)
 _STYLES = [Path(__file__).with_name("static") / name for name in ("base.css", "certificate.css")]
 
 
@@ -36,8 +34,8 @@ def certificate_list(
         target = project.goal_accuracy if percent is None else round(percent / 100, 6)
         if price is None and project.goal == "prove":
             price = written(project.judge_price or 0)
-        attempts = reports.page(db, visit.project_id, _ALL).results
-        team = annotators.page(db, visit.project_id, _ALL).results
+        attempts = reports.page(db, visit.project_id, ALL).results
+        team = annotators.page(db, visit.project_id, ALL).results
         people = [each for each in team if not (each.removed or each.imported or each.llm)]
         judges = [each for each in people if each.id in (judge or ())]
         dearest = max((each.price for each in judges), default=None)

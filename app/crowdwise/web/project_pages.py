@@ -23,14 +23,13 @@ from crowdwise.services.transfer import import_history
 from crowdwise.services.work import answers, tasks
 from crowdwise.web.focus import Focus
 from crowdwise.web.rendering import render
-from crowdwise.web.visits import PageRoute, store_of
+from crowdwise.web.visits import ALL, PageRoute, store_of
 
 router = APIRouter(prefix="/projects/{project_id}", route_class=PageRoute)
 
 Id = Annotated[int, Path(ge=0, le=MAX_ID)]
 Cursor = Annotated[int, Query(ge=0, le=MAX_ID)]
 _PAGE_SIZE = 50
-_ALL = Window(0, 10_000)
 
 
 class _Visit:
@@ -65,9 +64,9 @@ def overview_page(visit: Visit) -> Response:
     ]
     with visit.store.read() as db:
         listed: dict[str, Any] = {
-            "team": annotators.page(db, visit.project_id, _ALL).results,
+            "team": annotators.page(db, visit.project_id, ALL).results,
             "models": imported_predictions.models(db, visit.project_id).results,
-            "certificates": certificate_reports.page(db, visit.project_id, _ALL).results,
+            "certificates": certificate_reports.page(db, visit.project_id, ALL).results,
         }
     listed |= {"accounts": accounts, "focus": visit.focus}
     return render(visit.request, "overview", project=shown.project, overview=shown, **listed)
@@ -77,7 +76,7 @@ def overview_page(visit: Visit) -> Response:
 def annotator_list(visit: Visit, cursor: Cursor = 0) -> Response:
     with visit.store.snapshot() as db:
         listed = standings.page(db, visit.project_id, Window(cursor, _PAGE_SIZE), visit.question)
-        known = seats.known(db, visit.project_id, visit.request.state.rights, _ALL).results
+        known = seats.known(db, visit.project_id, visit.request.state.rights, ALL).results
     return visit.show("annotators", page=listed, cursor=cursor, known=known)
 
 
@@ -86,7 +85,7 @@ def annotator_page(visit: Visit, annotator_id: Id) -> Response:
     with visit.store.snapshot() as db:
         report = standings.report(db, visit.project_id, annotator_id, visit.question)
         way_in = seats.way_in(db, visit.project_id, annotator_id)
-        known = seats.known(db, visit.project_id, visit.request.state.rights, _ALL).results
+        known = seats.known(db, visit.project_id, visit.request.state.rights, ALL).results
     return visit.show("annotator", report=report, way_in=way_in, known=known)
 
 
@@ -99,7 +98,7 @@ def item_list(visit: Visit, cursor: Cursor = 0, sort: ItemOrder = "added") -> Re
     with visit.store.snapshot() as db:
         listed = labels.page(db, visit.project_id, Window(cursor, _PAGE_SIZE), wanted, sort)
         total = labels.count(db, visit.project_id, wanted)
-        team = annotators.page(db, visit.project_id, _ALL).results
+        team = annotators.page(db, visit.project_id, ALL).results
     shown = {"total": total, "sort": sort, "where": wanted.model_dump(exclude_none=True)}
     return visit.show("items", page=listed, cursor=cursor, given=given, team=team, **shown)
 
@@ -109,11 +108,11 @@ def item_page(visit: Visit, name: Annotated[ItemId, Query(alias="id")]) -> Respo
     project_id = visit.project_id
     with visit.store.snapshot() as db:
         shown = {
-            "tasks": tasks.page(db, project_id, _ALL, name).results,
+            "tasks": tasks.page(db, project_id, ALL, name).results,
             "item": labels.detail(db, project_id, name),
-            "answers": answers.page(db, project_id, _ALL, name).results,
-            "flags": flags.page(db, project_id, _ALL, name).results,
-            "names": {each.id: each.name for each in annotators.page(db, project_id, _ALL).results},
+            "answers": answers.page(db, project_id, ALL, name).results,
+            "flags": flags.page(db, project_id, ALL, name).results,
+            "names": {each.id: each.name for each in annotators.page(db, project_id, ALL).results},
         }
     return visit.show("item", **shown)
 
@@ -121,14 +120,14 @@ def item_page(visit: Visit, name: Annotated[ItemId, Query(alias="id")]) -> Respo
 @router.get("/import")
 def import_page(visit: Visit) -> Response:
     with visit.store.read() as db:
-        past = import_history.page(db, visit.project_id, _ALL).results
+        past = import_history.page(db, visit.project_id, ALL).results
     return visit.show("import", imports=past[::-1])
 
 
 @router.get("/review")
 def review_page(visit: Visit, quick: bool = False) -> Response:
     with visit.store.read() as db:
-        team = annotators.page(db, visit.project_id, _ALL).results
+        team = annotators.page(db, visit.project_id, ALL).results
     any_quick = any(each.quick_count and not each.rejected for each in team)
     return visit.show("review", quick=quick, any_quick=any_quick)
 
@@ -153,8 +152,8 @@ def audit_page(visit: Visit) -> Response:
     if not visit.focus.question:
         return visit.show("not_aggregated", tab="Audit")
     with visit.store.snapshot() as db:
-        drawn = audits.page(db, visit.project_id, _ALL).results
-        team = annotators.page(db, visit.project_id, _ALL).results
+        drawn = audits.page(db, visit.project_id, ALL).results
+        team = annotators.page(db, visit.project_id, ALL).results
     names = {each.id: each.name for each in team}
     return visit.show("audit", audits=drawn[::-1], team=team, names=names, account=visit.account())
 
@@ -162,14 +161,14 @@ def audit_page(visit: Visit) -> Response:
 @router.get("/recruiting")
 def recruiting_page(visit: Visit) -> Response:
     with visit.store.snapshot() as db:
-        links = recruiting.page(db, visit.project_id, _ALL).results
+        links = recruiting.page(db, visit.project_id, ALL).results
     return visit.show("recruiting", links=links, least_an_hour=studies.LEAST_AN_HOUR)
 
 
 @router.get("/webhooks")
 def webhook_page(visit: Visit) -> Response:
     with visit.store.snapshot() as db:
-        listed = webhooks.page(db, visit.project_id, _ALL).results
+        listed = webhooks.page(db, visit.project_id, ALL).results
         sent = webhooks.latest_deliveries(db, visit.project_id, _PAGE_SIZE)
     return visit.show("webhooks", webhooks=listed, deliveries=sent)
 
@@ -199,7 +198,7 @@ def export_page(visit: Visit) -> Response:
 def payout_page(visit: Visit) -> Response:
     with visit.store.snapshot() as db:
         owed = payouts.owed(db, visit.project_id)
-        batches = payouts.page(db, visit.project_id, _ALL).results
+        batches = payouts.page(db, visit.project_id, ALL).results
         by_study = bonuses.of_payouts(db, visit.project_id)
     # What people earn while the page is open was not confirmed, and waits for the next payout.
     shown = {each.annotator_id: format_money(each.owed) for each in owed.annotators if each.owed}

@@ -6,18 +6,17 @@ from crowdwise.db.rows import Window
 from crowdwise.services.accounts import log, members
 from crowdwise.web.project_pages import Cursor, Visit
 from crowdwise.web.rendering import render
-from crowdwise.web.visits import PageRoute, store_of
+from crowdwise.web.visits import ALL, PageRoute, store_of
 
 router = APIRouter(route_class=PageRoute)
 
 _PAGE_SIZE = 100
-_ALL = Window(0, 10_000)
 
 
 @router.get("/projects/{project_id}/team")
 def team_page(visit: Visit) -> Response:
     with visit.store.read() as db:
-        listed = members.page(db, visit.project_id, _ALL).results
+        listed = members.page(db, visit.project_id, ALL).results
     return visit.show("team", members=listed)
 
 

@@ -14,10 +14,14 @@ from sqlalchemy.exc import OperationalError
 
 from crowdwise import policy
 from crowdwise.db.database import Database
+from crowdwise.db.rows import Window
 from crowdwise.errors import ForbiddenError, InvalidError, NotFoundError, UnauthenticatedError
 from crowdwise.schemas.common import first_cause
 from crowdwise.services.accounts import sessions
 from crowdwise.web.rendering import HEADERS, render, root_of
+
+# For a list that a page shows whole.
+ALL = Window(0, 10_000)
 
 
 def store_of(request: Request) -> Database:

@@ -10,7 +10,7 @@ export const address = (path) => new URL(`api/v1/${path}`, root);
 export const pathStep = (name) => ([".", ".."].includes(name) ? `-?name=${name}` : encodeURIComponent(name));
 
 /** `status` is the HTTP status, or 0 when no whole reply came. */
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(message, status) {
     super(message);
     this.status = status;

@@ -15,25 +15,24 @@ export class QuestionForm {
   #settings;
 
   /**
-   * `questions` are the API's. The settings, each of which may be left out:
+   * `questions` are the API's. The settings, of which only the first two are needed:
    *   descriptions  of classes, by name
-   *   onAnswer      gets the values once they are whole. Without it there is no Submit: call `read`.
+   *   onAnswer      gets the values once they are whole
    *   onChange      gets the values so far
    *   isBusy        told whether a press would send the answer; while it says so, the press is ignored
-   *   submitText
    *   listName      what a screen reader calls a lone question that has no title
    */
-  constructor(questions, settings = {}) {
+  constructor(questions, settings) {
     this.#settings = settings;
-    const alone = questions.length === 1 && Boolean(settings.onAnswer);
+    const alone = questions.length === 1;
     /** One press answers it. */
     this.atOnce = alone && KINDS[questions[0].kind].atOnce;
     this.#rows = questions.map((question) => this.#rowOf(question, question.required || alone));
     this.hasFilter = this.#rows.some(({ control }) => control.hasFilter);
     this.root.classList.toggle("stepwise", !this.atOnce);
     this.root.append(...this.#rows.map(({ node }) => node));
-    if (settings.onAnswer && questions.length && !this.atOnce) {
-      this.#submit = element("button", { type: "button", class: "primary", "aria-keyshortcuts": "Control+Enter" }, settings.submitText ?? "Submit");
+    if (questions.length && !this.atOnce) {
+      this.#submit = element("button", { type: "button", class: "primary", "aria-keyshortcuts": "Control+Enter" }, "Submit");
       this.#submit.addEventListener("click", () => this.#send());
       this.#submit.addEventListener("focus", () => this.#turnTo(null));
       const keys = questions.length > 1 ? [keyCap("Enter"), " goes on, and submits at the end"] : [keyCap("Enter"), " submits"];
@@ -46,7 +45,7 @@ export class QuestionForm {
   #rowOf(question, required) {
     const id = `question-${++drawn}`;
     const row = { question, required, kind: KINDS[question.kind], fault: element("p", { id: `${id}-fault`, class: "note bad", role: "alert" }) };
-    const descriptions = new Map(Object.entries(this.#settings.descriptions ?? {}));
+    const descriptions = new Map(Object.entries(this.#settings.descriptions));
     row.control = row.kind.control(question, { descriptions, oneStop: !this.atOnce }, (...given) => this.#give(row, ...given));
     const title = element("p", { id, class: "question-title" }, prose("span", titleOf(question)), required ? "" : element("small", {}, " (optional)"));
     row.clear = element("button", { type: "button", class: "link", tabindex: -1, "aria-describedby": id }, "Clear");
@@ -71,11 +70,6 @@ export class QuestionForm {
   show(values) {
     for (const row of this.#rows) this.#set(row, valueIn(values, row.question));
     this.#turnTo(this.#rows.find(({ required, value }) => required && value === undefined && Object.keys(values).length) ?? this.#rows[0]);
-  }
-
-  /** The values, or null once the first question that is at fault has been pointed out. */
-  read() {
-    return this.#rows.every((row) => this.#check(row)) ? this.values : null;
   }
 
   /** Says what is wrong with a question's value, and moves the focus there. */
@@ -140,7 +134,7 @@ export class QuestionForm {
     if (this.atOnce) return this.#settings.onAnswer({ [row.question.name]: value });
     this.#set(row, value);
     this.#settings.onChange?.(this.values);
-    if (whole) this.#goTo(this.#after(row) ?? (this.#submit ? null : row));
+    if (whole) this.#goTo(this.#after(row) ?? null);
     else if (document.activeElement !== row.control.field) this.#goTo(row);
   }
 
@@ -151,7 +145,7 @@ export class QuestionForm {
   }
 
   #send() {
-    if (!this.#submit || this.#settings.isBusy?.(true) || !this.read()) return;
+    if (!this.#submit || this.#settings.isBusy?.(true) || !this.#rows.every((row) => this.#check(row))) return;
     if (Object.keys(this.values).length) this.#settings.onAnswer(this.values);
     else this.refuse(this.#rows[0].question.name, "answer this question, or another");
   }

@@ -126,7 +126,7 @@ desk.listen({
   answer,
   retry,
   onward: afresh,
-  keep: () => load(showNext),
+  keep: afresh,
   undo: () => undoes.at(-1)(),
   withdraw,
   later,
