@@ -29,6 +29,18 @@ def test_every_mistake_is_taken_back_on_screen(new_page, http, new_database_url)
             step(page, project)
 
 
+def test_a_project_is_restored_from_its_archive(manager_page, http, embedded_server, tmp_path):
+    project = Project(http, embedded_server, items=3, name="Kept in an archive")
+    (tmp_path / "kept.zip").write_bytes(project.get("archive").content)
+
+    manager_page.get_by_text("Restore a project from its archive").click()
+    manager_page.get_by_label("Archive", exact=True).set_input_files(tmp_path / "kept.zip")
+    click(manager_page, "Restore")
+
+    says(manager_page, "The project is restored")
+    expect(manager_page.get_by_role("link", name="Kept in an archive")).to_have_count(2)
+
+
 def says(page, text):
     expect(page.get_by_text(text).first).to_be_visible()
 
