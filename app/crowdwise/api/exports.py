@@ -7,9 +7,11 @@ from fastapi.responses import StreamingResponse
 
 from crowdwise.api.access import Id, Store
 from crowdwise.api.guard import GuardedRoute
+from crowdwise.formats.writing.cells import Table
 from crowdwise.formats.writing.read_ahead import read_ahead
-from crowdwise.formats.writing.writers import MEDIA_TYPES, ExportFormat, Table, encode
+from crowdwise.formats.writing.writers import MEDIA_TYPES, encode
 from crowdwise.schemas.common import MAX_ID
+from crowdwise.schemas.exports import ExportFormat
 from crowdwise.services.transfer import exports, label_studio_export
 
 router = APIRouter(

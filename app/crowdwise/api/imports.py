@@ -45,7 +45,7 @@ def _start(
 @router.post("/projects/{project_id}/imports", status_code=202, max_body_size=UPLOAD_LIMIT)
 def import_file(project_id: Id, form: UploadForm, store: Store) -> Job:
     """Starts a job that adds all of the file's items, answers and predictions, or none."""
-    return _start(store, imports.IMPORT, project_id, form)
+    return _start(store, jobs.IMPORT, project_id, form)
 
 
 @router.get("/projects/{project_id}/imports")
@@ -69,10 +69,10 @@ def undo_import(project_id: Id, job_id: Id, store: Store) -> Job:
 @router.post("/previews", status_code=202, max_body_size=UPLOAD_LIMIT)
 def preview_file(form: UploadForm, store: Store, caller: Anyone) -> Job:
     """Starts a job that adds nothing. Its `result` has the columns' roles and the counts."""
-    return _start(store, imports.PREVIEW, None, form, caller.manager_id)
+    return _start(store, jobs.PREVIEW, None, form, caller.manager_id)
 
 
 @router.post("/projects/{project_id}/previews", status_code=202, max_body_size=UPLOAD_LIMIT)
 def preview_import(project_id: Id, form: UploadForm, store: Store) -> Job:
     """As `/previews`. The `result` also says what is new to the project, the same and changed."""
-    return _start(store, imports.PREVIEW, project_id, form)
+    return _start(store, jobs.PREVIEW, project_id, form)

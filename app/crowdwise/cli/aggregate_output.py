@@ -13,11 +13,11 @@ from crowdwise.cli.output import one_line
 from crowdwise.errors import InvalidError
 from crowdwise.formats.importing.class_names import names_in
 from crowdwise.formats.importing.intake import Intake
-from crowdwise.formats.writing.cells import Kind
-from crowdwise.formats.writing.writers import ExportFormat, Table, encode
+from crowdwise.formats.writing.cells import Kind, Table
+from crowdwise.formats.writing.writers import encode
 from crowdwise.learning.aggregation import Aggregation, AnnotatorQuality
 from crowdwise.questions.base import Question
-from crowdwise.schemas.exports import SUFFIXES
+from crowdwise.schemas.exports import SUFFIXES, ExportFormat
 
 _FORMATS: dict[str, ExportFormat] = {f".{name}": name for name in SUFFIXES}
 _RESULTS: dict[str, Kind] = {

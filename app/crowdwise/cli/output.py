@@ -1,7 +1,7 @@
 """How every command prints, and how it fails."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,6 +9,8 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 from rich.text import Text
+
+from crowdwise.progress import Report
 
 # What a terminal would obey: control characters but tab and newline, and overrides of direction.
 _COMMANDS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -58,7 +60,7 @@ def failures_explained(*also: type[Exception]) -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(description: str, total: float | None = 1) -> Iterator[Callable[[float], None]]:
+def progress_bar(description: str, total: float | None = 1) -> Iterator[Report]:
     """Gives a function to call with how much is done. With no `total`, the bar only pulses."""
     console = plain_console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:

@@ -1,6 +1,6 @@
 """Runs a downloaded classifier over a user's file."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,13 +14,14 @@ from crowdwise.formats.importing import picture_archive
 from crowdwise.formats.importing.picture_archive import Delivery
 from crowdwise.formats.pictures import decoding
 from crowdwise.formats.writing.cells import Table
+from crowdwise.progress import Report
 from crowdwise.questions.tags import SEPARATOR
 from crowdwise.schemas.imports import ImportOptions, Role
 from crowdwise.schemas.items import Content, ItemCreate, Prediction
 
 
 def predictions_for(
-    classifier: Classifier, source: Path, options: ImportOptions, report: Callable[[float], None]
+    classifier: Classifier, source: Path, options: ImportOptions, report: Report
 ) -> Table:
     with _as_one_file(source) as file, TemporaryDirectory(prefix="crowdwise-") as scratch:
         columns = _feature_columns(classifier, file, options)

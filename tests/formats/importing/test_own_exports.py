@@ -1,6 +1,7 @@
 import pytest
 
-from crowdwise.formats.writing.writers import Table, encode
+from crowdwise.formats.writing.cells import Table
+from crowdwise.formats.writing.writers import encode
 
 FORMATS = ["csv", "jsonl", "xlsx", "parquet"]
 TEXTS = [

@@ -12,8 +12,9 @@ from python_calamine import CalamineWorkbook
 
 from crowdwise.errors import TooLargeError
 from crowdwise.formats.writing import parquet_writer, xlsx_writer
+from crowdwise.formats.writing.cells import Table
 from crowdwise.formats.writing.read_ahead import read_ahead
-from crowdwise.formats.writing.writers import MEDIA_TYPES, Table, encode
+from crowdwise.formats.writing.writers import MEDIA_TYPES, encode
 
 AWKWARD = [
     *("=1+1", "'=1", "-1+1", "-5", "@SUM(A1)", "{=A1}", "\tx", "007", "1e5", "1,5", "2027-01-15"),

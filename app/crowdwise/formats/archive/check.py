@@ -14,6 +14,7 @@ from crowdwise.errors import InvalidError, RefusalError
 from crowdwise.formats.archive import layout
 from crowdwise.formats.archive.reader import Archive, damaged
 from crowdwise.formats.pictures import decoding
+from crowdwise.progress import Report
 from crowdwise.questions.base import Question
 from crowdwise.questions.form import Codes, Form, packed
 from crowdwise.schemas.common import first_cause
@@ -37,7 +38,7 @@ class Survey:
     project: layout.Project
     form: Form
 
-    def __init__(self, archive: Archive, report: Callable[[float], None]) -> None:
+    def __init__(self, archive: Archive, report: Report) -> None:
         self._archive, self._report = archive, report
         self._ids: dict[type[layout.Record], array[int]] = defaultdict(lambda: array("q"))
         self._digests: set[str] = set()

@@ -16,7 +16,7 @@ from crowdwise.formats.reading.grid import Grid, Row, is_plain_text, spooled
 from crowdwise.formats.reading.header import ROWS_SEARCHED, header_index, known_names
 from crowdwise.formats.reading.spool import Chunks
 from crowdwise.formats.reading.vocabulary import is_usual_heading
-from crowdwise.formats.writing.writers import _spreadsheet_cell
+from crowdwise.formats.writing.writers import spreadsheet_cell
 from crowdwise.progress import Report
 from crowdwise.schemas.imports import ImportOptions
 
@@ -140,7 +140,7 @@ def _rows(
 
 def _unescaped(cell: str) -> str:
     """Takes off the apostrophe that an export puts before a would-be formula, and no other."""
-    return cell[1:] if cell.startswith("'") and _spreadsheet_cell(cell[1:]) == cell else cell
+    return cell[1:] if cell.startswith("'") and spreadsheet_cell(cell[1:]) == cell else cell
 
 
 def _dialect(sample: str, name: str, separators: str, options: ImportOptions) -> _Dialect:

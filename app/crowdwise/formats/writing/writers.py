@@ -12,8 +12,6 @@ from crowdwise.formats.writing.cells import Row, Table, as_text, blocks
 from crowdwise.questions.tags import SEPARATOR
 from crowdwise.schemas.exports import ExportFormat
 
-__all__ = ["MEDIA_TYPES", "ExportFormat", "Table", "encode"]
-
 MEDIA_TYPES: dict[ExportFormat, str] = {
     "csv": "text/csv; charset=utf-8",
     "jsonl": "application/x-ndjson; charset=utf-8",
@@ -67,7 +65,7 @@ def _csv_for_excel(table: Table) -> Iterator[bytes]:
     yield from lines
 
 
-def _spreadsheet_cell(value: Any) -> Any:
+def spreadsheet_cell(value: Any) -> Any:
     if isinstance(value, bool | list):
         return as_text(value)
     if isinstance(value, str) and _FORMULA.match(value) and not _PLAIN_NUMBER.fullmatch(value):
@@ -77,7 +75,7 @@ def _spreadsheet_cell(value: Any) -> Any:
 
 def _csv_lines(rows: Sequence[Row]) -> bytes:
     lines = io.StringIO()
-    csv.writer(lines).writerows([_spreadsheet_cell(value) for value in row] for row in rows)
+    csv.writer(lines).writerows([spreadsheet_cell(value) for value in row] for row in rows)
     return lines.getvalue().encode()
 
 

@@ -26,7 +26,7 @@ from crowdwise.db.tables import (
     Task,
     Webhook,
 )
-from crowdwise.errors import InvalidError, NotFoundError
+from crowdwise.errors import ConflictError, InvalidError, NotFoundError
 from crowdwise.questions.base import Question
 from crowdwise.questions.form import Form
 from crowdwise.services.common import sharing
@@ -115,6 +115,15 @@ def owned(db: Connection, table: type[Owned], project_id: int, row_id: int, noun
 
 def annotator(db: Connection, project_id: int, annotator_id: int) -> Annotator:
     return owned(db, Annotator, project_id, annotator_id, "annotator")
+
+
+def present_annotator(db: Connection, project_id: int, annotator_id: int) -> Annotator:
+    """One who has not been removed. It locks the project, so that this stays true."""
+    project(db, project_id, lock=True)
+    found = annotator(db, project_id, annotator_id)
+    if found.removed:
+        raise ConflictError(f"{found.name!r} has been removed")
+    return found
 
 
 def item(db: Connection, project_id: int, name: str) -> Item:

@@ -76,7 +76,7 @@ def add(
 def reinvite(
     db: Connection, project_id: int, annotator_id: int, public_url: str, secret: str | None = None
 ) -> shapes.InvitedAnnotator:
-    annotator = _lock_present(db, project_id, annotator_id)
+    annotator = lookup.present_annotator(db, project_id, annotator_id)
     if annotator.imported:
         raise ConflictError(
             f"{annotator.name!r} is known only from imported answers; add them as an annotator"
@@ -108,7 +108,7 @@ def update(
         lookup.project(db, project_id, lock=True)
         rename(db, lookup.annotator(db, project_id, annotator_id), body.name)
         return get(db, project_id, annotator_id)
-    annotator = _lock_present(db, project_id, annotator_id)
+    annotator = lookup.present_annotator(db, project_id, annotator_id)
     if "llm" in changes:
         changes |= _new_model(db, annotator, body)
     if body.paused is False and annotator.rejected:
@@ -238,7 +238,7 @@ def end_work(db: Connection, context: RoutingContext, annotator_id: int) -> None
 def limit_to(
     db: Connection, project_id: int, annotator_id: int, item_names: Sequence[str] | None
 ) -> shapes.Annotator:
-    _lock_present(db, project_id, annotator_id)
+    lookup.present_annotator(db, project_id, annotator_id)
     item_ids = lookup.item_ids(db, project_id, item_names or []).values()
     db.execute(delete(Eligibility).where(Eligibility.annotator_id == annotator_id))
     listing = [{"annotator_id": annotator_id, "item_id": item_id} for item_id in item_ids]
@@ -316,16 +316,8 @@ def _name_taken(holder: Annotator) -> ConflictError:
     return ConflictError(f"the name {holder.name!r} belongs to {who}")
 
 
-def _lock_present(db: Connection, project_id: int, annotator_id: int) -> Annotator:
-    lookup.project(db, project_id, lock=True)
-    annotator = lookup.annotator(db, project_id, annotator_id)
-    if annotator.removed:
-        raise ConflictError(f"{annotator.name!r} has been removed")
-    return annotator
-
-
 def roster_changed(db: Connection, project_id: int) -> None:
-    rows.change(db, Project, project_id, roster_stamp=lookup.new_stamp())
+    routing_context.outdate_roster(db, project_id)
     project = lookup.project(db, project_id)
     assessment.recall_exhausted(db, project)
     retrains.review_goal(db, project)

@@ -150,10 +150,7 @@ def _seat_in(
 
 
 def _lock_human(db: Connection, project_id: int, annotator_id: int) -> None:
-    lookup.project(db, project_id, lock=True)
-    annotator = lookup.annotator(db, project_id, annotator_id)
-    if annotator.removed:
-        raise ConflictError(f"{annotator.name!r} has been removed")
+    annotator = lookup.present_annotator(db, project_id, annotator_id)
     if annotator.imported or annotator.llm:
         kind = "a language model" if annotator.llm else "known only from imported answers"
         raise ConflictError(f"{annotator.name!r} is {kind}, and does not sign in")

@@ -27,10 +27,9 @@ from crowdwise.errors import ConflictError
 from crowdwise.schemas import annotators as shapes
 from crowdwise.schemas.common import written
 from crowdwise.services.accounts import log, persons
-from crowdwise.services.common import events, lookup, staging
+from crowdwise.services.common import events, jobs, lookup, staging
 from crowdwise.services.people import annotators
 from crowdwise.services.projects import classes, item_changes, items
-from crowdwise.services.transfer import imports
 from crowdwise.services.work import leases, llm_trials
 
 ERASED = "(erased)"
@@ -115,10 +114,10 @@ def _erase_words(db: Connection, answers: ColumnElement[bool], flags: ColumnElem
 def _clear_jobs(db: Connection, project_id: int) -> None:
     """Their results and errors quote rows of files, and models' replies."""
     ours = Job.project_id == project_id
-    imported_at = select(func.max(Job.created_at)).where(ours, Job.kind == imports.IMPORT)
+    imported_at = select(func.max(Job.created_at)).where(ours, Job.kind == jobs.IMPORT)
     # A preview from before there was a project is not known to be this one's, but may be.
     earlier = Job.project_id.is_(None) & (Job.created_at <= imported_at.scalar_subquery())
-    quoting = Job.kind.in_([imports.IMPORT, imports.PREVIEW, llm_trials.KIND])
+    quoting = Job.kind.in_([jobs.IMPORT, jobs.PREVIEW, llm_trials.KIND])
     for whose in (ours, earlier):
         ended = update(Job).where(whose, quoting, Job.state.in_(["succeeded", "failed"]))
         db.execute(ended.values(result=None))

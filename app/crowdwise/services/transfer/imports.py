@@ -18,7 +18,6 @@ from crowdwise.services.transfer import import_history
 from crowdwise.services.transfer.import_steps import STEP, NewItems, Outcome, Step
 from crowdwise.services.work import leases
 
-IMPORT, PREVIEW = jobs.IMPORT, "preview"
 _NAME_LENGTH = 200
 # New items are revealed after their answers are in, so that nobody is paid for what the file says.
 _LAST_OF_ALL = 2**40

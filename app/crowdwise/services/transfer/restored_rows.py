@@ -14,7 +14,9 @@ from crowdwise.db.tables import Answer, ItemState, Job, now
 from crowdwise.formats.archive import layout
 from crowdwise.formats.archive.check import Survey
 from crowdwise.formats.archive.reader import Archive, damaged
-from crowdwise.services.transfer import archives, imports
+from crowdwise.progress import Report
+from crowdwise.services.common import jobs
+from crowdwise.services.transfer import archives
 
 _BATCH_ROWS = 500
 _BATCH_BYTES = 2 * 1024 * 1024
@@ -25,9 +27,7 @@ Fields = dict[str, Any]
 
 
 class Copy:
-    def __init__(
-        self, archive: Archive, survey: Survey, project_id: int, report: Callable[[float], None]
-    ) -> None:
+    def __init__(self, archive: Archive, survey: Survey, project_id: int, report: Report) -> None:
         self._archive, self._survey = archive, survey
         self._project_id, self._report = project_id, report
         self._read, self._size = 0, archive.unpacked_size
@@ -57,7 +57,7 @@ class Copy:
                 # An import is known by its job's id.
                 ended = {"state": "succeeded", "progress": 1, "finished_at": row["created_at"]}
                 row["id"] = rows.create(
-                    db, Job, project_id=self._project_id, kind=imports.IMPORT, **ended
+                    db, Job, project_id=self._project_id, kind=jobs.IMPORT, **ended
                 )
         try:
             rows.create_many(db, table, new_rows)
