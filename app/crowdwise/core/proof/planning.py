@@ -27,8 +27,6 @@ class Plan(NamedTuple):
     """The verdicts still expected."""
     certain: int
     """How many of the most doubtful items would be judged whatever is drawn."""
-    before_cut: float = 0
-    """The share of the items that is expected before the cut."""
 
 
 def opening_size(item_count: int) -> int:
@@ -67,7 +65,7 @@ def _plan(doubt: Floats, allowed: int, risk: float, stands_for: float) -> Plan:
         work = count * (1 - (1 - check.share) * float(before_cut.mean()))
         if work < best.work:
             certain = int(count * (before_cut < _SPARED).mean())
-            best = Plan(check, work, certain, float(before_cut.mean()))
+            best = Plan(check, work, certain)
     return best
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdwise.core.arrays import Floats, Ints
+from crowdwise.core.arrays import Floats, Ints, sigmoid
 from crowdwise.core.ranking.evidence import Evidence, Outcomes, tuned_trust
 from crowdwise.core.ranking.sampling import Pairing
 from crowdwise.core.statistics import Z_95
@@ -73,7 +73,7 @@ def with_best_judge(
 
 
 def _chances(pairing: Pairing, score: Floats) -> Floats:
-    return np.asarray((1 + np.tanh((score[pairing.first] - score[pairing.second]) / 2)) / 2)
+    return sigmoid(score[pairing.first] - score[pairing.second])
 
 
 def _residuals(pairing: Pairing, outcomes: Outcomes) -> Floats:
