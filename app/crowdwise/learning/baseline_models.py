@@ -37,7 +37,7 @@ def logistic(data: TrainingData) -> tuple[Skill, Floats] | None:
     answers, truth = judged_answers.against_majority(data)
     if not len(answers):
         return None
-    inputs, usual = _inputs(data), newcomer_accuracy(data.class_count)
+    inputs, usual = data.pool.inputs, newcomer_accuracy(data.class_count)
     columns = len(data.annotator_ids) + 1
     weights = np.zeros((inputs.shape[1], columns))
     bias, accuracy = np.full(columns, np.log(usual / (1 - usual))), np.full(columns, usual)
@@ -62,14 +62,8 @@ def crowd_entropy(data: TrainingData) -> tuple[Skill, Floats] | None:
     rows = np.flatnonzero(data.answer_counts.sum(axis=1) >= clara.MIN_VOTES_TO_JUDGE)
     if not len(rows):
         return None
-    inputs, columns = _inputs(data), len(data.annotator_ids) + 1
+    inputs, columns = data.pool.inputs, len(data.annotator_ids) + 1
     model = Ridge().fit(inputs[rows], clara.entropy(normalise(data.answer_counts[rows])))
     alike = np.full(columns, newcomer_accuracy(data.class_count))
     skill = EntropySkill(data.annotator_ids, alike, np.zeros(columns, dtype=bool))
     return skill, model.predict(inputs).clip(0, 1)[:, None]
-
-
-def _inputs(data: TrainingData) -> Floats:
-    """Without content every item gets the same input."""
-    embedding = data.pool.embedding
-    return embedding if embedding.size else np.zeros((len(embedding), 1))

@@ -55,6 +55,11 @@ class Pool:
             return self._narrow(self.matrix, _EMBEDDING_WIDTH)
         return np.asarray(self.matrix)
 
+    @property
+    def inputs(self) -> Floats:
+        """The embedding, for a model that needs a column: without content all items are alike."""
+        return self.embedding if self.embedding.size else np.zeros((len(self), 1))
+
     def _narrow(self, matrix: Matrix, width: int) -> Floats:
         if min(matrix.shape) <= width:
             return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)

@@ -29,9 +29,7 @@ def fit(data: TrainingData) -> tuple[NetworkSkill, Floats] | None:
     targets, mask = clara.agreement_targets(answers, truth, len(data.annotator_ids))
     torch.set_num_threads(1)
     torch.manual_seed(data.pool.seed)
-    # Without content every item gets the same input, and each annotator one confidence.
-    embedding = data.pool.embedding
-    inputs = torch.tensor(embedding if embedding.size else np.zeros((len(embedding), 1))).float()
+    inputs = torch.tensor(data.pool.inputs).float()
     body = nn.Sequential(*_layer(inputs.shape[1]), *_layer(HIDDEN_WIDTH))
     head = nn.Linear(HIDDEN_WIDTH, targets.shape[1])
     optimiser = torch.optim.Adam([*body.parameters(), *head.parameters()], lr=LEARNING_RATE)

@@ -37,7 +37,7 @@ class TrainingData:
     answers: Votes
     """From people and language models. Every `label`, here and below, has K columns."""
     times: Ints
-    """(V,): the order in which the answers were given. Imported ones have none, and come first."""
+    """(V,): the order in which the router bought the answers, from 1. An imported one has 0."""
     predictions: list[ModelPredictions]
     """Their `item` is a position, as in `answers`."""
     copies: Votes
