@@ -15,7 +15,13 @@ from crowdwise.db import rows
 from crowdwise.db.tables import AuditItem, Item, ItemState, now
 from crowdwise.evaluation.local_service import LocalService, throwaway_service
 from crowdwise.evaluation.scenarios import Scenario
-from crowdwise.evaluation.trial import Result, calibration_error, draw_answers, settings_for
+from crowdwise.evaluation.trial import (
+    Result,
+    calibration_error,
+    draw_answers,
+    label_measures,
+    settings_for,
+)
 from crowdwise.schemas.audits import AuditCreate
 from crowdwise.schemas.forecasts import ForecastQuery
 from crowdwise.schemas.reports import Estimate
@@ -78,10 +84,7 @@ class _Checker:
             promised.append(_keeps_the_target(checked, right))
             estimates.append(accuracy.of(db, lookup.project(db, self.project_id)).estimate)
         error, held = _errors([each for each in estimates if each], float(right.mean()))
-        return {
-            "accuracy": 100 * float(right.mean()),
-            "claimed": 100 * float(confidence.mean()),
-            "calibration error": calibration_error(confidence, right),
+        return label_measures(confidence, right) | {
             "calibration error, checked": float(np.mean(errors)),
             "error in the accuracy, checked": error,
             "in the interval": held,

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
 from crowdwise.evaluation.scenarios import Scenario
-from crowdwise.evaluation.trial import Result, calibration_error, draw_answers
+from crowdwise.evaluation.trial import Result, draw_answers, label_measures
 from crowdwise.learning import minilm
 
 _ROUNDS = 10
@@ -25,9 +25,7 @@ def _result(
     truth = scenario.dataset.truth
     right = np.array([labels.get(item_id) == label for item_id, label in truth.items()])
     stated = np.array([confidence.get(item_id, 0) for item_id in truth])
-    accuracy = 100 * float(right.mean())
-    claimed, error = 100 * float(stated.mean()), calibration_error(stated, right)
-    return Result({"accuracy": accuracy, "claimed": claimed, "calibration error": error})
+    return Result(label_measures(stated, right))
 
 
 @dataclass(frozen=True)

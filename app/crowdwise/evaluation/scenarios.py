@@ -17,7 +17,7 @@ from crowdwise.simulation.crowd import Crowd, Member
 from crowdwise.simulation.dataset import Dataset, read_dataset
 from crowdwise.simulation.recorded import read_recording
 from crowdwise.simulation.regions import kmeans_cells
-from crowdwise.simulation.skills import Skills, regional_crowd
+from crowdwise.simulation.skills import Skills, good_in_two_cells, regional_crowd
 
 AGB_CELLS = 30
 # Price, cells of expertise, and accuracy inside and outside them.
@@ -80,10 +80,8 @@ def clara_simulated(data: Path, name: str, seed: int) -> Scenario:
     items = _sample(dataset, 600, seed)
     train, test = _split(dataset, items, 0.6)
     draw = np.random.default_rng(seed)
-    count, chance = int(draw.integers(4, 7)), 1 / len(dataset.classes)
-    accuracy = draw.uniform(chance, chance + 0.2, (count, count))
-    for annotator in range(count):
-        accuracy[annotator, [annotator, (annotator + 2) % count]] = draw.uniform(0.8, 1, 2)
+    count = int(draw.integers(4, 7))
+    accuracy = good_in_two_cells(count, len(dataset.classes), draw)
     crowd = regional_crowd(train, accuracy, kmeans_cells(items, count, seed), [1] * count, seed)
     return _clara_scenario(train, test, crowd)
 

@@ -151,6 +151,14 @@ def calibration_error(confidence: Floats, right: Bools) -> float:
     return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
 
 
+def label_measures(confidence: Floats, right: Bools) -> dict[str, float]:
+    return {
+        "accuracy": 100 * float(right.mean()),
+        "claimed": 100 * float(confidence.mean()),
+        "calibration error": calibration_error(confidence, right),
+    }
+
+
 def _measure(
     service: LocalService, project: SimulatedProject, scenario: Scenario
 ) -> dict[str, float]:
@@ -168,12 +176,8 @@ def _measure(
     found = {row["id"]: scenario.dataset.label_in(row) for row in rows}
     right = np.array([label == truth[item_id] for item_id, label in found.items()])
     confidence = np.array([decided(row)["confidence"] or 0 for row in rows])
-    return {
-        **(scenario.scored(scenario.dataset, found) if scenario.scored else {}),
-        "accuracy": 100 * float(right.mean()),
-        "claimed": 100 * float(confidence.mean()),
-        "calibration error": calibration_error(confidence, right),
-    }
+    more = scenario.scored(scenario.dataset, found) if scenario.scored else {}
+    return more | label_measures(confidence, right)
 
 
 def _spending(scenario: Scenario, record: RunRecord) -> dict[str, float]:

@@ -88,9 +88,7 @@ def read_dataset(
     return Dataset(path.stem, classes, items, labels.checked(truth, kind, classes), files, kind)
 
 
-def read_items(
-    table: Table, leave_out: Collection[str | None] = (), kind: Kind = "choice"
-) -> list[ItemCreate]:
+def read_items(table: Table, leave_out: Collection[str | None], kind: Kind) -> list[ItemCreate]:
     """Without an `id` column the rows are numbered from 1."""
     compares = labels.kind_of(kind).compares
     sides = [[table.require(name) for name in side] for side in _CANDIDATES if compares]

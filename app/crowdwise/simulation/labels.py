@@ -1,7 +1,6 @@
 """Labels as a table writes them, for a question of any kind."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 
 from crowdwise.errors import InvalidError
 from crowdwise.formats.reading.tables import Table
@@ -29,14 +28,9 @@ def read(table: Table, column: str, kind: Kind) -> list[str]:
 def classes_in(written: Iterable[str], kind: Kind) -> list[str]:
     """Sorted, and by size where a rating's are numbers."""
     question = kind_of(kind)
-    if question.fixed_classes:
-        return list(question(USUAL_NAME, ()).classes)
     values = [question.from_words(each) for each in set(written)]
     names = sorted({name for v in values for name in ([v] if isinstance(v, str) else v)})
-    if question.scale.ordered:
-        with suppress(ValueError):
-            return sorted(names, key=float)
-    return names
+    return question.classes_among(names) or names
 
 
 def checked(by_item: Mapping[str, str], kind: Kind, classes: Sequence[str]) -> dict[str, str]:

@@ -68,14 +68,10 @@ class _Caller:
 def _callers(project: SimulatedProject, arrivals: Arrivals) -> list[_Caller]:
     if arrivals == "manager":
         return [_Caller(project.manager, 1)]
-    participants = [
-        participant
-        for participant in project.participants.values()
-        if participant.member.arrival_weight > 0
-    ]
     return [
         _Caller(participant.service, participant.member.arrival_weight)
-        for participant in participants
+        for participant in project.participants.values()
+        if participant.member.arrival_weight > 0
     ]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from crowdwise.simulation.crowd import Crowd
 from crowdwise.simulation.dataset import Dataset
 from crowdwise.simulation.regions import kmeans_cells
-from crowdwise.simulation.skills import Skills, regional_crowd
+from crowdwise.simulation.skills import Skills, good_in_two_cells, regional_crowd
 
 
 def mixed(dataset: Dataset, seed: int) -> Crowd:
@@ -31,11 +31,7 @@ def mixed(dataset: Dataset, seed: int) -> Crowd:
 def regional(dataset: Dataset, seed: int) -> Crowd:
     """CLA-RA's crowd: at one price, each is good in two cells and near chance in the rest."""
     count = 5
-    draw = np.random.default_rng(seed)
-    guessing = 1 / len(dataset.classes)
-    accuracy = draw.uniform(guessing, guessing + 0.2, (count, count))
-    for annotator in range(count):
-        accuracy[annotator, [annotator, (annotator + 2) % count]] = draw.uniform(0.8, 1, 2)
+    accuracy = good_in_two_cells(count, len(dataset.classes), np.random.default_rng(seed))
     cells = kmeans_cells(dataset.items, count, seed)
     return regional_crowd(dataset, accuracy, cells, ["0.05"] * count, seed)
 

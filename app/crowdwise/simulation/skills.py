@@ -8,6 +8,7 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from crowdwise.core.arrays import Floats
 from crowdwise.simulation.crowd import Crowd, Member
 from crowdwise.simulation.dataset import Dataset
 
@@ -67,6 +68,15 @@ class Skills:
             return chance.choice((mistakes or self._slips)(truth))
 
         return Member(name, Decimal(price), answer)
+
+
+def good_in_two_cells(count: int, class_count: int, draw: np.random.Generator) -> Floats:
+    """CLA-RA's accuracy[annotator, cell]: a is good in cells a and a + 2, and else near chance."""
+    guessing = 1 / class_count
+    accuracy = draw.uniform(guessing, guessing + 0.2, (count, count))
+    for annotator in range(count):
+        accuracy[annotator, [annotator, (annotator + 2) % count]] = draw.uniform(0.8, 1, 2)
+    return accuracy
 
 
 def regional_crowd(
