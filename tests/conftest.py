@@ -74,6 +74,12 @@ def new_endpoint():
         yield lambda: stack.enter_context(endpoint())
 
 
+@pytest.fixture
+def api(new_endpoint):
+    """A mock of a language model's provider."""
+    return new_endpoint()
+
+
 @pytest.fixture(
     scope="session", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)]
 )
@@ -112,12 +118,14 @@ def manager(http, server):
 @pytest.fixture
 def new_project(http, server):
     """Makes a project: `items` is a count or a list, and the other arguments are its settings."""
+    # Any earlier test that ran jobs on this server has left one.
+    with server.database.write() as db:
+        db.execute(delete(WorkerHeartbeat))
     yield partial(Project, http, server)
     # Or the next test to run jobs would run this one's too.
     with server.database.write() as db:
         db.execute(delete(UploadChunk))
         db.execute(delete(Job))
-        db.execute(delete(WorkerHeartbeat))
 
 
 @pytest.fixture

@@ -20,16 +20,17 @@ def follow(project, path, **headers):
 
 
 def test_a_task_links_to_its_files_and_tells_nothing_of_them(new_project, bucket, clock):
+    # The links are random base64, which has no full stop and so cannot spell this name by chance.
     item = {
-        "image_url": bucket.put("s3://media/spam/a b+%20é?#.png", picture("spam"), "image/png"),
-        "audio_url": bucket.put("s3://calls/2027/spam.wav", SOUND, "audio/wav"),
+        "image_url": bucket.put("s3://media/is.spam/a b+%20é?#.png", picture("spam"), "image/png"),
+        "audio_url": bucket.put("s3://calls/2027/is.spam.wav", SOUND, "audio/wav"),
     }
     project = new_project([{"id": "0", **item}])
     annotator = project.hire()
     shown = annotator.take()["item"]
 
-    assert project.http.get(f"http://{bucket.host}/calls/2027/spam.wav").status_code == 403
-    assert "spam" not in str(shown)
+    assert project.http.get(f"http://{bucket.host}/calls/2027/is.spam.wav").status_code == 403
+    assert "is.spam" not in str(shown)
     assert follow(project, shown["image_url"]).content == picture("spam")
     part = follow(project, shown["audio_url"], Range="bytes=4-19")
     assert (part.status_code, part.content) == (206, SOUND[4:20])

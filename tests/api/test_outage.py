@@ -46,6 +46,8 @@ def test_a_writer_that_freezes_loses_its_lock(new_postgres_url, http, monkeypatc
 
         with pytest.raises(DBAPIError), frozen.write() as db:
             lookup.project(db, 1, lock=True)
+            # The server shares this process, and its own transactions need the usual time.
+            monkeypatch.undo()
             assert annotator.hears() == "task"
 
 

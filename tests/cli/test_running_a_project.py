@@ -1,7 +1,5 @@
 """Settings, audits and language models, by command."""
 
-import time
-
 import pytest
 
 from crowdwise.client import Client
@@ -110,12 +108,9 @@ def test_a_language_model_is_added_changed_and_paused(crowdwise, things, new_end
     crowdwise("language-model", "change", "small", *things, "--parameter", "seed=7")
     crowdwise("settings", *things, "--resume")
 
-    for _ in range(300):
-        if "3 answer(s)" in (listed := crowdwise("annotators", *things)):
-            break
-        time.sleep(0.1)
+    wait_until(lambda: "3 answer(s)" in crowdwise("annotators", *things), "the model's answers")
 
-    assert listed.startswith("'small'\t0.01 each\t3 answer(s)")
+    assert crowdwise("annotators", *things).startswith("'small'\t0.01 each\t3 answer(s)")
     sent = endpoint.received[0].json
     assert (sent["model"], sent["seed"], "temperature" in sent) == ("tiny", 7, False)
     assert "paused (manager)" in crowdwise("pause", "small", *things)

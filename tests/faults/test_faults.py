@@ -19,8 +19,9 @@ from crowdwise.services.selection import retrains
 from tests.faults.crowd import RETRAIN_EVERY, busy_project
 from tests.faults.stack import APIS, WORKERS, whole_stack
 from tests.support.api import Caller, Project, connect, ok, refused
+from tests.support.files import upload
 from tests.support.kills import skip_the_silence
-from tests.support.processes import free_port, kill_with_children, wait_until
+from tests.support.processes import PATIENCE_SECONDS, free_port, kill_with_children, wait_until
 from tests.support.servers import is_healthy, serve
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("faults")]
@@ -103,12 +104,8 @@ def test_postgresql_crashes_and_is_restarted(stack, crowd):
 
 def test_a_job_is_delivered_many_times(stack, crowd):
     project, messenger = crowd.project, broker.celery_app(stack.broker_url)
-    response = project.http.post(
-        f"{stack.url}/api/v1{project.home}/imports",
-        headers={"Authorization": f"Bearer {stack.token}"},
-        files={"file": ("more.csv", "id,text\nham-a,lunch at noon\nspam-b,win it all\n")},
-    )
-    job_id = ok(response, 202)["id"]
+    more = "id,text\nham-a,lunch at noon\nspam-b,win it all\n"
+    job_id = ok(upload(project, "imports", more), 202)["id"]
     for _ in range(6):
         broker.announce(messenger)
 
@@ -149,6 +146,7 @@ def test_a_server_that_is_told_to_stop_finishes_the_request_under_way(stack):
             wait_until(lambda: not is_healthy(stack.url), "the server to stop listening")
 
         answer = ok(answering.result())
+        # As long as Docker allows before it kills.
         server.wait(10)
         assert Caller(http, stack.urls[0], stack.token, project.home).listed("answers") == [answer]
     stack.start("api-2")
@@ -179,7 +177,7 @@ def test_a_worker_that_is_told_to_stop_finishes_its_job_and_begins_no_other(stac
             stack.process_at_gate()
             worker.terminate()
             wait_until(lambda: "Stopping once" in log.read_text(), "the worker to hear")
-        worker.wait(30)
+        worker.wait(PATIENCE_SECONDS)
 
         states = [ok(first.get(f"/jobs/{job_id}"))["state"] for job_id in job_ids]
     assert states == ["succeeded", "queued"]

@@ -1,6 +1,7 @@
 """Two people and a mock language model finish a project under the wizard's defaults."""
 
 import re
+from datetime import UTC, datetime
 from decimal import Decimal
 
 from playwright.sync_api import expect
@@ -12,8 +13,10 @@ from tests.support.endpoints import completion
 ITEMS = [{"id": str(n), "features": {"n": n}} for n in range(60)]
 
 
-def open_desk(new_page, project: Project, annotator: Annotator):
+def open_desk(new_page, project: Project, annotator: Annotator, today: datetime):
     desk = new_page(project.url, NARROW)
+    # The desk names a time's day unless it is today, so midnight must not pass there.
+    desk.clock.set_fixed_time(today)
     desk.goto(f"{project.url}/invite#{annotator.token}")
     return desk
 
@@ -29,6 +32,7 @@ def work(desk, most=1000):
 
 
 def test_nobody_is_left_waiting(page, new_page, http, site, new_endpoint):
+    began = datetime.now(UTC)
     defaults = {"routing": "best", "goal": "best_value"}
     project, api = Project(http, site, ITEMS, budget="2.03", **defaults), new_endpoint()
     api.reply = lambda _: completion("spam")
@@ -36,14 +40,14 @@ def test_nobody_is_left_waiting(page, new_page, http, site, new_endpoint):
     cheap, dear = project.hire("0.05"), project.hire("0.25")
     project.run_jobs()
 
-    dear_desk = open_desk(new_page, project, dear)
+    dear_desk = open_desk(new_page, project, dear, began)
     work(dear_desk)
     expect(dear_desk.get_by_text("kept for people who have not started yet")).to_contain_text(
         re.compile(r"You need not stay.*look again after \w+day.*\d:\d\d")
     )
     check(dear_desk, "sent-home")
 
-    cheap_desk = open_desk(new_page, project, cheap)
+    cheap_desk = open_desk(new_page, project, cheap, began)
     work(cheap_desk, 5)
     click(dear_desk, "Check for more")
     expect(dear_desk.get_by_text("going to others, who are at it now")).to_be_visible()

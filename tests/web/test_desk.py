@@ -20,6 +20,12 @@ def labels(project):
     return [answer["label"] for answer in project.listed("answers")]
 
 
+def await_second_me(desk):
+    """The invite page asks for /me again after its first item, and would see a change too soon."""
+    desk.wait_for_function("""() => performance.getEntriesByType("resource")
+        .filter((each) => each.name.endsWith("/me")).length >= 2""")
+
+
 def add_line_art(project, item_id="pics/cat/1.png", size=(300, 300)):
     drawing = Image.new("RGBA", size)
     ImageDraw.Draw(drawing).ellipse((5, 5, size[0] - 5, size[1] - 5), outline="black", width=6)
@@ -84,6 +90,8 @@ def test_the_page_stops_when_the_classes_change(queued, sit, path):
         ok(project.post("audits", annotator_id=annotator.id), 201)
     desk = sit(annotator, path=path)
     expect(item(desk)).to_be_visible()
+    if path == "invite":
+        await_second_me(desk)
     press(desk, "Shift")
     ok(project.post("class-merges", name="b", into="a"))
 
@@ -104,7 +112,7 @@ def test_the_page_stops_when_the_instructions_change(queued, sit):
     project = queued("First", "Second")
     desk = sit(project.hire())
     expect(item(desk)).to_be_visible()
-    press(desk, "Shift")
+    await_second_me(desk)
     ok(project.patch(instructions="Adverts are spam."))
 
     press(desk, "1")
@@ -165,7 +173,7 @@ def test_two_people_in_one_browser_have_an_account_each(queued, new_page):
     expect(desk.get_by_role("banner")).to_contain_text("Ann · 1 answer")
 
 
-def test_an_empty_project_and_a_daily_quota_are_not_called_done(queued, sit):
+def test_an_empty_project_and_a_daily_quota_are_not_called_done(queued, sit, clock):
     project = queued()
     desk = sit(project.hire(max_tasks_per_day=1))
     expect(desk.get_by_role("status")).to_contain_text("Nothing to label yet")
@@ -224,13 +232,15 @@ def test_refusals_are_sentences_for_a_person(queued, sit):
     annotator = project.hire()
     desk = sit(annotator)
     expect_item(desk, "First")
-    press(desk, "Shift")
+    await_second_me(desk)
 
     ok(project.patch("classes/spam", name="junk"))
     press(desk, "1")
     expect(desk.get_by_role("alert")).to_contain_text("That class has just been renamed or merged")
     click(desk, "Load it again")
     click(desk, "Carry on")
+    # The dialog opens before the page asks for its task, which must come before the lease ends.
+    press(desk, "Shift")
 
     project.rewrite(Task, annotator.take()["id"], expires_at=ago(1))
     project.hire().label("ham")

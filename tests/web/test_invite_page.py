@@ -139,11 +139,15 @@ def test_a_failed_save_keeps_the_item_and_is_tried_again(page, invite):
 
 def test_an_answer_whose_reply_was_lost_is_paid_once(page, invite):
     invitation = invite({"text": "You won"}, {"text": "Lunch?"})
+    # Or the page would try again by itself, and take the button away.
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
     page.goto(invitation.url)
     page.route("**/answer", lambda route: route.fetch() and route.abort(), times=1)
 
     press(page, "1")
     page.get_by_role("button", name="Try again now").click()
+    page.clock.resume()
 
     expect_item(page, "Lunch?")
     assert invitation.answers() == [("1", "spam")]

@@ -118,6 +118,7 @@ def test_an_annotator_is_invited_repriced_paused_and_given_a_new_link(page, new_
     click(page, "Pause newcomer")
     expect(page.get_by_text("Paused by a manager")).to_be_visible()
     click(page, "Resume newcomer")
+    expect(page.get_by_text("Paused by a manager")).to_be_hidden()
     click(page, "New link")
     new_link = page.get_by_role("textbox", name="Link").input_value()
 

@@ -104,7 +104,7 @@ def test_undo_in_review_takes_back_the_latest_step_of_any_kind(page, http, site)
 
     for text in ("Mail 2", "Mail 1", "Mail 0"):
         press(page, "u")
-        expect(page.get_by_role("article").filter(has_text=text)).to_be_visible(timeout=5000)
+        expect(page.get_by_role("article").filter(has_text=text)).to_be_visible()
 
     expect(page.get_by_text("You decided “spam”")).to_be_visible()
     assert project.state("item_count") == (3,)
@@ -147,7 +147,7 @@ def test_lost_replies_in_the_wizard_make_nothing_twice(page, new_page, http, sit
         expect(page.locator("#team .fault")).to_contain_text("cannot be reached")
     click(page, "Create the project")
 
-    link = page.locator("#links input").input_value(timeout=5000)
+    link = page.locator("#links input").input_value()
     names = [each["name"] for each in Project(http, site).listed("/projects")]
     assert names.count("Made once") == 1
     desk = new_page(site.url)
@@ -184,14 +184,14 @@ def test_a_webhooks_message_says_where_it_went(page, http, site, new_endpoint):
     visit(page, project, "webhooks")
 
     rows = page.locator("#deliveries li")
-    expect(rows).to_contain_text([urls[2], "a removed webhook", urls[0]], timeout=5000)
+    expect(rows).to_contain_text([urls[2], "a removed webhook", urls[0]])
     assert ping["message"]["data"]["webhook_id"] == webhook["id"]
 
 
 def test_the_label_studio_config_is_saved_and_the_page_stays(page, http, site):
     project = Project(http, site, ITEMS)
     visit(page, project, "exports")
-    with page.expect_download(timeout=5000) as download:
+    with page.expect_download() as download:
         click(page, "Config of Label Studio")
     assert download.value.suggested_filename.endswith(".xml")
     assert page.url.endswith("/exports")

@@ -96,7 +96,7 @@ def test_a_quota_ends_the_work_until_it_is_raised(new_project):
     assert len(annotator.work()) == 1
 
 
-def test_a_daily_quota_starts_again_the_next_day(new_project):
+def test_a_daily_quota_starts_again_the_next_day(new_project, clock):
     project = new_project(items=5)
     annotator = project.hire(max_tasks_per_day=2)
     assert len(annotator.work()) == 2

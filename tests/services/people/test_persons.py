@@ -147,6 +147,7 @@ def test_a_desk_ends_with_its_time_a_sign_out_or_a_removal(project, new_visitor,
 
 
 def test_a_person_is_deleted_with_their_last_project(new_project, new_visitor, server):
+    before = count_persons(server)
     first, second = new_project(), new_project()
     annotator = first.hire()
     person = new_visitor(personal_link(first, first, annotator))
@@ -157,7 +158,7 @@ def test_a_person_is_deleted_with_their_last_project(new_project, new_visitor, s
     assert person.projects().keys() == {second.id}
 
     ok(second.send("DELETE"), 202)
-    assert count_persons(server) == 0
+    assert count_persons(server) == before
     assert refused(person.send("GET", "personal-session"), 401)
 
 
