@@ -12,7 +12,7 @@ from crowdwise.services.common import lookup
 from crowdwise.services.work import leases
 from crowdwise.settings import Settings
 from tests.support import audits, certificates
-from tests.support.api import await_footprints, ok
+from tests.support.api import await_footprints, ok, secret_of
 from tests.support.teams import Account, program
 
 # It leases the item to the judge, and reserves the verdict's pay.
@@ -43,7 +43,7 @@ def test_every_get_answers_while_the_project_is_locked(new_project, http, server
         "job_id": ok(project.post("retrain"), 202)["id"],
     }
     project.lapse(annotator.take())
-    link = ok(project.post(f"{annotator.path}/personal-link"), 201)["url"].partition("#")[2]
+    link = secret_of(ok(project.post(f"{annotator.path}/personal-link"), 201))
     person = http.post(f"{server.url}/api/v1/personal-session", json={"link": link})
     http.cookies.clear()
     admin, token = Account(project, "admin"), program(project)

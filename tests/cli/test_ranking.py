@@ -1,10 +1,11 @@
-from tests.services.reports.test_rankings import PAIR, pairs
+from tests.services.reports.test_rankings import pairs
 from tests.support.api import Project, ok
+from tests.support.questions import BETTER
 
 
 def test_the_ranking_is_printed_with_its_basis(crowdwise, http, embedded_server):
     items = pairs(2, "[bold]new")
-    project = Project(http, embedded_server, items, classes=None, questions=[PAIR])
+    project = Project(http, embedded_server, items, classes=None, questions=[BETTER])
     ok(project.bring(("0", "Ann", "a"), ("1", "Ann", "tie")), 201)
 
     printed = crowdwise("ranking", "-p", project.id, "--system", "old")

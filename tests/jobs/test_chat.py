@@ -7,17 +7,12 @@ from itertools import count
 import pytest
 from PIL import Image
 
-from tests.services.transfer.test_archives import upload
 from tests.support import providers
 from tests.support.api import ok, refused
 from tests.support.books import check_books
+from tests.support.files import picture, upload
 from tests.support.processes import wait_until
 from tests.support.providers import MODERATED, chat, error
-
-
-@pytest.fixture
-def api(new_endpoint):
-    return new_endpoint()
 
 
 def texts(number):
@@ -305,11 +300,6 @@ def test_a_key_in_the_address_is_refused(project, api):
     assert refused(project.post("annotators", name="m", price=1, llm=llm), 422, "LLM_KEYS")
 
 
-def red(kind, size=(8, 8)):
-    Image.new("RGB", size, "red").save(saved := io.BytesIO(), kind)
-    return saved.getvalue()
-
-
 def seen(sent):
     url = sent.json["messages"][1]["content"][1]["image_url"]["url"]
     return Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2])))
@@ -318,7 +308,7 @@ def seen(sent):
 @pytest.mark.parametrize("kind", ["GIF", "BMP", "AVIF", "WEBP", "JPEG"])
 def test_any_picture_goes_in_a_format_and_size_that_every_endpoint_takes(new_project, api, kind):
     project = new_project()
-    digest = ok(upload(project, f"{project.home}/pictures", red(kind, (4096, 8))), 201)["digest"]
+    digest = ok(upload(project, "pictures", picture("red", kind, (4096, 8))), 201)["digest"]
     project.add({"id": "1", "picture": digest})
     api.reply = providers.ollama
     project.hire_model(api)
@@ -332,7 +322,7 @@ def test_a_linked_picture_is_fetched_once_its_host_is_allowed(
     new_project, api, new_endpoint, monkeypatch
 ):
     host = new_endpoint()
-    host.reply = lambda _: (200, red("GIF"))
+    host.reply = lambda _: (200, picture("red", "GIF"))
     project = new_project([{"id": str(n), "image_url": f"{host.url}/{n}.gif"} for n in range(2)])
     api.reply = providers.ollama
     model = project.hire_model(api)

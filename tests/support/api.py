@@ -48,6 +48,10 @@ def await_footprints() -> None:
     footprints.writer.submit(lambda: None).result()
 
 
+def secret_of(link: dict) -> str:
+    return link["url"].partition("#")[2]
+
+
 def said(label: str | dict) -> dict:
     return {"values" if isinstance(label, dict) else "label": label}
 

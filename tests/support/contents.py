@@ -3,11 +3,11 @@
 import io
 import wave
 
-import httpx2
 import numpy as np
 from PIL import Image
 
 from tests.support.api import ok
+from tests.support.files import upload
 
 LABELS = ("spam", "ham")
 COLOURS = {"spam": (200, 30, 30), "ham": (30, 30, 200)}
@@ -19,12 +19,6 @@ def picture(label: str, shade: int = 0, size=(24, 16)) -> bytes:
     saved = io.BytesIO()
     image.save(saved, "PNG")
     return saved.getvalue()
-
-
-def upload(project, content: bytes) -> str:
-    request = httpx2.Request("POST", project.url, files={"file": ("picture.png", content)})
-    kind = {"Content-Type": request.headers["Content-Type"]}
-    return ok(project.send("POST", "pictures", content=request.read(), headers=kind), 201)["digest"]
 
 
 def content(kinds: str, n: int) -> dict:
@@ -41,7 +35,10 @@ def content(kinds: str, n: int) -> dict:
 
 def sent(project, item: dict) -> dict:
     """As the API takes it, with its picture uploaded."""
-    return item | {"picture": upload(project, item["picture"])} if "picture" in item else item
+    if "picture" not in item:
+        return item
+    stored = ok(upload(project, "pictures", item["picture"], "picture.png"), 201)
+    return item | {"picture": stored["digest"]}
 
 
 def teach(project, kinds: str, count: int = 16) -> None:

@@ -26,29 +26,38 @@ def zipped(files: dict[str, bytes | str]) -> bytes:
     return content.getvalue()
 
 
-def upload(caller, path: str, content: bytes | str, name="mail.csv", **form) -> httpx2.Response:
+def upload(caller, path: str, content: bytes | str, filename="mail.csv", **form) -> httpx2.Response:
     full = path if path.startswith("/") else f"{caller.home}/{path}"
     return caller.http.post(
         f"{caller.url}/api/v1{full}",
         headers={"Authorization": f"Bearer {caller.token}"},
-        files={"file": (name, content)},
+        files={"file": (filename, content)},
         data=form,
     )
 
 
-def import_file(project, content, name="mail.csv", path="imports", **options) -> dict:
-    """The job, once it has ended. Needs a server in this process."""
-    form = {"options": json.dumps(options)} if options else {}
-    job = ok(upload(project, path, content, name, **form), 202)
+def finished(project, queued: httpx2.Response) -> dict:
+    """The job, once it has ended. This and the rest need a server in this process."""
+    job = ok(queued, 202)
     run_pending(project.server.database)
     return ok(project.get(f"/jobs/{job['id']}"))
 
 
-def restored(project):
-    """A copy of the project, by way of its archive. Needs a server in this process."""
-    job = import_file(project, project.get("archive").content, "project.zip", "/restores")
+def import_file(project, content, name="mail.csv", path="imports", **options) -> dict:
+    form = {"options": json.dumps(options)} if options else {}
+    return finished(project, upload(project, path, content, name, **form))
+
+
+def restore(beside, archive: bytes, **form):
+    """The archive's project, made on the server of the project `beside`."""
+    job = finished(beside, upload(beside, "/restores", archive, "project.zip", **form))
     assert job["state"] == "succeeded", job["error"]
-    twin = copy.copy(project)
-    twin.id = job["result"]["project_id"]
-    twin.home = f"/projects/{twin.id}"
-    return twin
+    project = copy.copy(beside)
+    project.id = job["result"]["project_id"]
+    project.home = f"/projects/{project.id}"
+    return project
+
+
+def restored(project):
+    """A copy of the project, by way of its archive."""
+    return restore(project, project.get("archive").content)

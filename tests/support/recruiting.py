@@ -1,6 +1,6 @@
 """Join links, and joining through them."""
 
-from tests.support.api import Annotator, Caller, ok
+from tests.support.api import Annotator, Caller, ok, secret_of
 
 
 def add_link(project, **fields):
@@ -10,7 +10,7 @@ def add_link(project, **fields):
 
 def enrol(project, link, **fields):
     stranger = Caller(project.http, project.url, "none")
-    return stranger.post("/enrolments", link=link["url"].partition("#")[2], **fields)
+    return stranger.post("/enrolments", link=secret_of(link), **fields)
 
 
 def join(project, link, **fields):

@@ -2,16 +2,15 @@
 
 import secrets
 
-from tests.support.api import Caller, ok
-
-PASSWORD = "a long enough password"
+from tests.support.api import Caller, ok, secret_of
+from tests.support.browser import PASSWORD
 
 
 class Account(Caller):
     def __init__(self, admin: Caller, role: str, name: str | None = None) -> None:
         super().__init__(admin.http, admin.url, "", admin.home)
         self.name = name or f"{role}-{secrets.token_hex(3)}"
-        secret = ok(admin.post("/invitations", role=role), 201)["url"].partition("#")[2]
+        secret = secret_of(ok(admin.post("/invitations", role=role), 201))
         body = {"invitation": secret, "name": self.name, "password": PASSWORD}
         reply = self.http.post(f"{self.url}/api/v1/managers", json=body)
         self.http.cookies.clear()

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.api import Caller, connect, ok
+from tests.support.api import Caller, connect, ok, secret_of
 from tests.support.browser import PASSWORD
 
 
@@ -36,7 +36,3 @@ class Visitor:
     def ask_for_desk(self, annotator_id: int):
         self.page("work")
         return self.send("POST", "desks", annotator_id=annotator_id)
-
-
-def secret_of(link: dict) -> str:
-    return link["url"].partition("#")[2]

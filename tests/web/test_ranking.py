@@ -5,9 +5,10 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.services.reports.test_rankings import PAIR, pairs
+from tests.services.reports.test_rankings import pairs
 from tests.support.api import Project, ok
 from tests.support.browser import MARKUP, check, click, item, press, visit
+from tests.support.questions import BETTER
 
 HOW_TO = Path(__file__).parents[2] / "docs/how-to/compare-two-models.md"
 
@@ -46,7 +47,7 @@ def test_two_models_are_compared(manager_page, new_page, embedded_server, tmp_pa
 
 
 def test_a_judges_ranking_is_marked_as_such_until_people_correct_it(page, http, site):
-    questions = [PAIR, PAIR | {"name": "safer", "required": False}]
+    questions = [BETTER, BETTER | {"name": "safer", "required": False}]
     project = Project(http, site, pairs(200, MARKUP), classes=None, questions=questions)
     judged = [(str(n), "a" if n % 8 else "b") for n in range(200)]
     verdicts = [{"item_id": id_, "question": "better", "label": side} for id_, side in judged]

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import delete, select, update
 
 from crowdwise.db import tables
-from tests.support.api import Caller, ago, at_once, connect, ok, refused
+from tests.support.api import Caller, ago, at_once, connect, ok, refused, secret_of
 
 PASSWORD = "a long passphrase"
 
@@ -23,7 +23,7 @@ class Browser:
         return response
 
     def join(self, invitation, name="Ada", password=PASSWORD):
-        secret = invitation["url"].partition("#")[2]
+        secret = secret_of(invitation)
         return self.send(
             "POST", "managers", {"invitation": secret, "name": name, "password": password}
         )

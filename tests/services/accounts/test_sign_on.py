@@ -9,11 +9,11 @@ import pytest
 from pydantic import ValidationError
 
 from crowdwise.settings import Settings
-from tests.support.api import Annotator, Caller, Project, ok, refused
+from tests.support.api import Annotator, Caller, Project, ok, refused, secret_of
 from tests.support.browser import PASSWORD
 from tests.support.identity_provider import Provider, someone
 from tests.support.servers import serve, serve_in_thread
-from tests.support.visitors import Visitor, secret_of
+from tests.support.visitors import Visitor
 
 
 class Site:

@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from tests.support.api import at_once, ok, refused
+from tests.support.api import at_once, ok, refused, secret_of
 from tests.support.books import check_books
 from tests.support.recruiting import add_link, enrol, join
 
@@ -57,7 +57,7 @@ def test_many_at_once_take_no_more_than_the_places(project):
     replies = at_once(partial(enrol, project, link, name=str(n)) for n in range(12))
 
     assert sorted(reply.status_code for reply in replies) == [201] * 3 + [409] * 9
-    assert "every place" in ok(project.post("/offers", link=link["url"].split("#")[1]))["refusal"]
+    assert "every place" in ok(project.post("/offers", link=secret_of(link)))["refusal"]
     ok(project.patch(f"join-links/{link['id']}", places=5))
     join(project, link, name="late")
     ok(project.patch(f"join-links/{link['id']}", closed=True))

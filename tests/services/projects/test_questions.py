@@ -4,8 +4,8 @@ import pytest
 
 from tests.support import audits, certificates
 from tests.support.api import ok, refused
-from tests.support.archives import restored
 from tests.support.books import check_books
+from tests.support.files import restored
 from tests.support.questions import BETTER, EVERY_KIND, SEVERITY, TOPICS, USUAL, WHY, compared
 
 
@@ -92,7 +92,7 @@ def test_a_certificate_of_one_question_mends_only_that_and_is_archived_with_all_
     certified = project.get("export/labels", certificate=certificate["id"]).text
     assert f"{judged[0]},billing;login,true" in certified.lower()
 
-    copy = restored(project.http, project.server, project.get("archive").content)
+    copy = restored(project)
     for each in (project, copy):
         each.retrain()
     assert copy.listed("items") == project.listed("items")
@@ -134,7 +134,7 @@ def test_an_added_question_keeps_answers_and_gold_and_reopens_what_it_leaves_unk
     ok(project.patch("questions/topics", required=False))
     assert project.item()["state"] == "gold"
     check_books(project)
-    check_books(restored(project.http, project.server, project.get("archive").content))
+    check_books(restored(project))
 
 
 def test_another_prompt_is_a_version_of_the_instructions_and_the_old_one_is_kept(new_project):
@@ -148,7 +148,7 @@ def test_another_prompt_is_a_version_of_the_instructions_and_the_old_one_is_kept
     assert refused(project.patch("questions/how", prompt=""), 404, "'how'")
     assert ok(project.get("item-count", outdated=True))["count"] == 1
     project.hire().label({"severity": "2"})
-    copy = restored(project.http, project.server, project.get("archive").content)
+    copy = restored(project)
     prompts = [each["prompts"]["why"] for each in ok(copy.get("instructions"))["results"]]
     assert prompts == ["Why not?", "Why not?", "Why?"]
 

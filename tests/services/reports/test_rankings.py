@@ -1,8 +1,7 @@
 import pytest
 
 from tests.support.api import ok, refused
-
-PAIR = {"name": "better", "kind": "pair"}
+from tests.support.questions import BETTER
 
 
 def pairs(count, first="new", second="old", start=0, **more):
@@ -12,7 +11,7 @@ def pairs(count, first="new", second="old", start=0, **more):
 
 @pytest.fixture
 def comparing(new_project):
-    def make(items, questions=(PAIR,), **settings):
+    def make(items, questions=(BETTER,), **settings):
         return new_project(items, classes=None, questions=list(questions), **settings)
 
     return make
@@ -51,7 +50,7 @@ def test_systems_are_ranked_with_intervals_and_head_to_head(comparing):
 
 
 def test_what_cannot_be_ranked_says_why(comparing, new_project):
-    project = comparing([], [{"name": "tone", "kind": "choice", "classes": ["x", "y"]}, PAIR])
+    project = comparing([], [{"name": "tone", "kind": "choice", "classes": ["x", "y"]}, BETTER])
     assert ok(project.get("ranking"))["basis"] == "none"
     assert refused(project.get("ranking", question="tone"), 422, "not of the kind pair")
     assert refused(project.get("ranking", system="m"), 422, "no item compares 'm'")

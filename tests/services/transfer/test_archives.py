@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from PIL import Image
 from sqlalchemy import func, select
 
 from crowdwise.db import tables
@@ -16,11 +15,10 @@ from crowdwise.jobs.restore import restore_file
 from crowdwise.jobs.runner import run_pending
 from crowdwise.services.common import jobs
 from crowdwise.services.transfer import archives
-from tests.support.api import Annotator, Project, ok, refused
-from tests.support.archives import restored, upload
+from tests.support.api import Annotator, Project, ok, refused, secret_of
 from tests.support.audits import draw, judge
 from tests.support.books import check_books
-from tests.support.files import import_file
+from tests.support.files import import_file, picture, restore, restored, upload
 from tests.support.servers import serve_in_thread
 
 # Never make these files again: every release must restore them as they are.
@@ -84,9 +82,7 @@ def full_project(http, server):
     settings = {"classes": ["junk", "spam", "ham"], "seed": 2**62, "target_confidence": 0.9999}
     project = Project(http, server, strategy_parts={"knowledge_base": "audited"}, **settings)
     ok(project.patch(instructions="Read it", class_descriptions={"ham": "Wanted"}, currency="€"))
-    picture = io.BytesIO()
-    Image.new("RGB", (2, 2), "red").save(picture, "PNG")
-    digest = ok(upload(project, f"{project.home}/pictures", picture.getvalue()), 201)["digest"]
+    digest = ok(upload(project, "pictures", picture(size=(2, 2))), 201)["digest"]
     project.add(
         {"id": "007", "text": "win a cruise", "extra": {"big": 10**30, "note": "=1\u2028🙂"}},
         {"id": "7", "text": "win a cruise", "tags": ["a", "b"], "priority": -2},
@@ -116,7 +112,7 @@ def full_project(http, server):
     ok(project.post("class-merges", name="junk", into="spam"))
     ok(project.post("payouts", reference="one", annotators=["b"]), 201)
     link = {"name": "Study", "price": "0.1", "places": 2, "max_tasks": 5, "completion_code": "C1"}
-    secret = ok(project.post("join-links", **link), 201)["url"].partition("#")[2]
+    secret = secret_of(ok(project.post("join-links", **link), 201))
     joined = ok(project.post("/enrolments", link=secret, participant_id="p1", study_id="s1"), 201)
     ok(project.patch(f"annotators/{joined['annotator_id']}", paused=True))
     model = project.hire(name="m", llm={"base_url": "http://127.0.0.1:9/v1", "model": "tiny"})
@@ -195,11 +191,11 @@ def test_a_project_goes_from_sqlite_to_postgresql_and_back_unchanged(
     with ExitStack() as stack:
         sqlite = stack.enter_context(serve_in_thread(f"sqlite:///{tmp_path / 'one.sqlite3'}"))
         postgres = stack.enter_context(serve_in_thread(new_postgres_url()))
-        restored(http, postgres, VERSION_1.read_bytes())
+        restore(Project(http, postgres), VERSION_1.read_bytes())
         original = full_project(http, sqlite)
 
-        there = restored(http, postgres, original.get("archive").content)
-        back = restored(http, sqlite, there.get("archive").content)
+        there = restore(Project(http, postgres), original.get("archive").content)
+        back = restore(Project(http, sqlite), there.get("archive").content)
 
         assert all(stored(original).values())
         assert original.item("7")["source"] == "knowledge_base"
@@ -210,7 +206,7 @@ def test_a_project_goes_from_sqlite_to_postgresql_and_back_unchanged(
 
 @pytest.mark.neural
 def test_the_fourth_version_still_restores(http, server):
-    project = restored(http, server, VERSION_4.read_bytes())
+    project = restore(Project(http, server), VERSION_4.read_bytes())
 
     assert project.item("7")["predictions"] == [
         {"model": "filter", "label": "spam", "confidence": 0.25},
@@ -221,7 +217,7 @@ def test_the_fourth_version_still_restores(http, server):
 
 
 def test_the_fifth_version_still_restores_with_its_questions(http, server):
-    project = restored(http, server, WITH_QUESTIONS.read_bytes())
+    project = restore(Project(http, server), WITH_QUESTIONS.read_bytes())
 
     item = project.item()
     assert (item["gold_values"], item["candidates"][1]["system"]) == ({"severity": "2"}, "m2")
@@ -235,26 +231,26 @@ def test_the_fifth_version_still_restores_with_its_questions(http, server):
         "its question is missing": edited("predictions", 'ion":0', 'ion":3', WITH_QUESTIONS),
     }.items():
         with pytest.raises(AssertionError, match=cause):
-            restored(http, server, content)
+            restore(Project(http, server), content)
 
 
 @pytest.mark.neural
 def test_a_certificate_is_restored_only_with_the_labels_that_it_proved(http, server):
-    project = restored(http, server, VERSION_4.read_bytes())
+    project = restore(Project(http, server), VERSION_4.read_bytes())
     [proved] = project.listed("certificates")
     labels = project.get("export/labels", certificate=proved["id"]).content
     assert hashlib.sha256(labels).hexdigest() == proved["digest"]
 
     changed = edited("certificate_items", '_label":"ham', '_label":"spam', VERSION_4)
     with pytest.raises(AssertionError, match="do not match its digest"):
-        restored(http, server, changed)
+        restore(Project(http, server), changed)
 
 
 def test_an_open_certificate_is_restored_as_stopped_for_good(project):
     ok(project.post("certificates", target=0.9, annotator_id=project.hire().id), 201)
     ok(project.patch(goal="prove", goal_accuracy=0.9, judge_price="0.25"))
 
-    copy = restored(project.http, project.server, project.get("archive").content)
+    copy = restored(project)
 
     [stopped] = copy.listed("certificates")
     assert refused(copy.post(f"certificates/{stopped['id']}/resume"), 409, "came from an archive")
@@ -264,7 +260,7 @@ def test_an_open_certificate_is_restored_as_stopped_for_good(project):
 
 @pytest.mark.neural
 def test_the_third_version_still_restores(http, server):
-    project = restored(http, server, VERSION_3.read_bytes())
+    project = restore(Project(http, server), VERSION_3.read_bytes())
 
     team = {each["name"]: each for each in project.listed("annotators")}
     assert (team["m"]["llm"]["model"], team["p1"]["study_id"]) == ("tiny", "s1")
@@ -277,7 +273,7 @@ def test_the_third_version_still_restores(http, server):
 
 def test_the_first_version_still_restores(http, server, monkeypatch):
     monkeypatch.delenv("CROWDWISE_TEXT_ENCODER")
-    project = restored(http, server, VERSION_1.read_bytes(), name="Again")
+    project = restore(Project(http, server), VERSION_1.read_bytes(), name="Again")
 
     assert project.state("text_encoder", "text_encoder_in_use") == ("tfidf", "TF-IDF")
     assert project.state("name", "classes", "spent") == ("Again", ["spam", "ham"], "2.05")
@@ -300,7 +296,7 @@ def test_the_first_version_still_restores(http, server, monkeypatch):
 
 @pytest.mark.neural
 def test_the_second_version_still_restores(http, server):
-    project = restored(http, server, VERSION_2.read_bytes())
+    project = restore(Project(http, server), VERSION_2.read_bytes())
 
     guide = project.state("instructions", "class_descriptions", "currency")
     assert guide == ("Read it", {"ham": "Wanted"}, "€")
@@ -317,7 +313,7 @@ def test_tokens_and_leases_stay_behind_and_work_goes_on_after_a_new_invitation(n
     annotator.label()
     held = annotator.take()
 
-    project = restored(original.http, original.server, original.get("archive").content)
+    project = restored(original)
 
     assert project.state("reserved", "trained_at") == ("0.00", None)
     assert project.export("labels") == original.export("labels")
@@ -336,7 +332,7 @@ def test_a_restored_project_can_still_take_things_back(new_project):
     ok(original.reject(spammer.path, pay=False))
     import_file(original, "id,text\nwrong,x\n")
 
-    project = restored(original.http, original.server, original.get("archive").content)
+    project = restored(original)
 
     check_books(project)
     [past], [known] = project.listed("imports"), project.listed("annotators")
@@ -351,13 +347,13 @@ def test_a_restored_project_is_calibrated_by_its_audits(new_project):
     project = new_project(items=20)
     ok(project.bring(*((str(n), "vendor", "spam") for n in range(20))), 201)
     judge(project, draw(project))
-    copy = restored(project.http, project.server, project.get("archive").content)
+    copy = restored(project)
     assert ok(copy.get("accuracy"))["calibrated"]
 
 
 def test_an_empty_project_restores(new_project):
     original = new_project()
-    project = restored(original.http, original.server, original.get("archive").content)
+    project = restored(original)
     assert stored(project) == stored(original)
 
 
@@ -374,7 +370,7 @@ def test_an_archive_is_of_one_moment(project, monkeypatch):
         return pack(late_records, pictures)
 
     monkeypatch.setattr(writer, "pack", pack_while_someone_works)
-    again = restored(project.http, project.server, project.get("archive").content)
+    again = restored(project)
 
     assert (again.export("labels"), again.listed("ledger")) == (before, [])
     assert project.state("spent") == ("1.00",)

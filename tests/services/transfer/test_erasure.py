@@ -8,10 +8,9 @@ from sqlalchemy import select
 
 from crowdwise.db.tables import Base
 from tests.support import certificates
-from tests.support.api import Annotator, ok, refused
-from tests.support.archives import restored
+from tests.support.api import Annotator, ok, refused, secret_of
 from tests.support.books import check_books
-from tests.support.files import import_file, picture, zipped
+from tests.support.files import import_file, picture, restored, zipped
 from tests.support.questions import TEAM, WHY
 
 
@@ -51,7 +50,7 @@ def test_a_person_is_erased_everywhere_and_the_books_still_add_up(project, new_e
     receiver = new_endpoint()
     ok(project.post("webhooks", url=receiver.url, events=["annotator.paused"]), 201)
     link = {"name": "Study", "price": "1", "places": 1, "max_tasks": 9, "completion_code": "C1"}
-    secret = ok(project.post("join-links", **link), 201)["url"].partition("#")[2]
+    secret = secret_of(ok(project.post("join-links", **link), 201))
     ids = {"participant_id": "quixote1", "session_id": "quixote2", "study_id": "s"}
     joined = ok(project.post("/enrolments", link=secret, **ids), 201)
     person = Annotator(project, joined | {"id": joined["annotator_id"]})
@@ -79,7 +78,7 @@ def test_a_person_is_erased_everywhere_and_the_books_still_add_up(project, new_e
     assert [sent.json["data"]["annotator"] for sent in receiver.received] == [erased["name"]]
     assert ok(project.patch(person.path, name="a leaver"))["name"] == "a leaver"
     check_books(project)
-    check_books(restored(project.http, project.server, project.get("archive").content))
+    check_books(restored(project))
 
 
 def test_someone_known_from_a_file_leaves_its_preview_and_its_notes(project):

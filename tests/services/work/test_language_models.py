@@ -9,18 +9,12 @@ from pydantic import ValidationError
 from crowdwise.db import rows, tables
 from crowdwise.jobs import chat
 from crowdwise.settings import Settings
-from tests.services.transfer.test_archives import restored, upload
 from tests.support.api import ok, refused
 from tests.support.books import check_books
 from tests.support.endpoints import completion
-from tests.support.files import picture
+from tests.support.files import picture, restored, upload
 
 KEY = "sk-a/secret=1"
-
-
-@pytest.fixture
-def api(new_endpoint):
-    return new_endpoint()
 
 
 def texts(count):
@@ -74,7 +68,7 @@ def test_calls_overlap_up_to_the_limit_and_keep_to_a_quota(new_project, api):
     assert project.state("answer_count") == (7,)
 
 
-def test_a_reply_that_is_no_class_is_charged_and_is_no_answer(new_project, api, http, server):
+def test_a_reply_that_is_no_class_is_charged_and_is_no_answer(new_project, api):
     project = new_project(texts(3))
     api.reply = lambda sent: completion("Not spam" if sent.item["text"] == "mail 1" else "Spam.")
     model = project.hire_model(api)
@@ -89,7 +83,7 @@ def test_a_reply_that_is_no_class_is_charged_and_is_no_answer(new_project, api, 
     assert (shown["earned"], shown["llm"]["unusable_replies"]) == ("2.00", 1)
     check_books(project)
 
-    copy = restored(http, server, project.get("archive").content)
+    copy = restored(project)
     assert copy.state("spent") == ("3.00",)
     assert [each["paused"] for each in copy.listed("annotators")] == [True]
 
@@ -206,7 +200,7 @@ def test_two_models_do_not_outvote_a_person_before_any_retrain(new_project, api)
 
 def test_an_uploaded_picture_goes_inside_the_call(new_project, api):
     project = new_project()
-    digest = ok(upload(project, f"{project.home}/pictures", picture()), 201)["digest"]
+    digest = ok(upload(project, "pictures", picture()), 201)["digest"]
     project.add({"id": "spam/1", "picture": digest, "extra": {"truth": "hidden"}})
     project.hire_model(api)
 

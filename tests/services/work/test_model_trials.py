@@ -1,18 +1,11 @@
-import pytest
-
 from crowdwise.db import tables
-from tests.services.transfer.test_archives import restored
 from tests.support import providers
 from tests.support.api import ok, refused
 from tests.support.books import check_books
+from tests.support.files import restored
 from tests.support.providers import chat, error
 
 ITEMS = [{"id": str(n), "text": f"mail {n}", "gold": "spam" if n == 4 else None} for n in range(6)]
-
-
-@pytest.fixture
-def api(new_endpoint):
-    return new_endpoint()
 
 
 def start(project, api, llm=(), **body):
@@ -27,9 +20,7 @@ def trial(project, api, llm=(), **body):
     return ok(project.get(f"/jobs/{job['id']}"))["result"]
 
 
-def test_three_replies_and_their_cost_are_shown_and_only_the_cost_is_kept(
-    new_project, api, http, server
-):
+def test_three_replies_and_their_cost_are_shown_and_only_the_cost_is_kept(new_project, api):
     project, held = new_project(ITEMS), []
 
     def reply(sent):
@@ -50,7 +41,7 @@ def test_three_replies_and_their_cost_are_shown_and_only_the_cost_is_kept(
     assert project.state("spent", "reserved", "answer_count") == ("1.50", "0.00", 0)
     assert project.listed("annotators") == project.listed("tasks") == []
     check_books(project)
-    assert restored(http, server, project.get("archive").content).state("spent") == ("1.50",)
+    assert restored(project).state("spent") == ("1.50",)
 
 
 def test_a_trial_suits_the_request_to_the_model_and_counts_every_call(new_project, api):

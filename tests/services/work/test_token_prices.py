@@ -2,24 +2,17 @@ from decimal import Decimal
 
 import pytest
 
-from tests.services.transfer.test_archives import restored
 from tests.support import providers
 from tests.support.api import ok, refused
 from tests.support.books import check_books
+from tests.support.files import restored
 from tests.support.providers import chat
 
 # A prompt token costs 0.000002, and a completion token 0.00001.
 PRICES = {"prompt_price": "2", "completion_price": "10"}
 
 
-@pytest.fixture
-def api(new_endpoint):
-    return new_endpoint()
-
-
-def test_a_call_reserves_the_most_it_can_cost_and_is_charged_what_it_did(
-    new_project, api, http, server
-):
+def test_a_call_reserves_the_most_it_can_cost_and_is_charged_what_it_did(new_project, api):
     project, held = new_project([{"id": "1", "text": "é" * 5000}]), []
     api.reply = lambda _: held.append(project.state("reserved")[0]) or chat("ham", tokens=(100, 3))
     model = project.hire_model(api, None, **PRICES)
@@ -32,7 +25,7 @@ def test_a_call_reserves_the_most_it_can_cost_and_is_charged_what_it_did(
         ok(project.get(model.path))["price"] == project.listed("answers")[0]["price"] == "0.00023"
     )
     check_books(project)
-    copy = restored(http, server, project.get("archive").content)
+    copy = restored(project)
     assert copy.listed("annotators")[0]["llm"]["completion_price"] == "10.00"
 
 
