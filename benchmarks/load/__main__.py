@@ -22,6 +22,7 @@ WORKLOADS = {
     "standard": (Workload(100_000), ours.measure),
     "wide": (Workload(100_000, annotators=1_000, class_count=77), ours.measure_width),
     "catalogue": (Workload(20_000, annotators=1_000, class_count=1_000), ours.measure_width),
+    "changes": (Workload(100_000), ours.measure_changes),
     "million": (Workload(1_000_000), ours.measure_size),
 }
 

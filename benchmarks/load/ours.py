@@ -20,6 +20,7 @@ from benchmarks.load.measuring import (
 )
 from benchmarks.load.project import Project, started
 from benchmarks.load.workload import Workload
+from crowdwise.schemas.items import BulkAction
 from crowdwise.schemas.projects import ProjectUpdate
 
 Peers = Mapping[str, Service]
@@ -67,6 +68,22 @@ def measure_size(
             project.add(files / "items.csv")
         with project.at_work("retrain"), project.timed("retrain"):
             project.wait_for_a_new_plan()
+        return project.figures
+
+
+def measure_changes(
+    database: str, workload: Workload, files: Path, folder: Path, peers: Peers
+) -> Figures:
+    """Those that rewrite every item under the project's lock."""
+    everything = BulkAction(action="prioritise", priority=1, where={})
+    with started(database, workload, folder) as project:
+        _fill(project, files)
+        with project.at_work("adding of a class"):
+            project.manager.add_class(project.id, "spare")
+        with project.at_work("merge of classes"):
+            project.manager.merge_classes(project.id, "spare", workload.classes[0])
+        with project.at_work("change of every priority"):
+            project.manager.act_on_items(project.id, everything)
         return project.figures
 
 
