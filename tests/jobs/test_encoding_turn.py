@@ -9,10 +9,15 @@ from huggingface_hub.utils._xet_progress_reporting import XetDownloadProgressRep
 
 from crowdwise.classifier import Classifier
 from crowdwise.errors import EncoderError
+from crowdwise.evaluation.local_service import throwaway_service
 from crowdwise.jobs import encode, encoding_turn, turn_clock
 from crowdwise.jobs.model_download import Download
 from crowdwise.jobs.runner import run_next
 from crowdwise.learning import embedding, minilm, model_file
+from crowdwise.schemas.answers import ImportedAnswer
+from crowdwise.schemas.items import ItemCreate
+from crowdwise.simulation.dataset import Dataset
+from tests.support import worlds
 from tests.support.api import ok
 from tests.support.contents import content, predict, teach
 from tests.support.files import picture
@@ -105,6 +110,30 @@ def test_work_goes_on_while_the_texts_are_encoded(new_project, read, monkeypatch
     assert ok(project.get(f"/jobs/{job['id']}"))["state"] == "succeeded"
     assert in_use(project).startswith("the sentence model")
     assert len(read) == 16
+
+
+def test_a_simulation_gives_the_same_labels_however_slow_the_encoding(read, monkeypatch):
+    minilm.download()
+    monkeypatch.setitem(encode.BATCH_SIZES, "text", 4)
+    # Neighbours are alike enough for their answers to be copied.
+    texts = [f"you have won our great prize number {n // 2} of {n % 2}" for n in range(12)]
+    items = [ItemCreate(id=str(n), text=text) for n, text in enumerate(texts)]
+    dataset = Dataset("prizes", ["ham", "spam"], items, {item.id: "spam" for item in items})
+    answers = [
+        ImportedAnswer(item_id=str(n), annotator=f"simulated-{n % 4}", label=dataset.classes[n % 2])
+        for n in range(12)
+    ]
+
+    def labels_with_turns_of(seconds):
+        monkeypatch.setattr(turn_clock, "TURN_SECONDS", seconds)
+        settings = {"text_encoder": "auto", "retrain_every": 0, "seed": 0}
+        with throwaway_service() as service:
+            project = worlds.start(service, dataset, [], "0", imported=answers, **settings)
+            service.wait_for_job(service.retrain(project.id).id)
+            assert "knowledge_base" in {row["source"] for row in service.answer_rows(project.id)}
+            return worlds.labels(project)
+
+    assert labels_with_turns_of(0) == labels_with_turns_of(3600)
 
 
 def test_a_silent_network_holds_up_no_training(new_project, hub, read, monkeypatch):

@@ -75,6 +75,9 @@ def set_up(
         if participant.member.eligible is not None:
             manager.set_eligible_items(project_id, annotator_id, list(participant.member.eligible))
     if imported:
-        finish_retrains(manager, project_id)
+        if finish_retrains(manager, project_id).trained_at is None:
+            # Encodes the items. A slow machine would otherwise learn from the answers meanwhile,
+            # and the copies that it made of them would stay.
+            manager.wait_for_job(manager.retrain(project_id).id)
         manager.import_answers(project_id, imported)
     return SimulatedProject(project_id, manager, dataset, frozenset(known), participants)
