@@ -77,7 +77,7 @@ def test_reopening_is_undone_and_passes_over_gold(new_project):
 
 def test_a_sure_classifier_does_not_settle_a_reopened_item(new_project):
     project = new_project(target_confidence=0.6)
-    teach(project, "text")
+    teach(project, "text", 50)
     project.add({"id": "new"} | content("text", 0))
     project.retrain()
     assert project.item("new")["state"] == "settled"

@@ -113,6 +113,18 @@ def test_a_target_ends_the_buying_until_it_is_lifted(new_project):
     assert other.hears() == "task"
 
 
+@pytest.mark.parametrize(("answers", "heard"), [(48, "task"), (50, "done target_reached")])
+def test_the_classifier_alone_meets_a_target_only_after_fifty_answers(new_project, answers, heard):
+    items = [{"id": str(n), "features": {"x": n % 2}} for n in range(60)]
+    project = new_project(items, target_confidence=0.7, strategy_parts={"knowledge_base": "off"})
+    given = [(str(n), who, ("spam", "ham")[n % 2]) for n in range(25) for who in ("one", "two")]
+    project.bring(*given[:answers])
+    project.retrain()
+
+    assert min(item["confidence"] for item in project.listed("items")) > 0.7
+    assert project.hire().hears() == heard
+
+
 def test_the_target_waits_for_the_retrain_on_the_last_answers(new_project, server):
     project = new_project(items=1, strategy="majority-3", target_confidence=0.55, retrain_every=9)
     run_pending(server.database)

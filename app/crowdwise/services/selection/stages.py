@@ -7,23 +7,32 @@ from typing import Any, NamedTuple, cast
 
 from sqlalchemy import ColumnElement, Connection, case, update
 
-from crowdwise.core.pacing import NEVER_REACHED
+from crowdwise.core.pacing import FEWEST_ANSWERS, NEVER_REACHED
 from crowdwise.core.strategy import EVERYONE
 from crowdwise.db.tables import ANSWERS_ON_ITEM, ItemState, Stage
 from crowdwise.services.common import confidences
 from crowdwise.services.selection.routing_context import RoutingContext
 
 
-def stopping_confidence(context: RoutingContext) -> float:
+def stopping_confidence(context: RoutingContext, *, answered: bool = True) -> float:
     """The model's own confidence at which an item is settled, in the context's question."""
     project, question = context.project, context.question
     if context.aims_at_ranking:
         return NEVER_REACHED
-    target = confidences.stored(project, question, project.target_confidence)
+    wanted = project.target_confidence if answered or _has_seen_enough(context) else None
+    target = confidences.stored(project, question, wanted)
     # A proof is of the first question. The others are bought as far as that is good value.
     if project.goal == "best_value" or (project.goal == "prove" and question.position):
         return min(target, context.plan.sure_enough)
     return min(target, project.proof_outlook["sure_enough"]) if project.proof_outlook else target
+
+
+def _has_seen_enough(context: RoutingContext) -> bool:
+    """If the first few answers happen to agree, the model is sure that all items are alike."""
+    project = context.project
+    bought_or_gold = project.requested_answer_count + project.gold_count
+    # The plan counts people's answers, the imported ones too.
+    return bought_or_gold >= FEWEST_ANSWERS or context.plan.sure_enough < NEVER_REACHED
 
 
 class _Standing(NamedTuple):
@@ -43,10 +52,11 @@ class Rule:
         self._min_human = project.min_human_answers
         self._human_to_settle = context.least_human_answers
         self._questions = context.form.routed
-        self._targets = {
-            each.position: stopping_confidence(context.each[each.position])
-            for each in context.form.deciding
-        }
+        asked = {each.position: context.each[each.position] for each in context.form.deciding}
+        self._targets = [
+            (at, stopping_confidence(its), stopping_confidence(its, answered=False))
+            for at, its in asked.items()
+        ]
         self._cap = project.max_answers_per_item
         self._overlap = context.strategy.overlap or EVERYONE
 
@@ -58,7 +68,11 @@ class Rule:
         The arguments are one item's values or the table's columns, hence `&` and `|`. There is a
         `confidence` for each question.
         """
-        sure = reduce(and_, (confidence[at] >= target for at, target in self._targets.items()))
+        reached = (
+            (confidence[at] >= target) & ((answers > 0) | (confidence[at] >= if_unanswered))
+            for at, target, if_unanswered in self._targets
+        )
+        sure = reduce(and_, reached)
         open_tasks = state.open_tasks + new_tasks
         enough_asked = answers + open_tasks >= self._overlap
         asked_again = state.places_taken - state.open_tasks >= state.least_places
